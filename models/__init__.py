@@ -1,0 +1,1 @@
+"""Networks, and the cards that describe trained ones."""

@@ -1,0 +1,1 @@
+"""LDGNet, the Lightweight Difference Guiding Network. Equation numbers are the paper's."""

@@ -1,0 +1,58 @@
+"""The whole network: two encoders, three DGMs, four DADF levels and a 1x1 head."""
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .dadf import DifferenceAwareDynamicFusion, PlainFusion
+from .dgm import DifferenceGuidingModule
+
+BACKBONE = "mobilenetv3_large_100.ra_in1k"
+CHANNELS = (24, 40, 80, 160)
+"""Width of the four stages, at 1/4, 1/8, 1/16 and 1/32 of the input's size."""
+SCAN_CHANNELS = (16, 24, 48, 96)
+"""Width of each level's scan. A scan is bound by memory traffic, so it is narrower than its level."""
+IMAGENET_MEAN, IMAGENET_SPREAD = 0.45, 0.225
+
+
+class LDGNet(nn.Module):
+    """Two images (batch, bands, height, width) in 0..1 to the logit of change (batch, 1, height, width).
+
+    Height and width are multiples of 32. One logit stands for the paper's two-class softmax, which
+    depends only on the difference of its two.
+    """
+
+    def __init__(self, bands: int = 3, dgm: bool = True, dadf: bool = True, imagenet: bool = False) -> None:
+        super().__init__()
+        self.encoder = _mobilenet_stages(bands, imagenet)
+        self.difference_encoder = _mobilenet_stages(bands, imagenet)[:3] if dgm else nn.ModuleList()
+        self.guides = nn.ModuleList(DifferenceGuidingModule(width) for width in CHANNELS[:3] if dgm)
+        fusion = DifferenceAwareDynamicFusion if dadf else PlainFusion
+        self.decoder = nn.ModuleList(map(fusion, CHANNELS, SCAN_CHANNELS, (*CHANNELS[1:], None)))
+        self.head = nn.Conv2d(CHANNELS[0], 1, 1)
+        nn.init.normal_(self.head.weight, std=0.02)
+        nn.init.constant_(self.head.get_parameter("bias"), -2.0)  # change is rare
+
+    def forward(self, before: Tensor, after: Tensor) -> Tensor:
+        dates = (torch.cat([before, after]) - IMAGENET_MEAN) / IMAGENET_SPREAD
+        difference = (before - after).abs() / IMAGENET_SPREAD  # equation 1
+        levels = []
+        for index, stage in enumerate(self.encoder):
+            dates = stage(dates)  # equation 2
+            if index < len(self.guides):
+                difference = self.difference_encoder[index](difference)
+                dates = self.guides[index](dates, difference)  # equation 3
+            levels.append(dates)
+
+        fused = None
+        for fusion, level in zip(reversed(self.decoder), reversed(levels), strict=True):
+            fused = fusion(*level.chunk(2), fused)
+        return functional.interpolate(self.head(fused), scale_factor=4.0, mode="bilinear")
+
+
+def _mobilenet_stages(bands: int, imagenet: bool) -> nn.ModuleList:
+    """MobileNetV3-Large without its classifier, cut where the features have CHANNELS."""
+    net = timm.create_model(BACKBONE, pretrained=imagenet, in_chans=bands, features_only=True)
+    layers = [net.conv_stem, net.bn1, net.act1, *net.blocks]
+    return nn.ModuleList(nn.Sequential(*layers[start:stop]) for start, stop in ((0, 5), (5, 6), (6, 7), (7, 9)))
