@@ -1,5 +1,7 @@
 """The whole network: two encoders, three DGMs, four DADF levels and a 1x1 head."""
 
+from typing import Any
+
 import timm
 import torch
 from torch import Tensor, nn
@@ -53,6 +55,6 @@ class LDGNet(nn.Module):
 
 def _mobilenet_stages(bands: int, imagenet: bool) -> nn.ModuleList:
     """MobileNetV3-Large without its classifier, cut where the features have CHANNELS."""
-    net = timm.create_model(BACKBONE, pretrained=imagenet, in_chans=bands, features_only=True)
+    net: Any = timm.create_model(BACKBONE, pretrained=imagenet, in_chans=bands, features_only=True)
     layers = [net.conv_stem, net.bn1, net.act1, *net.blocks]
     return nn.ModuleList(nn.Sequential(*layers[start:stop]) for start, stop in ((0, 5), (5, 6), (6, 7), (7, 9)))

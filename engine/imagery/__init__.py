@@ -1,0 +1,1 @@
+"""From files as analysts have them to two comparable dates on one grid."""

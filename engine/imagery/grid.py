@@ -1,0 +1,82 @@
+"""Grids of pixels, and how large those pixels are on the ground."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import shapely
+from affine import Affine
+from numpy.typing import NDArray
+from pyproj import Geod
+from rasterio.crs import CRS
+from rasterio.windows import Window
+
+from .shapes import apply_affine, transformer
+
+WGS84 = CRS.from_epsg(4326)
+PICTURE = Affine.scale(1, -1)
+"""Where QGIS draws a picture that has no coordinates."""
+_ELLIPSOID = Geod(ellps="WGS84")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Pixels laid on a map. A plain picture has no CRS, and its map unit is the pixel."""
+
+    crs: CRS | None
+    transform: Affine
+    width: int
+    height: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def footprint(self) -> shapely.Polygon:
+        return apply_affine(shapely.box(0, 0, self.width, self.height), self.transform)
+
+    def crop(self, window: Window) -> "Grid":
+        transform = self.transform @ Affine.translation(window.col_off, window.row_off)
+        return Grid(self.crs, transform, int(window.width), int(window.height))
+
+    def shifted(self, columns: float, rows: float) -> "Grid":
+        return replace(self, transform=self.transform @ Affine.translation(columns, rows))
+
+    def covering(self, shape: shapely.Geometry) -> "Grid":
+        """The smallest grid of the same pixels that holds `shape`."""
+        left, top, right, bottom = np.round(apply_affine(shape, ~self.transform).bounds, 2)
+        left, top = math.floor(left), math.floor(top)
+        return self.crop(Window(left, top, max(math.ceil(right) - left, 1), max(math.ceil(bottom) - top, 1)))
+
+    def locate(self, other: "Grid") -> NDArray[np.float64]:
+        """The columns and rows here (2, 5, 5) of an even mesh of points from corner to corner of `other`."""
+        mesh: Any = np.meshgrid(np.linspace(0, other.width, 5), np.linspace(0, other.height, 5))
+        points = other.transform @ mesh
+        if self.crs != other.crs:
+            points = transformer(other.crs, self.crs).transform(*points)
+        return np.array(~self.transform @ points)
+
+    def pixel_sides(self) -> tuple[float, float]:
+        """Ground width and height of the central pixel, in metres."""
+        across, down = np.hypot(*self._ground_steps())
+        return float(across), float(down)
+
+    def pixel_area(self) -> float:
+        """Ground area of the central pixel, in square metres; 1 for a plain picture."""
+        (east_across, east_down), (north_across, north_down) = self._ground_steps()
+        return float(abs(east_across * north_down - east_down * north_across))
+
+    def pixel_size(self) -> float | None:
+        return math.sqrt(self.pixel_area()) if self.crs else None
+
+    def _ground_steps(self) -> NDArray[np.float64]:
+        """Metres east (first row) and north (second) of a step of one column and of one row."""
+        x, y = self.transform @ (self.width / 2 + np.array([0, 1, 0]), self.height / 2 + np.array([0, 0, 1]))
+        if self.crs is None or not (self.crs.is_geographic or self.crs.is_projected):
+            unit = self.crs.units_factor[1] if self.crs else 1.0
+            return np.array([x[1:] - x[0], y[1:] - y[0]]) * unit
+        lon, lat = transformer(self.crs, WGS84).transform(x, y)
+        azimuth, _, length = _ELLIPSOID.inv(lon[[0, 0]], lat[[0, 0]], lon[1:], lat[1:])
+        return np.array([length * np.sin(np.radians(azimuth)), length * np.cos(np.radians(azimuth))])

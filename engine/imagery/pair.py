@@ -1,0 +1,86 @@
+"""Two dates on one grid, made comparable."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+from rasterio.windows import Window
+
+from ...errors import TerraDeltaError
+from .bands import Band
+from .grid import Grid
+from .pixels import Pixels, sample_windows
+from .shift import estimate_shift
+from .source import Source
+from .tone import Tone, display_tones
+
+Samples = list[tuple[Pixels, Pixels]]
+
+
+@dataclass(frozen=True)
+class Date:
+    """One date as a model sees it."""
+
+    source: Source
+    bands: list[Band]
+    shift: tuple[float, float] = (0.0, 0.0)
+    tone: Tone | None = None
+    grey: bool = False
+
+    def read(self, grid: Grid) -> Pixels:
+        pixels = self.source.read(self.bands, grid.shifted(*self.shift))
+        values = self.tone.apply(pixels.values) if self.tone else pixels.values
+        if self.grey:
+            values = np.broadcast_to(values.mean(axis=0).astype(values.dtype), values.shape)
+        return Pixels(values, pixels.valid)
+
+
+@dataclass(frozen=True)
+class Pair:
+    before: Date
+    after: Date
+    grid: Grid
+    notes: tuple[str, ...] = ()
+
+    def read(self, window: Window) -> tuple[Pixels, Pixels]:
+        grid = self.grid.crop(window)
+        return self.before.read(grid), self.after.read(grid)
+
+    def sample(self, area: shapely.Geometry) -> Samples:
+        """Patches that both dates show. They come from the whole grid, so the area does not sway what is decided.
+
+        The search narrows only for imagery so sparse that the wider one finds nothing.
+        """
+        around_area = self.grid.covering(area)
+        for grid, per_side in ((self.grid, 4), (self.grid, 12), (around_area, 12)):
+            patches = (replace(self, grid=grid).read(window) for window in sample_windows(grid, per_side))
+            samples = [(before, after) for before, after in patches if (before.valid & after.valid).any()]
+            if samples:
+                return samples
+        raise TerraDeltaError("The two dates show no ground in common: it is all nodata or masked. Check the layers.")
+
+
+def make_comparable(pair: Pair, samples: Samples, display: bool, align: bool, match: bool) -> Pair:
+    """Correct the shift between the dates and, for a model of display images, their tone.
+
+    The earlier date is the one that moves, so results lie on the later image, where new things are seen.
+    """
+    before, after = pair.before, pair.after
+    shift = estimate_shift(samples) if align else None
+    if shift:
+        before = replace(before, shift=shift)
+        distance = math.hypot(*shift)
+        notes = [f"The earlier date is moved {distance:.1f} px onto the later." if distance else "The dates line up."]
+    else:
+        notes = ["The dates are not moved: too little unchanged ground agrees." if align else "Alignment is off."]
+
+    if display:
+        shared = [[Pixels(date.values, pair[0].valid & pair[1].valid) for date in pair] for pair in samples]
+        (first, second), matched = display_tones([both[0] for both in shared], [both[1] for both in shared], match)
+        # Colour against grey would read as change everywhere.
+        grey = any(len(set(date.bands)) == 1 for date in (before, after))
+        before, after = replace(before, tone=first, grey=grey), replace(after, tone=second, grey=grey)
+        if matched is not None:
+            notes.append(f"The {('earlier', 'later')[matched]} date's brightness is matched to the other's.")
+    return Pair(before, after, pair.grid, tuple(notes))

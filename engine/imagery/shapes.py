@@ -1,0 +1,91 @@
+"""Polygons across coordinate systems."""
+
+from functools import lru_cache
+
+import numpy as np
+import pyogrio
+import shapely
+from affine import Affine
+from pyogrio.errors import DataLayerError, DataSourceError
+from pyproj import Transformer
+from pyproj.exceptions import ProjError
+from rasterio.crs import CRS
+from rasterio.errors import CRSError
+from shapely import Geometry
+
+from ...errors import TerraDeltaError
+from ..job import Area
+
+
+def parse_crs(text: str) -> CRS:
+    try:
+        return CRS.from_user_input(text)
+    except (CRSError, ValueError) as error:
+        raise TerraDeltaError(f"{text[:60]} is not a coordinate system; give one such as EPSG:32614.") from error
+
+
+@lru_cache(maxsize=64)
+def transformer(source: CRS, target: CRS) -> Transformer:
+    try:
+        return Transformer.from_crs(source.to_wkt(), target.to_wkt(), always_xy=True)
+    except ProjError as error:
+        raise TerraDeltaError("The inputs' coordinate systems cannot be related; check the CRS of each.") from error
+
+
+def apply_affine(shapes: Geometry, transform: Affine) -> Geometry:
+    """Transform one geometry, or an array of them."""
+    return shapely.transform(shapes, lambda x, y: transform @ (x, y), interleaved=False)
+
+
+def reproject(shape: Geometry, source: CRS | None, target: CRS | None) -> Geometry:
+    """The polygons in another CRS, with their edges bent to follow; empty if they lie outside its domain."""
+    if source is None or target is None or source == target or shape.is_empty:
+        return shape
+    west, south, east, north = shape.bounds
+    dense = shapely.segmentize(shape, max(east - west, north - south) / 64)
+    moved = shapely.transform(dense, transformer(source, target).transform, interleaved=False)
+    return repair(moved) if np.isfinite(moved.bounds).all() else shapely.Polygon()
+
+
+def repair(shape: Geometry) -> Geometry:
+    """The ground that the polygons in `shape` cover, whatever is wrong with their rings."""
+    parts = shapely.get_parts(shapely.get_parts(shapely.force_2d(shape)))
+    polygons = parts[shapely.get_dimensions(parts) == 2]
+    return shapely.union_all(shapely.make_valid(polygons, method="structure", keep_collapsed=False))
+
+
+def clip_area(area: Area, limit: Geometry, crs: CRS | None) -> Geometry:
+    """The part of an area inside `limit`, in `crs`."""
+    shape = shapely.from_wkt(area.wkt, on_invalid="fix")
+    if shape is None or not np.isfinite(shapely.get_coordinates(shape)).all():
+        raise TerraDeltaError("The area has unusable coordinates; draw it again.")
+    area_crs = parse_crs(area.crs) if area.crs else None
+    shape = repair(shape)
+    # Cut first where the area lives: a continent has no meaningful outline in a UTM zone.
+    surroundings = reproject(limit.envelope.buffer(limit.envelope.length / 40, quad_segs=1), crs, area_crs)
+    if not surroundings.is_empty:
+        shape = repair(shape & surroundings.envelope)
+    return repair(reproject(shape, area_crs, crs) & limit)
+
+
+def is_vector(path: str) -> bool:
+    try:
+        return any(kind for _, kind in pyogrio.list_layers(path))
+    except DataSourceError:
+        return False
+
+
+def read_area(path: str) -> Area:
+    """The polygons in a vector file that has one layer of them."""
+    try:
+        layers = [name for name, kind in pyogrio.list_layers(path) if kind and ("Polygon" in kind or "Unknown" in kind)]
+        if len(layers) > 1:
+            raise TerraDeltaError(f"{path} has several polygon layers ({', '.join(layers)}); save one on its own.")
+        layer, _, geometries, _ = pyogrio.raw.read(path, layer=layers[0] if layers else 0, columns=[])
+    except (DataSourceError, DataLayerError) as error:
+        raise TerraDeltaError(f"{path} cannot be read as polygons; give a GeoPackage, GeoJSON or shapefile.") from error
+    shapes = shapely.from_wkb([] if geometries is None else geometries, on_invalid="fix")
+    shape = repair(shapely.GeometryCollection(list(shapes[shapely.is_geometry(shapes)])))
+    if shape.is_empty:
+        raise TerraDeltaError(f"{path} holds no polygons; give a file that does.")
+    return Area(shapely.to_wkt(shape, rounding_precision=-1), layer["crs"])

@@ -1,0 +1,55 @@
+"""Measuring how far one date is displaced from the other."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from .pixels import Pixels
+
+REACH = 24
+"""The largest shift looked for, in pixels."""
+NEGLIGIBLE = 0.2
+CLEAR_PEAK = 7.0
+"""A patch's correlation peak counts when it stands this many standard deviations above the rest."""
+AGREEMENT = 1.5
+"""Pixels within which two patches agree."""
+
+
+def estimate_shift(samples: list[tuple[Pixels, Pixels]]) -> tuple[float, float] | None:
+    """Columns and rows from where ground lies in the later date to where it lies in the earlier.
+
+    Each patch votes by phase correlation, and patches whose ground changed have no clear peak.
+    The result is None unless enough of them agree.
+    """
+    usable = [(a, b) for a, b in samples if min(a.valid.shape) > 2 * REACH and (a.valid & b.valid).mean() > 0.5]
+    votes = np.array([vote for pair in usable if (vote := _correlate(*pair)) is not None])
+    if not len(votes):
+        return None
+    agree = np.linalg.norm(votes[:, None] - votes[None], axis=2) <= AGREEMENT
+    majority = votes[agree[agree.sum(axis=1).argmax()]]
+    if len(majority) < max(0.4 * len(usable), 0.6 * len(votes)):
+        return None
+    shift = np.median(majority, axis=0)
+    shift = np.where(np.abs(shift - shift.round()) < NEGLIGIBLE, shift.round(), shift.round(2)) + 0.0
+    return float(shift[0]), float(shift[1])
+
+
+def _correlate(before: Pixels, after: Pixels) -> NDArray[np.float64] | None:
+    valid = before.valid & after.valid
+    height, width = valid.shape
+    taper = np.outer(np.hanning(height), np.hanning(width)).astype(np.float32) * valid
+
+    def spectrum(date: Pixels) -> NDArray[np.complex64]:
+        grey = date.values.mean(axis=0, dtype=np.float32)
+        return np.asarray(fft.rfft2((grey - grey[valid].mean()) * taper))
+
+    cross = spectrum(before) * spectrum(after).conj()
+    # The finest detail is mostly noise. Fading it also makes the peak a Gaussian, whose top three points locate.
+    frequency = np.add.outer(fft.fftfreq(height) ** 2, fft.rfftfreq(width) ** 2).astype(np.float32)
+    surface = fft.irfft2(cross / (np.abs(cross) + 1e-20) * np.exp(-frequency / (2 * 0.16**2)), valid.shape)
+    near = np.roll(surface, (REACH, REACH), axis=(0, 1))[: 2 * REACH + 1, : 2 * REACH + 1]
+    row, column = np.unravel_index(near.argmax(), near.shape)
+    if near.max() <= CLEAR_PEAK * surface.std() or not (0 < row < 2 * REACH and 0 < column < 2 * REACH):
+        return None
+    low, top, high = np.log(np.maximum([near[row, column - 1 : column + 2], near[row - 1 : row + 2, column]], 1e-9)).T
+    return np.asarray(np.array([column, row]) - REACH + (low - high) / (2 * (low - 2 * top + high)))

@@ -1,0 +1,86 @@
+"""Brightness: stretching any values to the bytes of a display image, and matching one date to the other."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .pixels import Pixels
+
+TYPICAL_DARK, TYPICAL_MIDDLE = 8.0, 88.0
+"""The darkest and the middle level of textured ground in a typical display image."""
+UNLIKE = 1.5
+"""The ratio of exposure beyond which two dates are matched; the networks are trained to ignore less."""
+
+
+@dataclass(frozen=True)
+class Tone:
+    """A linear map for each band, onto 0 to 255."""
+
+    gain: list[float]
+    bias: list[float]
+
+    def apply(self, values: NDArray[Any]) -> NDArray[np.uint8]:
+        gain, bias = np.array([self.gain, self.bias], np.float32)[..., None, None]
+        stretched = values * gain
+        stretched += bias + 0.5
+        return np.asarray(stretched.clip(0, 255, out=stretched).astype(np.uint8))
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The dark and the middle level of each band."""
+
+    dark: NDArray[np.float64]
+    middle: NDArray[np.float64]
+
+    @property
+    def span(self) -> float:
+        return max(float(np.mean(self.middle - self.dark)), 1e-12)
+
+    def onto(self, dark: NDArray[np.float64], span: float) -> Tone:
+        """One gain for all bands keeps the colours; a dark level for each takes off haze."""
+        gain = span / self.span
+        return Tone([gain] * len(self.dark), (dark - self.dark * gain).tolist())
+
+
+def measure_levels(samples: list[Pixels]) -> Levels:
+    """Levels of the textured ground. Cloud, snow and open water are smooth, and so have little say."""
+    values, textures = [], []
+    for patch in samples:
+        grey = np.pad(patch.values.mean(axis=0, dtype=np.float32), (0, 1), mode="edge")
+        here, valid = grey[:-1:3, :-1:3], patch.valid[::3, ::3]
+        textures.append((np.abs(grey[1::3, :-1:3] - here) + np.abs(grey[:-1:3, 1::3] - here))[valid])
+        values.append(patch.values[:, ::3, ::3][:, valid])
+    bands, texture = np.concatenate(values, axis=1).astype(np.float64), np.concatenate(textures).astype(np.float64)
+    weights = np.minimum(texture, np.percentile(texture, 90)) + 1e-20
+
+    grey = bands.mean(axis=0)
+    dark, middle = np.percentile(grey, (1, 50), weights=weights, method="inverted_cdf")
+    weights[grey > dark + 2.5 * (middle - dark)] = 0  # a textured cloud still gives itself away by brightness
+    return Levels(*np.percentile(bands, (1, 50), axis=1, weights=weights, method="inverted_cdf"))
+
+
+def display_tones(before: list[Pixels], after: list[Pixels], match: bool) -> tuple[list[Tone | None], int | None]:
+    """For each date, the map to display bytes, or None to leave it alone; and which date was matched, if one was."""
+    levels = [measure_levels(samples) for samples in (before, after)]
+    tones: list[Tone | None] = [None, None]
+    shown = list(levels)
+    for date, samples in enumerate((before, after)):
+        if samples[0].values.dtype != np.uint8:
+            dark = np.full_like(levels[date].dark, TYPICAL_DARK)
+            tones[date], shown[date] = (
+                levels[date].onto(dark, TYPICAL_MIDDLE - TYPICAL_DARK),
+                Levels(dark, dark + TYPICAL_MIDDLE - TYPICAL_DARK),
+            )
+
+    first, second = shown
+    brightness = (first.middle.mean() + 1) / (second.middle.mean() + 1)
+    featureless = min(first.span, second.span) < 4
+    if not match or featureless or all(1 / UNLIKE < ratio < UNLIKE for ratio in (first.span / second.span, brightness)):
+        return tones, None
+    oddness = [abs(date.middle.mean() - TYPICAL_MIDDLE) + abs(date.dark.mean() - TYPICAL_DARK) for date in shown]
+    odd = int(np.argmax(oddness))
+    tones[odd] = levels[odd].onto(shown[1 - odd].dark, shown[1 - odd].span)
+    return tones, odd
