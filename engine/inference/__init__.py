@@ -1,0 +1,1 @@
+"""Running a network over tiles: devices, runtimes and blending."""

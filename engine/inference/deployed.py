@@ -1,0 +1,26 @@
+"""A network as every runtime runs it."""
+
+import torch
+from torch import Tensor, nn
+
+from ...models.catalog import Model
+from ...models.weights import load_network
+from ..job import TILE
+
+
+class Deployed(nn.Module):
+    """Tiles as they are read, bytes or floats, to probabilities (tiles, height, width)."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.network = load_network(model)
+        self.bands, self.display = len(model.card.bands), model.card.units == "display"
+        self.eval().requires_grad_(False)
+
+    def forward(self, before: Tensor, after: Tensor) -> Tensor:
+        dtype = next(self.network.parameters()).dtype
+        before, after = (date.to(dtype) / 255 if self.display else date.to(dtype) for date in (before, after))
+        return torch.sigmoid(self.network(before, after).float()).squeeze(1)
+
+    def blank_tiles(self, count: int) -> Tensor:
+        return torch.zeros(count, self.bands, TILE, TILE, dtype=torch.uint8 if self.display else torch.float32)

@@ -1,0 +1,88 @@
+"""The CPU runtime: a graph traced from the PyTorch network once, cached, and run by OpenVINO."""
+
+import hashlib
+import sys
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...models.catalog import Model
+from ..job import TILE
+from .cache import cache_folder
+from .runtime import CORES
+
+# Importing OpenVINO reports usage to Intel, unless its telemetry package fails to import. This makes it fail.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+import openvino  # noqa: E402
+
+MOST_STREAMS = 8
+"""Tiles in flight at once. Each holds its own activations, so further cores share them."""
+
+
+class OpenVinoRuntime:
+    batch = 1
+
+    def __init__(self, model: Model, full_precision: bool = False) -> None:
+        core = openvino.Core()
+        bf16 = not full_precision and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        precision, streams = "bf16" if bf16 else "f32", min(CORES, MOST_STREAMS)
+        settings = {"INFERENCE_PRECISION_HINT": precision, "NUM_STREAMS": streams, "ENABLE_CPU_PINNING": False}
+        compiled = core.compile_model(_graph(core, model), "CPU", settings)
+        self._idle: SimpleQueue[openvino.InferRequest] = SimpleQueue()
+        self.threads = streams + 1
+        for _ in range(self.threads):
+            self._idle.put(compiled.create_infer_request())
+        self.description = f"CPU (OpenVINO, {precision})"
+        # OpenVINO's bindings set themselves up on first use, and deadlock if two threads get there together.
+        self(*(np.zeros(date.shape, date.element_type.to_dtype()) for date in compiled.inputs))
+
+    def __call__(self, before: NDArray[Any], after: NDArray[Any]) -> NDArray[np.float32]:
+        request = self._idle.get()
+        try:
+            request.start_async([before, after], share_inputs=True)
+            request.wait()
+            return np.array(request.get_output_tensor().data)
+        finally:
+            self._idle.put(request)
+
+
+def _graph(core: openvino.Core, model: Model) -> openvino.Model:
+    """The cached graph, which spares importing PyTorch; made anew if it is missing or damaged."""
+    cached = cache_folder() / f"{_fingerprint(model)}.xml"
+    with suppress(RuntimeError):
+        return core.read_model(cached)
+    graph = _trace(model)
+    with suppress(OSError, RuntimeError):  # a cache that cannot be written only costs time
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=cached.parent) as scratch:
+            openvino.save_model(graph, Path(scratch, "graph.xml"), compress_to_fp16=False)
+            for suffix in (".bin", ".xml"):
+                Path(scratch, "graph").with_suffix(suffix).replace(cached.with_suffix(suffix))
+    return graph
+
+
+def _fingerprint(model: Model) -> str:
+    """Everything that the graph depends on, the network's source code included."""
+    card, here = model.card, Path(__file__)
+    digest = hashlib.sha256(repr((card.sha256, card.network, card.units, TILE, openvino.__version__)).encode())
+    for source in (*sorted(here.parents[2].glob("models/*/*.py")), here.with_name("deployed.py"), here):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:24]
+
+
+def _trace(model: Model) -> openvino.Model:
+    import torch
+
+    from .deployed import Deployed
+
+    network = Deployed(model)
+    tiles = (network.blank_tiles(1), network.blank_tiles(1))
+    with warnings.catch_warnings(action="ignore"):  # tracing fixes the tile size, as intended
+        traced = torch.jit.trace(network, tiles, check_trace=False)
+        return openvino.convert_model(traced, example_input=tiles, input=[tuple(date.shape) for date in tiles])

@@ -1,0 +1,89 @@
+"""Plain PyTorch: the runtime for GPUs, and for processors that OpenVINO does not serve."""
+
+import threading
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ...models.catalog import Model
+from .deployed import Deployed
+from .runtime import CORES
+
+BATCHES = {"cuda": 16, "mps": 4, "cpu": 1}
+
+
+class TorchRuntime:
+    """Out of memory, it halves its batch until that is one tile, and then moves to the CPU."""
+
+    def __init__(self, model: Model, device: str, full_precision: bool = False) -> None:
+        self._model, self._full_precision = model, full_precision
+        self._lock = threading.Lock()
+        self._network: Deployed | None = None
+        self._graph: CudaGraph | None = None
+        self._device, self.batch = device, BATCHES[device]
+        self.threads = 2 if device == "cpu" else min(max(CORES, 2), 8)
+        self.description = ""
+        blank = Deployed(model).blank_tiles(1).numpy()
+        self(blank, blank)
+
+    def __call__(self, before: NDArray[Any], after: NDArray[Any]) -> NDArray[np.float32]:
+        results: list[NDArray[np.float32]] = []
+        with self._lock, torch.no_grad():
+            while (done := sum(map(len, results))) < len(before):
+                part = slice(done, done + self.batch)
+                try:
+                    results.append(self._run(torch.from_numpy(before[part]), torch.from_numpy(after[part])))
+                    continue
+                except RuntimeError as error:  # MPS has no error class of its own for this
+                    if "out of memory" not in str(error) or self._device == "cpu":
+                        raise
+                self._retreat()  # outside the handler, whose traceback holds the failed call's tensors
+        return np.concatenate(results)
+
+    def _run(self, before: Tensor, after: Tensor) -> NDArray[np.float32]:
+        self._network = self._network or self._load()
+        if self._device == "cuda" and len(before) == self.batch:
+            self._graph = self._graph or CudaGraph(self._network, self.batch)
+            return self._graph(before, after).cpu().numpy()
+        dates = (date.to(self._device).contiguous(memory_format=torch.channels_last) for date in (before, after))
+        return np.asarray(self._network(*dates).cpu().numpy())
+
+    def _load(self) -> Deployed:
+        half = self._device == "cuda" and not self._full_precision
+        network = Deployed(self._model).to(self._device, torch.float16 if half else torch.float32)
+        name = torch.cuda.get_device_name() if self._device == "cuda" else self._device.upper()
+        self.description = f"{name} (PyTorch, {'f16' if half else 'f32'})"
+        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def _retreat(self) -> None:
+        self._graph = None
+        if self.batch > 1:
+            self.batch //= 2
+        else:
+            self._device, self._network = "cpu", None
+        torch.cuda.empty_cache()
+
+
+class CudaGraph:
+    """A recording of the network's kernels for one batch size, replayed in a single launch."""
+
+    def __init__(self, network: Deployed, batch: int) -> None:
+        self._inputs = [network.blank_tiles(batch).cuda().contiguous(memory_format=torch.channels_last) for _ in "ab"]
+        side = torch.cuda.Stream()
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):  # cuDNN must choose its kernels before the recording starts
+            for _ in range(2):
+                network(*self._inputs)
+        torch.cuda.current_stream().wait_stream(side)
+        self._graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(self._graph, capture_error_mode="thread_local"):
+            self._output: Tensor = network(*self._inputs)
+
+    def __call__(self, before: Tensor, after: Tensor) -> Tensor:
+        for recorded, date in zip(self._inputs, (before, after), strict=True):
+            recorded.copy_(date.cuda())
+        self._graph.replay()
+        return self._output

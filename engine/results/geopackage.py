@@ -1,0 +1,88 @@
+"""Exporting a run as one GeoPackage that opens styled without the plugin."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import rasterio
+import rasterio.shutil
+from pyogrio import raw
+from rasterio.io import MemoryFile
+
+from ...errors import TerraDeltaError
+from ..events import Exported, Progress, Report
+from ..job import ExportJob
+from .files import CHANGES, LAYERS, RECORD, style_file
+from .run_folder import read_record
+from .write_errors import check_space, writing_to
+
+RASTER_TYPES = {"mask": "int16", "probability": "float32"}
+"""GeoPackage treats bytes as pictures; only these types keep exact values and nodata."""
+
+
+def export(job: ExportJob, report: Report = lambda event: None) -> Exported:
+    """The file appears whole or not at all."""
+    run, out = Path(job.run), Path(job.out)
+    read_record(run)
+    _check_target(run, out, job.overwrite)
+    with writing_to(out):
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".exporting-", dir=out.parent) as scratch:
+            package = Path(scratch, "export.gpkg")
+            # A backup, unlike a copy of the file, includes edits that an open QGIS still holds in its log.
+            with closing(sqlite3.connect(run / CHANGES)) as source, closing(sqlite3.connect(package)) as copy:
+                source.backup(copy)
+                copy.execute("PRAGMA journal_mode = DELETE")
+            _add_table(package, "run", {"json": [(run / RECORD).read_text(encoding="utf-8")]})
+            _add_styles(package)
+            for done, (name, dtype) in enumerate(RASTER_TYPES.items()):
+                report(Progress(f"Exporting the {name}", done / len(RASTER_TYPES)))
+                _add_raster(package, name, run / LAYERS[name], dtype)
+            check_space(out)
+            package.replace(out)
+    return Exported(str(out))
+
+
+def _check_target(run: Path, out: Path, overwrite: bool) -> None:
+    if out.suffix.lower() != ".gpkg":
+        raise TerraDeltaError(f"{out.name} must end in .gpkg; rename it.")
+    if out.exists() and out.samefile(run / CHANGES):
+        raise TerraDeltaError(f"{out} is part of the run itself; export to another file.")
+    if out.exists() and not overwrite:
+        raise TerraDeltaError(f"{out} exists; choose another name, or pass --overwrite.")
+    if out.with_name(f"{out.name}-wal").exists():
+        raise TerraDeltaError(f"{out} is open in a program; close its layers, or export to another file.")
+
+
+def _add_raster(package: Path, name: str, path: Path, dtype: str) -> None:
+    with MemoryFile(ext=".vrt") as description:
+        rasterio.shutil.copy(path.resolve(), description.name, driver="VRT")
+        with rasterio.open(f"vrt://{description.name}?ot={dtype}") as typed:
+            rasterio.shutil.copy(typed, package, driver="GPKG", raster_table=name, append_subdataset="YES")
+
+
+def _add_styles(package: Path) -> None:
+    """The table from which QGIS takes each layer's default style."""
+    blank = [""] * len(LAYERS)
+    styles: dict[str, list[str] | list[bool]] = {
+        "f_table_catalog": blank,
+        "f_table_schema": blank,
+        "f_table_name": list(LAYERS),
+        "f_geometry_column": ["" if name in RASTER_TYPES else "geom" for name in LAYERS],
+        "styleName": list(LAYERS),
+        "styleQML": [style_file(name).read_text(encoding="utf-8") for name in LAYERS],
+        "styleSLD": blank,
+        "useAsDefault": [True] * len(LAYERS),
+        "description": blank,
+        "owner": blank,
+        "ui": blank,
+        "update_time": blank,
+    }
+    _add_table(package, "layer_styles", styles)
+
+
+def _add_table(package: Path, name: str, columns: dict[str, list[str] | list[bool]]) -> None:
+    values = [np.array(column, object if isinstance(column[0], str) else None) for column in columns.values()]
+    raw.write(package, None, values, list(columns), layer=name, driver="GPKG")

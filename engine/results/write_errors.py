@@ -1,0 +1,33 @@
+"""Saying why a write failed, whichever library failed at it."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pyogrio.errors import DataLayerError, DataSourceError
+from rasterio._err import CPLE_BaseError
+from rasterio.errors import RasterioError
+
+from ...errors import TerraDeltaError
+
+NEARLY_NOTHING = 2**20
+
+
+@contextmanager
+def writing_to(place: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.Error, RasterioError, CPLE_BaseError, DataSourceError, DataLayerError) as error:
+        check_space(place)
+        reason = getattr(error, "strerror", None) or str(error.__cause__ or error).splitlines()[0].rstrip(".")
+        raise TerraDeltaError(f"{place} cannot be written ({reason}); choose a folder with access and room.") from error
+
+
+def check_space(place: Path) -> None:
+    """GDAL does not report a write that fails as it closes a file, so a full disk is also checked for outright."""
+    existing = next(folder for folder in (place.absolute(), *place.absolute().parents) if folder.is_dir())
+    disk = shutil.disk_usage(existing)
+    if disk.total and disk.free < NEARLY_NOTHING:
+        raise TerraDeltaError(f"The disk that holds {place} is full; free some space and try again.")

@@ -1,0 +1,77 @@
+"""The engine as QGIS runs it: requests come as JSON lines on standard input, and events leave on standard output.
+
+A request is {"request": "detect" | "preview" | "export", "job": {...}} or {"request": "cancel"}.
+Every job ends in exactly one outcome event.
+"""
+
+import json
+import os
+import sys
+import threading
+import traceback
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from ..errors import CancelledError, TerraDeltaError
+from ..redact import redact
+from .detect import detect
+from .events import Event, Failed, Outcome, Report, encode
+from .job import DetectJob, ExportJob
+from .preview import preview
+from .results.geopackage import export
+
+IDLE_SECONDS = 15 * 60
+"""After this long without a job the engine exits, to free the GPU. The plugin starts another when it needs one."""
+
+Requests = SimpleQueue[tuple[dict[str, Any], threading.Event]]
+
+
+def serve() -> None:
+    # Whatever a library prints goes to standard error, so that it cannot break a line of JSON.
+    events = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    requests: Requests = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    while True:
+        try:
+            request, cancelled = requests.get(timeout=IDLE_SECONDS)
+        except Empty:
+            os._exit(0)
+
+        def report(event: Event, cancelled: threading.Event = cancelled) -> None:
+            if cancelled.is_set():
+                raise CancelledError("Cancelled.")
+            print(encode(event), file=events)
+
+        print(encode(_answer(request, report)), file=events)
+
+
+def _listen(requests: Requests) -> None:
+    cancelled = threading.Event()
+    for line in sys.stdin:
+        request = json.loads(line)
+        if request["request"] == "cancel":
+            cancelled.set()
+        else:
+            cancelled = threading.Event()
+            requests.put((request, cancelled))
+    os._exit(0)  # QGIS has gone, perhaps by a crash; an interrupted run can resume
+
+
+def _answer(request: dict[str, Any], report: Report) -> Outcome:
+    try:
+        if request["request"] == "export":
+            return export(ExportJob(**request["job"]), report)
+        job = DetectJob.from_json(request["job"])
+        return detect(job, report) if request["request"] == "detect" else preview(job)
+    except TerraDeltaError as error:
+        return Failed(str(error))
+    except MemoryError:
+        return Failed("The computer ran out of memory; close other programs and try again.")
+    except Exception as error:
+        print(redact(traceback.format_exc()), file=sys.stderr)
+        return Failed(f"The engine met an unexpected {type(error).__name__}; see the TerraDelta log, and report it.")
+
+
+if __name__ == "__main__":
+    serve()
