@@ -1,0 +1,49 @@
+"""A recipe: every choice that a training run makes, read from a TOML file."""
+
+import tomllib
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from ...errors import TerraDeltaError
+
+RECIPES = Path(__file__).parents[2] / "resources" / "recipes"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """See docs/training.md for what each field does."""
+
+    card: dict[str, Any]
+    network: dict[str, bool] = field(default_factory=dict)
+    imagenet: bool = True
+    seed: int = 0
+    steps: int = 1000
+    batch: int = 8
+    crop: int = 192
+    learning_rate: float = 1e-3
+    weight_decay: float = 0.01
+    warmup: float = 0.03
+    validate_every: int = 250
+    on_change: float = 0.6
+    zoom: tuple[float, float] = (1.0, 1.0)
+    jitter: float = 1.0
+
+    def __post_init__(self) -> None:
+        if min(self.steps, self.batch, self.validate_every, self.crop) < 1 or self.crop % 32:
+            raise ValueError("steps, batch and validate_every must be positive, and crop a multiple of 32")
+
+
+def read_recipe(name: str, **overrides: Any) -> Recipe:
+    """Read a shipped recipe by name, or any recipe by path. Overrides that are None are left out."""
+    shipped = {path.stem: path for path in RECIPES.glob("*.toml")}
+    path = shipped.get(name, Path(name))
+    if not path.is_file():
+        raise TerraDeltaError(f"There is no recipe {name}; give a TOML file or one of: {', '.join(sorted(shipped))}.")
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if unknown := settings.keys() - {setting.name for setting in fields(Recipe)}:
+            raise ValueError(f"{', '.join(sorted(unknown))} is not a setting")
+        return Recipe(**settings | {key: value for key, value in overrides.items() if value is not None})
+    except (ValueError, TypeError) as error:
+        raise TerraDeltaError(f"The recipe {path} cannot be used: {error}.") from error
