@@ -1,0 +1,140 @@
+"""The engine's process, driven from task threads."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from queue import Empty, SimpleQueue
+from typing import Any, Callable
+
+from qgis.core import Qgis, QgsMessageLog
+
+from ..engine.events import Failed, Found, Outcome, Progress, Report, decode
+from ..engine.job import DetectJob, ExportJob
+from ..errors import CancelledError, TerraDeltaError
+from ..redact import redact
+from .interpreter import engine_environment, engine_python
+
+POLL = 0.05
+PATIENCE = {"detect": 1.2, "export": 1.2, "preview": 5.0}
+"""Seconds that a cancelled job gets to stop before the engine is killed."""
+
+
+def log(text: str) -> None:
+    QgsMessageLog.logMessage(redact(text), "TerraDelta", Qgis.MessageLevel.Info)
+
+
+class Engine:
+    """One long-lived child process, started again whenever it has gone. It takes one job at a time."""
+
+    def __init__(self) -> None:
+        self._child: _Child | None = None
+        self._closed = False
+        self._turn, self._starting = threading.Lock(), threading.Lock()
+
+    @property
+    def pid(self) -> int | None:
+        return self._child.process.pid if self._child else None
+
+    def start(self) -> _Child:
+        with self._starting:
+            if self._closed:
+                raise CancelledError("Cancelled.")
+            if self._child is None or self._child.process.poll() is not None:
+                self._child = _Child()
+            return self._child
+
+    def stop(self) -> None:
+        with self._starting:
+            if self._child:
+                self._child.kill()
+            self._child = None
+
+    def close(self) -> None:
+        """Stop for good: a task that is still winding down cannot start another process."""
+        self._closed = True
+        self.stop()
+
+    def run(self, request: str, job: DetectJob | ExportJob, report: Report, cancelled: Callable[[], bool]) -> Outcome:
+        """Wait for a job's outcome. Not for the main thread."""
+        while not self._turn.acquire(timeout=POLL):
+            if cancelled():
+                raise CancelledError("Cancelled.")
+        try:
+            if cancelled():
+                raise CancelledError("Cancelled.")
+            child = self.start()
+            child.send({"request": request, "job": asdict(job)})
+            return _await_outcome(child, PATIENCE[request], report, cancelled)
+        finally:
+            self._turn.release()
+
+
+def _await_outcome(child: _Child, patience: float, report: Report, cancelled: Callable[[], bool]) -> Outcome:
+    deadline = None
+    while True:
+        if deadline is None and cancelled():
+            child.send({"request": "cancel"})
+            deadline = time.monotonic() + patience
+        if deadline is not None and time.monotonic() > deadline:
+            child.kill()
+        try:
+            line = child.lines.get(timeout=POLL)
+        except Empty:
+            continue
+        if not line:
+            child.kill()
+            raise TerraDeltaError(
+                "The engine stopped unexpectedly. Try again, which resumes; if it recurs, see the TerraDelta log."
+            )
+        event = decode(line)
+        if isinstance(event, Failed):
+            raise TerraDeltaError(event.message)
+        if not isinstance(event, (Progress, Found)):
+            return event
+        report(event)
+
+
+class _Child:
+    """The process, and its output as whole lines. An empty line means that it has ended."""
+
+    def __init__(self) -> None:
+        python = engine_python()
+        try:
+            self.process = subprocess.Popen(
+                [str(python), "-I", "-m", "terradelta.engine.worker"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=engine_environment(python),
+                encoding="utf-8",
+                errors="replace",
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        except OSError as error:
+            raise TerraDeltaError(f"{python} cannot be started; choose the engine's Python under Settings.") from error
+        self.lines: SimpleQueue[str] = SimpleQueue()
+        for reader in (self._read_events, self._read_log):
+            threading.Thread(target=reader, daemon=True).start()
+
+    def send(self, request: dict[str, Any]) -> None:
+        with suppress(OSError):  # a dead engine shows as the end of its output
+            print(json.dumps(request), file=self.process.stdin, flush=True)
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def _read_events(self) -> None:
+        for line in self.process.stdout or ():
+            if line.endswith("\n"):
+                self.lines.put(line)
+        self.lines.put("")
+
+    def _read_log(self) -> None:
+        for line in self.process.stderr or ():
+            log(line.rstrip())

@@ -1,0 +1,1 @@
+"""The dock and its map tools."""

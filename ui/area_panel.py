@@ -1,0 +1,125 @@
+"""Choosing the area."""
+
+from __future__ import annotations
+
+from qgis.core import QgsGeometry, QgsMapLayerProxyModel, QgsPointXY, QgsProject, QgsWkbTypes
+from qgis.gui import QgsMapCanvas, QgsMapLayerComboBox, QgsMapTool
+from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QToolButton, QVBoxLayout, QWidget
+
+from ..errors import TerraDeltaError
+from ..plugin.areas import Region
+from .draw_tools import PolygonTool, RectangleTool, outline_band
+from .widgets import narrow, row
+
+MODES = {
+    "overlap": "Whole overlap",
+    "view": "Current view",
+    "rectangle": "Draw a rectangle",
+    "polygon": "Draw a polygon",
+    "layer": "Polygon layer",
+}
+HINTS = {
+    "rectangle": "Drag a rectangle on the map.",
+    "polygon": "Click the corners on the map, and right-click to finish.",
+}
+
+
+class AreaPanel(QWidget):
+    changed = pyqtSignal()
+
+    def __init__(self, canvas: QgsMapCanvas) -> None:
+        super().__init__()
+        self._canvas, self._band = canvas, outline_band(canvas)
+        self._tools = {"rectangle": RectangleTool(canvas, self._band), "polygon": PolygonTool(canvas, self._band)}
+        self._previous_tool: QgsMapTool | None = None
+        self._drawn: Region | None = None
+
+        self.mode = narrow(QComboBox())
+        for key, text in MODES.items():
+            self.mode.addItem(text, key)
+        self.redraw = QToolButton(text="Redraw")
+        self.layer = narrow(QgsMapLayerComboBox())
+        self.layer.setFilters(QgsMapLayerProxyModel.Filter.PolygonLayer)
+        self.selected_only = QCheckBox("Selected only")
+        self._layer_row = row(self.layer, self.selected_only)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(row(self.mode, self.redraw))
+        layout.addWidget(self._layer_row)
+
+        self.mode.currentIndexChanged.connect(self._enter_mode)
+        self.redraw.clicked.connect(self._enter_mode)
+        self.layer.layerChanged.connect(self._layer_changed)
+        self.selected_only.toggled.connect(self._layer_changed)
+        canvas.selectionChanged.connect(self._layer_changed)
+        canvas.extentsChanged.connect(self._view_changed)
+        canvas.destinationCrsChanged.connect(self._show_drawn)
+        QgsProject.instance().cleared.connect(self._reset)
+        for tool in self._tools.values():
+            tool.drawn.connect(self._take_drawing)
+            tool.deactivated.connect(self._show_drawn)
+        self._enter_mode()
+
+    def region(self) -> Region | None:
+        """None for the whole overlap."""
+        mode, settings = self.mode.currentData(), self._canvas.mapSettings()
+        if mode == "view":
+            corners = [QgsPointXY(corner) for corner in settings.visiblePolygon()]
+            return Region.on_map(QgsGeometry.fromPolygonXY([corners]), settings.destinationCrs())
+        if mode == "layer":
+            if self.layer.currentLayer() is None:
+                raise TerraDeltaError("The project has no polygon layer; add one, or draw the area.")
+            return Region.of_layer(self.layer.currentLayer(), self.selected_only.isChecked())
+        if mode in HINTS and self._drawn is None:
+            raise TerraDeltaError(HINTS[mode])
+        return self._drawn
+
+    def set_shown(self, shown: bool) -> None:
+        """The outline and the drawing tools come and go with the dock."""
+        if not shown:
+            self._put_tool_away()
+        self._band.setVisible(shown)
+
+    def shut_down(self) -> None:
+        self._put_tool_away()
+        self._canvas.scene().removeItem(self._band)
+
+    def _reset(self) -> None:
+        self.mode.setCurrentIndex(0)
+
+    def _enter_mode(self) -> None:
+        mode = self.mode.currentData()
+        self._put_tool_away()
+        self._drawn = None
+        self._show_drawn()
+        self.redraw.setVisible(mode in self._tools)
+        self._layer_row.setVisible(mode == "layer")
+        if mode in self._tools:
+            self._previous_tool = self._canvas.mapTool()
+            self._canvas.setMapTool(self._tools[mode])
+        self.changed.emit()
+
+    def _take_drawing(self, polygon: QgsGeometry) -> None:
+        self._drawn = Region.on_map(polygon, self._canvas.mapSettings().destinationCrs())
+        self._put_tool_away()
+        self.changed.emit()
+
+    def _show_drawn(self) -> None:
+        self._band.reset(QgsWkbTypes.GeometryType.PolygonGeometry)
+        if self._drawn:
+            self._band.setToGeometry(self._drawn.geometries()[0], self._drawn.crs)
+
+    def _put_tool_away(self) -> None:
+        if self._canvas.mapTool() in self._tools.values():
+            self._canvas.unsetMapTool(self._canvas.mapTool())
+            if self._previous_tool:
+                self._canvas.setMapTool(self._previous_tool)
+
+    def _layer_changed(self) -> None:
+        if self.mode.currentData() == "layer":
+            self.changed.emit()
+
+    def _view_changed(self) -> None:
+        if self.mode.currentData() == "view":
+            self.changed.emit()

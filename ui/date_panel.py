@@ -1,0 +1,135 @@
+"""Choosing one date, and seeing and correcting how it is read."""
+
+from __future__ import annotations
+
+import base64
+from pathlib import Path
+
+from qgis.core import QgsMapLayer, QgsMapLayerProxyModel, QgsRasterLayer
+from qgis.gui import QgsMapLayerComboBox
+from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal
+from qgis.PyQt.QtGui import QPixmap
+from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLabel, QMenu, QToolButton
+
+from ..engine.events import DatePreview
+from ..errors import TerraDeltaError
+from ..plugin.dates import DateChoice
+from .widgets import narrow, row, text_label
+
+THUMBNAIL = 132
+OFFSETS = {"Automatic": None, "Has +1000": True, "Has none": False}
+
+
+class DatePanel(QObject):
+    """One date's widgets, which the dock lays out: `picker` and `thumbnail` in view, `details` folded away."""
+
+    changed = pyqtSignal()
+    imagery_changed = pyqtSignal()
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self.title = title
+        self._product = ""
+        self._corrected = False
+
+        self.layer = narrow(QgsMapLayerComboBox())
+        self.layer.setFilters(QgsMapLayerProxyModel.Filter.RasterLayer)
+        self.layer.setAllowEmptyLayer(True, "Choose a layer")
+        self.layer.setLayer(None)
+        browse = QToolButton(text="…", toolTip="Use a folder of band files, or a Sentinel-2 product")
+        browse.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        browse.setMenu(QMenu(browse))
+        browse.menu().addAction("Folder of bands or SAFE folder…", self._browse_folder)
+        browse.menu().addAction("Sentinel-2 ZIP…", self._browse_zip)
+        self.picker = row(self.layer, browse)
+        self.thumbnail = QLabel(toolTip=f"{title}, as the model will see the middle of the area")
+        self.thumbnail.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.thumbnail.setFixedHeight(THUMBNAIL)
+        self.thumbnail.hide()
+
+        self.notes = text_label(small=True)
+        self.bands = [narrow(QComboBox(toolTip=colour)) for colour in ("Red", "Green", "Blue")]
+        self.mask = narrow(QgsMapLayerComboBox())
+        self.mask.setFilters(QgsMapLayerProxyModel.Filter.RasterLayer | QgsMapLayerProxyModel.Filter.PolygonLayer)
+        self.mask.setAllowEmptyLayer(True, "None")
+        self.mask.setLayer(None)
+        self.mask.setToolTip("Polygons, or a raster that is not 0, where cloud or anything else hides the ground")
+        self.offset = narrow(QComboBox(toolTip="Sentinel-2 products since 2022 add 1000 to every value"))
+        self.offset.addItems(OFFSETS)
+        self.details = QFormLayout()
+        self.details.addRow(self.notes)
+        self.details.addRow("RGB", row(*self.bands))
+        self.details.addRow("Mask", self.mask)
+        self.details.addRow("Offset", self.offset)
+
+        self._known = self.imagery
+        self.layer.currentIndexChanged.connect(self._start_afresh)
+        self.mask.layerChanged.connect(self.changed)
+        self.offset.activated.connect(self.changed)
+        for combo in self.bands:
+            combo.activated.connect(self._correct)
+
+    @property
+    def imagery(self) -> QgsRasterLayer | str | None:
+        is_product = self._product and self.layer.currentIndex() == self.layer.count() - 1
+        return self._product if is_product else self.layer.currentLayer()
+
+    def choice(self) -> DateChoice:
+        if self.imagery is None:
+            raise TerraDeltaError(f"Choose the “{self.title}” layer.")
+        rgb = [combo.currentIndex() + 1 for combo in self.bands]
+        corrected = rgb if self._corrected and all(rgb) else None
+        return DateChoice.of(self.imagery, corrected, self.mask.currentLayer(), OFFSETS[self.offset.currentText()])
+
+    def use_product(self, path: str) -> None:
+        if path:
+            self._product = path
+            self.layer.setAdditionalItems([Path(path).name])
+            self.layer.setCurrentIndex(self.layer.count() - 1)
+            self._start_afresh()
+
+    def forget(self, layer_ids: list[str]) -> None:
+        """Left alone, a combo box would slide to some other layer when its own is removed."""
+        for combo in (self.layer, self.mask):
+            if combo.currentLayer() and combo.currentLayer().id() in layer_ids:
+                combo.setLayer(None)
+
+    def leave_out(self, layers: list[QgsMapLayer]) -> None:
+        self.layer.setExceptedLayerList(layers)
+
+    def show_preview(self, seen: DatePreview | None) -> None:
+        self.notes.setText(f"{self.title}: {' '.join(seen.notes) if seen else 'not read yet.'}")
+        self.offset.setEnabled(bool(seen and seen.sentinel2))
+        picture = QPixmap()
+        picture.loadFromData(base64.b64decode(seen.thumbnail if seen else ""))
+        self.thumbnail.setVisible(not picture.isNull())
+        if not picture.isNull():
+            smoothly = (Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation)
+            self.thumbnail.setPixmap(picture.scaled(THUMBNAIL, THUMBNAIL, *smoothly))
+        if seen and not self._corrected:
+            for colour, combo in enumerate(self.bands):
+                combo.clear()
+                combo.addItems([f"{number} {name}" for number, name in enumerate(seen.band_names, 1)])
+                combo.setCurrentIndex(seen.rgb[colour] - 1 if seen.rgb else -1)
+
+    def _start_afresh(self) -> None:
+        """Corrections belong to the imagery that they were made for."""
+        if self.imagery == self._known:
+            return
+        self._known, self._corrected = self.imagery, False
+        self.offset.setCurrentIndex(0)
+        self.mask.setLayer(None)
+        for combo in self.bands:
+            combo.clear()
+        self.show_preview(None)
+        self.imagery_changed.emit()
+
+    def _correct(self) -> None:
+        self._corrected = True
+        self.changed.emit()
+
+    def _browse_folder(self) -> None:
+        self.use_product(QFileDialog.getExistingDirectory(self.picker, f"{self.title}: folder of band files"))
+
+    def _browse_zip(self) -> None:
+        self.use_product(QFileDialog.getOpenFileName(self.picker, f"{self.title}: product", "", "ZIP (*.zip)")[0])
