@@ -1,0 +1,30 @@
+BIN := .venv/bin
+ENV := .venv/ready
+
+.PHONY: demo test lint env qgis bench
+
+demo: $(ENV) qgis
+	$(BIN)/python -m terradelta.engine.demo demo
+	@if [ -n "$$DISPLAY$$WAYLAND_DISPLAY" ]; then scripts/qgis "$(CURDIR)/.venv/demo" --code scripts/open-demo.py; fi
+
+test: lint qgis
+	@command -v xvfb-run >/dev/null || scripts/system-install xvfb xauth fonts-dejavu-core
+	$(BIN)/pytest tests
+
+lint: $(ENV)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	cd .venv/source && ../bin/mypy --config-file ../../pyproject.toml --package terradelta
+	PYTHONPATH=.venv/source $(BIN)/lint-imports --no-cache
+
+bench: $(ENV)
+	$(BIN)/python -m benchmarks.compare $(ARGS)
+
+env: $(ENV)
+
+qgis:
+	@scripts/make-qgis
+
+$(ENV): pyproject.toml scripts/make-env
+	scripts/make-env
+	touch $@

@@ -1,0 +1,1 @@
+"""The demo: a pair to try the product on, and a picture of what it found."""

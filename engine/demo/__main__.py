@@ -1,0 +1,49 @@
+"""`python -m terradelta.engine.demo FOLDER` leaves a run, a GeoPackage and a picture there."""
+
+import os
+import sys
+from pathlib import Path
+
+import rasterio
+from matplotlib.figure import Figure
+
+from ..detect import detect
+from ..events import summary_text
+from ..job import DetectJob, ExportJob, Image
+from ..results.files import MASK
+from ..results.geopackage import export
+from .synthetic import write_scene
+
+
+def run_demo(folder: Path) -> None:
+    sample = Path(os.environ.get("TERRADELTA_SAMPLES", "../shared/samples"), "levir_texas").resolve()
+    if sample.is_dir():
+        before, after = sample / "before.tif", sample / "after.tif"
+        caption = "LEVIR-CD (Chen and Shi, 2020; academic use only)"
+    else:
+        before, after, _ = write_scene(folder)
+        caption = "Synthetic scene: not a real place, and no measure of accuracy"
+
+    run = folder / "run"
+    result = detect(DetectJob(Image(str(before), before.stem), Image(str(after), after.stem), str(run), overwrite=True))
+    package = export(ExportJob(str(run), str(folder / "changes.gpkg"), overwrite=True))
+    _draw(before, after, run / MASK, caption).savefig(folder / "changes.png", dpi=110)
+    print(f"{caption}\n{summary_text(result)} Ran on {result.device}.\n{package.path}\n{folder / 'changes.png'}")
+
+
+def _draw(before: Path, after: Path, mask: Path, caption: str) -> Figure:
+    figure = Figure(figsize=(15, 5.5), layout="constrained")
+    panels = figure.subplots(1, 3)
+    for axes, title, path in zip(panels, ("Before", "After", "Changes"), (before, after, after), strict=True):
+        with rasterio.open(path) as image:
+            axes.imshow(image.read().transpose(1, 2, 0))
+        axes.set_title(title)
+        axes.set_axis_off()
+    with rasterio.open(mask) as found:
+        panels[2].contour(found.read(1) == 1, [0.5], colors="#ffe600", linewidths=0.9)
+    figure.supxlabel(caption)
+    return figure
+
+
+if __name__ == "__main__":
+    run_demo(Path(sys.argv[1]).resolve())
