@@ -1,7 +1,7 @@
 BIN := .venv/bin
 ENV := .venv/ready
 
-.PHONY: demo test lint env qgis bench
+.PHONY: demo test lint env qgis bench bench-network
 
 demo: $(ENV) qgis
 	$(BIN)/python -m terradelta.engine.demo demo
@@ -18,7 +18,13 @@ lint: $(ENV)
 	PYTHONPATH=.venv/source $(BIN)/lint-imports --no-cache
 
 bench: $(ENV)
-	$(BIN)/python -m benchmarks.compare $(ARGS)
+	$(BIN)/python -m terradelta.benchmarks.compare $(ARGS)
+
+# Needs no set-up: PYTHON is any interpreter that has torch and timm.
+PYTHON ?= $(BIN)/python
+bench-network:
+	@source=$$(mktemp -d) && ln -s "$(CURDIR)" "$$source/terradelta" && \
+	PYTHONPATH="$$source" $(PYTHON) -m terradelta.benchmarks.network; status=$$?; rm -r "$$source"; exit $$status
 
 env: $(ENV)
 

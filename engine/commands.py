@@ -19,7 +19,7 @@ from .job import DetectJob, ExportJob, Image
 def detect(options: Namespace) -> None:
     """Find the changes between two dates."""
     from .detect import detect
-    from .imagery.shapes import read_area
+    from .vectors import read_area
 
     area = read_area(options.aoi) if options.aoi else None
     before, after = _image(options, "before"), _image(options, "after")
@@ -85,7 +85,7 @@ def _settings(options: Namespace) -> dict[str, Any]:
 
 
 def _image(options: Namespace, date: str) -> Image:
-    from .imagery.shapes import is_vector, read_area
+    from .vectors import is_vector, read_area
 
     crs, rgb, nodata, mask, offset = (
         getattr(options, f"{date}_{x}") for x in ("crs", "rgb", "nodata", "mask", "offset")

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import shapely
 
@@ -31,7 +32,7 @@ REPORT_EVERY = 0.25
 def detect(job: DetectJob, report: Report = lambda event: None) -> Detected:
     """Run a job, or resume it if its folder holds an interrupted run of the same job."""
     started, out = time.perf_counter(), Path(job.out)
-    check_free(out, job.overwrite)
+    check_free(out, job.overwrite, (job.before.path, job.before.mask, job.after.path, job.after.mask))
     with ExitStack() as sources:
         report(Progress("Reading the imagery"))
         plan = make_plan(job, *open_sources(job, sources))
@@ -42,24 +43,30 @@ def detect(job: DetectJob, report: Report = lambda event: None) -> Detected:
             writer = ResultWriter(scratch, plan, files)
             timings = _Detection(plan, runtime, journal, writer, report).run()
 
-            seconds = time.perf_counter() - started
-            unobserved = round(max(1 - writer.observed_pixels / plan.area.area, 0), 4)
-            size, pixel_size = round(writer.changed_area, 2), plan.pair.grid.pixel_size()
             result = Detected(
-                str(out), writer.count, size, pixel_size, unobserved, plan.model.card.name, runtime.description, seconds
+                run=str(out),
+                changes=writer.count,
+                size=round(writer.changed_area, 2),
+                pixel_size=plan.pair.grid.pixel_size(),
+                unobserved=writer.unobserved,
+                model=plan.model.card.name,
+                device=runtime.description,
+                seconds=time.perf_counter() - started,
             )
-            timings |= {"preparing": prepared - started, "total": seconds}
-            record = {
-                "terradelta": version("terradelta"),
-                "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-                "job": asdict(replace(job, threshold=plan.threshold, min_area=plan.min_area)),
-                **plan.decisions(),
-                "device": runtime.description,
-                "result": {"changes": writer.count, "changed_area": size, "unobserved": unobserved},
-                "timings": {name: round(value, 3) for name, value in timings.items()},
-            }
-            write_record(scratch, record)
+            write_record(scratch, _record(plan, result, timings | {"preparing": prepared - started}))
     return result
+
+
+def _record(plan: Plan, result: Detected, timings: dict[str, float]) -> dict[str, Any]:
+    return {
+        "terradelta": version("terradelta"),
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        "job": asdict(replace(plan.job, threshold=plan.threshold, min_area=plan.min_area)),
+        **plan.decisions(),
+        "device": result.device,
+        "result": {"changes": result.changes, "changed_area": result.size, "unobserved": result.unobserved},
+        "timings": {name: round(value, 3) for name, value in (timings | {"total": result.seconds}).items()},
+    }
 
 
 def _runtime(plan: Plan) -> Runtime:

@@ -12,8 +12,8 @@ from scipy import special
 
 Array = NDArray[np.floating]
 
-LEAST_VARIANCE = 1e-3
-"""Of a variate, against 1 for the scene. Without it, rounding would be change in two copies of one image."""
+SLIP = 0.5
+"""Pixels by which two dates are expected to differ in position, even when aligned."""
 FALSE_ALARMS = 1e-6
 """The share of an unchanged pair's pixels that Gaussian noise may push over the threshold."""
 
@@ -36,28 +36,53 @@ class IRMAD:
         return np.asarray(1 - 1 / (1 + np.square(np.square(self.magnitude(bands) / self.threshold))))
 
 
-def fit_irmad(before: Array, after: Array, rounds: int = 50) -> IRMAD:
-    """Fit to a sample of both dates, (bands, pixels) each."""
-    bands, count = np.concatenate([before, after]).astype(np.float64), len(before)
-    weights, correlations = np.ones(bands.shape[1]), np.zeros(count)
+def fit_irmad(bands: Array, steps: Array, rounds: int = 50) -> IRMAD:
+    """Fit to a sample of both dates' bands (2 x bands, pixels), and each pixel's difference from a neighbour.
+
+    A departure from the paper: each date is given the noise that slipping by part of a pixel would
+    cause. Without it the reweighting closes in on the few pixels that agree exactly, and in two
+    copies of one image, rounding and resampling stand out as change.
+    """
+    count = len(bands) // 2
+    noise = SLIP**2 * steps @ steps.T / steps.shape[1]
+    noise[:count, count:] = noise[count:, :count] = 0
+    weights, correlations = _most_alike(bands[:count], bands[count:]), np.zeros(count)
     for _ in range(rounds):
         mean = (bands @ weights / weights.sum())[:, None]
         centred = bands - mean
-        covariance = (centred * weights) @ centred.T / weights.sum()
+        covariance = (centred * weights) @ centred.T / weights.sum() + noise
         first, second = _whitening(covariance[:count, :count]), _whitening(covariance[count:, count:])
         previous = correlations
         left, correlations, right = np.linalg.svd(first @ covariance[:count, count:] @ second.T)
-        spread = np.sqrt(np.maximum(2 * (1 - correlations), LEAST_VARIANCE))
+        spread = np.sqrt(np.maximum(2 * (1 - correlations), 1e-6))
         model = IRMAD(mean, np.hstack([left.T @ first, -right @ second]) / spread[:, None])
-        magnitude = model.magnitude(bands)
-        weights = special.chdtrc(count, magnitude**2) + 1e-12  # how likely each pixel is to be unchanged
+        weights = special.chdtrc(count, model.magnitude(bands) ** 2) + 1e-12  # the chance of being unchanged
         if np.abs(correlations - previous).max() < 1e-3:
             break
 
-    # Two clusters can be found in anything, so the split must also stand clear of the pair's own noise.
-    typical, extreme = np.sqrt(special.chdtri(count, [0.5, FALSE_ALARMS]))
-    noise_ceiling = extreme * max(np.median(magnitude) / typical, 1)
-    return replace(model, threshold=float(max(_split(magnitude), noise_ceiling)))
+    # The weights favour small differences, and so understate the noise. Each variate's quietest quarter tells it.
+    quiet = np.percentile(np.abs(model.to_variates @ centred), 25, axis=1, keepdims=True)
+    model = replace(model, to_variates=model.to_variates / np.maximum(quiet / special.ndtri(0.625), 1))
+    magnitude = model.magnitude(bands)
+
+    # Two clusters can be found in anything, so the split must stand clear of the noise. And a few extreme
+    # pixels, such as flames, would take the upper cluster for themselves, so they are capped.
+    noise_ceiling = float(np.sqrt(special.chdtri(count, FALSE_ALARMS)))
+    return replace(model, threshold=max(_split(np.minimum(magnitude, 4 * noise_ceiling)), noise_ceiling))
+
+
+def _most_alike(before: Array, after: Array) -> Array:
+    """Starting weights: 1 for the half of the pixels whose difference is nearest the commonest one.
+
+    From equal weights, as in the paper, a change that covers a third of the scene is taken for normal variation.
+    """
+    before, after = (date / (np.mean(np.abs(date), axis=1, keepdims=True) + 1e-30) for date in (before, after))
+    difference = after - before
+    weights = np.ones(difference.shape[1])
+    for _ in range(10):
+        distance = np.square(difference - np.median(difference[:, weights > 0], axis=1, keepdims=True)).sum(axis=0)
+        weights = (distance <= np.median(distance)) * 1.0
+    return weights
 
 
 def _whitening(covariance: Array) -> Array:

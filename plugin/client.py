@@ -122,7 +122,7 @@ class _Child:
             threading.Thread(target=reader, daemon=True).start()
 
     def send(self, request: dict[str, Any]) -> None:
-        with suppress(OSError):  # a dead engine shows as the end of its output
+        with suppress(OSError, ValueError):  # a dead engine shows as the end of its output
             print(json.dumps(request), file=self.process.stdin, flush=True)
 
     def kill(self) -> None:
@@ -130,11 +130,13 @@ class _Child:
         self.process.wait()
 
     def _read_events(self) -> None:
-        for line in self.process.stdout or ():
-            if line.endswith("\n"):
-                self.lines.put(line)
+        with suppress(OSError), self.process:  # leaving it closes the pipes, and reaps an engine that has exited
+            for line in self.process.stdout or ():
+                if line.endswith("\n"):
+                    self.lines.put(line)
         self.lines.put("")
 
     def _read_log(self) -> None:
-        for line in self.process.stderr or ():
-            log(line.rstrip())
+        with suppress(ValueError):  # closed between two lines
+            for line in self.process.stderr or ():
+                log(line.rstrip())

@@ -20,8 +20,9 @@ class Task(QgsTask):
     ended = pyqtSignal(object)
 
     def __init__(self, description: str, work: Callable[[Task], Outcome], background: bool = False) -> None:
-        flags = QgsTask.Flag.CanCancel
-        if background:  # QGIS 3.22 cannot hide a task
+        # The dock announces outcomes itself. QGIS 3.22 can neither silence nor hide a task.
+        flags = QgsTask.Flag.CanCancel | getattr(QgsTask.Flag, "Silent", QgsTask.Flag.CanCancel)
+        if background:
             flags |= QgsTask.Flag.CancelWithoutPrompt | getattr(QgsTask.Flag, "Hidden", flags)
         super().__init__(description, flags)
         self.feedback = QgsRasterBlockFeedback()

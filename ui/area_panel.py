@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from qgis.core import QgsGeometry, QgsMapLayerProxyModel, QgsPointXY, QgsProject, QgsWkbTypes
-from qgis.gui import QgsMapCanvas, QgsMapLayerComboBox, QgsMapTool
+from qgis.core import QgsGeometry, QgsPointXY, QgsProject, QgsWkbTypes
+from qgis.gui import QgsMapCanvas, QgsMapTool
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QToolButton, QVBoxLayout, QWidget
 
 from ..errors import TerraDeltaError
 from ..plugin.areas import Region
 from .draw_tools import PolygonTool, RectangleTool, outline_band
-from .widgets import narrow, row
+from .widgets import LAYER_KIND, LayerPicker, narrow, row
 
 MODES = {
     "overlap": "Whole overlap",
@@ -39,8 +39,7 @@ class AreaPanel(QWidget):
         for key, text in MODES.items():
             self.mode.addItem(text, key)
         self.redraw = QToolButton(text="Redraw")
-        self.layer = narrow(QgsMapLayerComboBox())
-        self.layer.setFilters(QgsMapLayerProxyModel.Filter.PolygonLayer)
+        self.layer = LayerPicker(LAYER_KIND.PolygonLayer, "Choose a layer")
         self.selected_only = QCheckBox("Selected only")
         self._layer_row = row(self.layer, self.selected_only)
         layout = QVBoxLayout(self)
@@ -69,7 +68,7 @@ class AreaPanel(QWidget):
             return Region.on_map(QgsGeometry.fromPolygonXY([corners]), settings.destinationCrs())
         if mode == "layer":
             if self.layer.currentLayer() is None:
-                raise TerraDeltaError("The project has no polygon layer; add one, or draw the area.")
+                raise TerraDeltaError("Choose a polygon layer for the area, or draw it.")
             return Region.of_layer(self.layer.currentLayer(), self.selected_only.isChecked())
         if mode in HINTS and self._drawn is None:
             raise TerraDeltaError(HINTS[mode])
@@ -95,6 +94,8 @@ class AreaPanel(QWidget):
         self._show_drawn()
         self.redraw.setVisible(mode in self._tools)
         self._layer_row.setVisible(mode == "layer")
+        if mode == "layer" and self.layer.currentLayer() is None:
+            self.layer.setCurrentIndex(min(1, self.layer.count() - 1))
         if mode in self._tools:
             self._previous_tool = self._canvas.mapTool()
             self._canvas.setMapTool(self._tools[mode])

@@ -5,8 +5,7 @@ from __future__ import annotations
 import base64
 from pathlib import Path
 
-from qgis.core import QgsMapLayer, QgsMapLayerProxyModel, QgsRasterLayer
-from qgis.gui import QgsMapLayerComboBox
+from qgis.core import QgsMapLayer, QgsRasterLayer
 from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QPixmap
 from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLabel, QMenu, QToolButton
@@ -14,7 +13,7 @@ from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLabel, QMe
 from ..engine.events import DatePreview
 from ..errors import TerraDeltaError
 from ..plugin.dates import DateChoice
-from .widgets import narrow, row, text_label
+from .widgets import LAYER_KIND, LayerPicker, narrow, row, text_label
 
 THUMBNAIL = 132
 OFFSETS = {"Automatic": None, "Has +1000": True, "Has none": False}
@@ -32,10 +31,7 @@ class DatePanel(QObject):
         self._product = ""
         self._corrected = False
 
-        self.layer = narrow(QgsMapLayerComboBox())
-        self.layer.setFilters(QgsMapLayerProxyModel.Filter.RasterLayer)
-        self.layer.setAllowEmptyLayer(True, "Choose a layer")
-        self.layer.setLayer(None)
+        self.layer = LayerPicker(LAYER_KIND.RasterLayer, "Choose a layer")
         browse = QToolButton(text="…", toolTip="Use a folder of band files, or a Sentinel-2 product")
         browse.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         browse.setMenu(QMenu(browse))
@@ -49,10 +45,7 @@ class DatePanel(QObject):
 
         self.notes = text_label(small=True)
         self.bands = [narrow(QComboBox(toolTip=colour)) for colour in ("Red", "Green", "Blue")]
-        self.mask = narrow(QgsMapLayerComboBox())
-        self.mask.setFilters(QgsMapLayerProxyModel.Filter.RasterLayer | QgsMapLayerProxyModel.Filter.PolygonLayer)
-        self.mask.setAllowEmptyLayer(True, "None")
-        self.mask.setLayer(None)
+        self.mask = LayerPicker(LAYER_KIND.RasterLayer | LAYER_KIND.PolygonLayer, "None")
         self.mask.setToolTip("Polygons, or a raster that is not 0, where cloud or anything else hides the ground")
         self.offset = narrow(QComboBox(toolTip="Sentinel-2 products since 2022 add 1000 to every value"))
         self.offset.addItems(OFFSETS)
@@ -88,11 +81,10 @@ class DatePanel(QObject):
             self.layer.setCurrentIndex(self.layer.count() - 1)
             self._start_afresh()
 
-    def forget(self, layer_ids: list[str]) -> None:
-        """Left alone, a combo box would slide to some other layer when its own is removed."""
-        for combo in (self.layer, self.mask):
-            if combo.currentLayer() and combo.currentLayer().id() in layer_ids:
-                combo.setLayer(None)
+    def reset(self) -> None:
+        self.layer.setLayer(None)
+        self._product = ""
+        self.layer.setAdditionalItems([])
 
     def leave_out(self, layers: list[QgsMapLayer]) -> None:
         self.layer.setExceptedLayerList(layers)
@@ -117,6 +109,9 @@ class DatePanel(QObject):
         if self.imagery == self._known:
             return
         self._known, self._corrected = self.imagery, False
+        if isinstance(self._known, QgsRasterLayer):
+            for signal in (self._known.crsChanged, self._known.rendererChanged, self._known.dataSourceChanged):
+                signal.connect(self.changed)
         self.offset.setCurrentIndex(0)
         self.mask.setLayer(None)
         for combo in self.bands:

@@ -82,9 +82,11 @@ class Dock(QgsDockWidget):
         for date in self.dates:
             date.imagery_changed.connect(self.model.unpick)
             date.imagery_changed.connect(self._choices_changed)
-            project.layersWillBeRemoved["QStringList"].connect(date.forget)
+            project.cleared.connect(date.reset)
         project.layersAdded.connect(self._layers_changed)
-        project.layersRemoved.connect(self._layers_changed)
+        project.layerTreeRoot().layerOrderChanged.connect(self._update_buttons)
+        project.readProject.connect(self._update_buttons)
+        project.layersRemoved.connect(self._update_buttons)
         self.settings.interpreter_changed.connect(self.session.engine.stop)
         self.settings.interpreter_changed.connect(self._choices_changed)
         self.openedStateChanged.connect(self._opened)
@@ -169,6 +171,8 @@ class Dock(QgsDockWidget):
             self._tell(f"Exported to {outcome.path}", Qgis.MessageLevel.Success)
         elif isinstance(outcome, Detected):
             status = f"{summary_text(outcome)} Ran on {outcome.device}."
+            if not self.isUserVisible():
+                self._tell(status, Qgis.MessageLevel.Success)
         self.run.show_idle(status)
         self._update_buttons()
 

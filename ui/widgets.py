@@ -2,9 +2,30 @@
 
 from __future__ import annotations
 
-from qgis.gui import QgsCollapsibleGroupBoxBasic
-from qgis.PyQt.QtCore import Qt
+from qgis.core import Qgis, QgsMapLayerProxyModel
+from qgis.gui import QgsCollapsibleGroupBoxBasic, QgsMapLayerComboBox
+from qgis.PyQt.QtCore import QModelIndex, Qt
 from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QLabel, QSizePolicy, QWidget
+
+# QGIS 3.34 moved these.
+LAYER_KIND = getattr(Qgis, "LayerFilter", None) or QgsMapLayerProxyModel.Filter
+LAYER_KINDS = getattr(Qgis, "LayerFilters", None) or QgsMapLayerProxyModel.Filters
+
+
+class LayerPicker(QgsMapLayerComboBox):
+    """Starts empty, and empties when its layer is removed, where QGIS's own would slide to some other layer."""
+
+    def __init__(self, kinds: int, empty_text: str) -> None:
+        super().__init__()
+        narrow(self)
+        self.setFilters(LAYER_KINDS(kinds))
+        self.setAllowEmptyLayer(True, empty_text)
+        self.setLayer(None)
+        self.model().rowsAboutToBeRemoved.connect(self._let_go)
+
+    def _let_go(self, parent: QModelIndex, first: int, last: int) -> None:
+        if first <= self.currentIndex() <= last:
+            self.setCurrentIndex(0)
 
 
 def text_label(small: bool = False) -> QLabel:

@@ -3,10 +3,8 @@
 from functools import lru_cache
 
 import numpy as np
-import pyogrio
 import shapely
 from affine import Affine
-from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import Transformer
 from pyproj.exceptions import ProjError
 from rasterio.crs import CRS
@@ -66,26 +64,3 @@ def clip_area(area: Area, limit: Geometry, crs: CRS | None) -> Geometry:
     if not surroundings.is_empty:
         shape = repair(shape & surroundings.envelope)
     return repair(reproject(shape, area_crs, crs) & limit)
-
-
-def is_vector(path: str) -> bool:
-    try:
-        return any(kind for _, kind in pyogrio.list_layers(path))
-    except DataSourceError:
-        return False
-
-
-def read_area(path: str) -> Area:
-    """The polygons in a vector file that has one layer of them."""
-    try:
-        layers = [name for name, kind in pyogrio.list_layers(path) if kind and ("Polygon" in kind or "Unknown" in kind)]
-        if len(layers) > 1:
-            raise TerraDeltaError(f"{path} has several polygon layers ({', '.join(layers)}); save one on its own.")
-        layer, _, geometries, _ = pyogrio.raw.read(path, layer=layers[0] if layers else 0, columns=[])
-    except (DataSourceError, DataLayerError) as error:
-        raise TerraDeltaError(f"{path} cannot be read as polygons; give a GeoPackage, GeoJSON or shapefile.") from error
-    shapes = shapely.from_wkb([] if geometries is None else geometries, on_invalid="fix")
-    shape = repair(shapely.GeometryCollection(list(shapes[shapely.is_geometry(shapes)])))
-    if shape.is_empty:
-        raise TerraDeltaError(f"{path} holds no polygons; give a file that does.")
-    return Area(shapely.to_wkt(shape, rounding_precision=-1), layer["crs"])

@@ -41,6 +41,7 @@ def _correlate(before: Pixels, after: Pixels) -> NDArray[np.float64] | None:
 
     def spectrum(date: Pixels) -> NDArray[np.complex64]:
         grey = date.values.mean(axis=0, dtype=np.float32)
+        grey = np.maximum(grey, np.median(grey[valid][::7]))  # shadows move with the sun, so only bright things vote
         return np.asarray(fft.rfft2((grey - grey[valid].mean()) * taper))
 
     cross = spectrum(before) * spectrum(after).conj()

@@ -1,5 +1,7 @@
 """A network as every runtime runs it."""
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 
@@ -21,6 +23,11 @@ class Deployed(nn.Module):
         dtype = next(self.network.parameters()).dtype
         before, after = (date.to(dtype) / 255 if self.display else date.to(dtype) for date in (before, after))
         return torch.sigmoid(self.network(before, after).float()).squeeze(1)
+
+    def prepared(self, device: str, half: bool) -> Self:
+        """On a device, in the type and memory layout that its kernels are fastest in."""
+        dtype = torch.float16 if half else torch.float32
+        return self.to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def blank_tiles(self, count: int) -> Tensor:
         return torch.zeros(count, self.bands, TILE, TILE, dtype=torch.uint8 if self.display else torch.float32)

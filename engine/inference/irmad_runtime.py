@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...errors import TerraDeltaError
 from ...models.irmad import fit_irmad
 from ..imagery.pair import Samples
 from .runtime import CORES
@@ -20,11 +21,17 @@ class IrmadRuntime:
     threads = min(CORES, 8)
 
     def __init__(self, samples: Samples) -> None:
-        shared = [np.concatenate([a.values, b.values])[:, a.valid & b.valid] for a, b in samples]
-        bands = np.concatenate(shared, axis=1)
-        chosen = np.random.default_rng(0).permutation(bands.shape[1])[:SAMPLE_PIXELS]
-        before, after = np.split(bands[:, chosen], 2)
-        self._model = fit_irmad(before, after)
+        pixels, neighbours = [], []
+        for before, after in samples:
+            values, valid = np.concatenate([before.values, after.values]), before.valid & after.valid
+            rows, columns = np.nonzero(valid[:-1, :-1] & valid[1:, 1:])
+            chosen = np.random.default_rng(0).permutation(len(rows))[: SAMPLE_PIXELS // len(samples)]
+            pixels.append(values[:, rows[chosen], columns[chosen]])
+            neighbours.append(values[:, rows[chosen] + 1, columns[chosen] + 1])
+        bands = np.concatenate(pixels, axis=1, dtype=np.float64)
+        if bands.shape[1] < 20 * len(bands):
+            raise TerraDeltaError("The dates share too few pixels for a statistical comparison; use larger images.")
+        self._model = fit_irmad(bands, (np.concatenate(neighbours, axis=1) - bands) / np.sqrt(2))
 
     def __call__(self, before: NDArray[Any], after: NDArray[Any]) -> NDArray[np.float32]:
         tiles = np.concatenate([before, after], axis=1, dtype=np.float32)

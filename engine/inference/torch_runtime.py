@@ -46,17 +46,16 @@ class TorchRuntime:
     def _run(self, before: Tensor, after: Tensor) -> NDArray[np.float32]:
         self._network = self._network or self._load()
         if self._device == "cuda" and len(before) == self.batch:
-            self._graph = self._graph or CudaGraph(self._network, self.batch)
+            self._graph = self._graph or CudaGraph(self._network, before)
             return self._graph(before, after).cpu().numpy()
         dates = (date.to(self._device).contiguous(memory_format=torch.channels_last) for date in (before, after))
         return np.asarray(self._network(*dates).cpu().numpy())
 
     def _load(self) -> Deployed:
         half = self._device == "cuda" and not self._full_precision
-        network = Deployed(self._model).to(self._device, torch.float16 if half else torch.float32)
         name = torch.cuda.get_device_name() if self._device == "cuda" else self._device.upper()
         self.description = f"{name} (PyTorch, {'f16' if half else 'f32'})"
-        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return Deployed(self._model).prepared(self._device, half)
 
     def _retreat(self) -> None:
         self._graph = None
@@ -68,10 +67,10 @@ class TorchRuntime:
 
 
 class CudaGraph:
-    """A recording of the network's kernels for one batch size, replayed in a single launch."""
+    """A recording of the network's kernels for inputs of one shape, replayed in a single launch."""
 
-    def __init__(self, network: Deployed, batch: int) -> None:
-        self._inputs = [network.blank_tiles(batch).cuda().contiguous(memory_format=torch.channels_last) for _ in "ab"]
+    def __init__(self, network: Deployed, like: Tensor) -> None:
+        self._inputs = [torch.zeros_like(like, device="cuda", memory_format=torch.channels_last) for _ in range(2)]
         side = torch.cuda.Stream()
         side.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(side):  # cuDNN must choose its kernels before the recording starts

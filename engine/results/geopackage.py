@@ -8,12 +8,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import rasterio
 import rasterio.shutil
-from pyogrio import raw
 from rasterio.io import MemoryFile
 
 from ...errors import TerraDeltaError
 from ..events import Exported, Progress, Report
 from ..job import ExportJob
+from ..vectors import append_rows
 from .files import CHANGES, LAYERS, RECORD, style_file
 from .run_folder import read_record
 from .write_errors import check_space, writing_to
@@ -39,7 +39,7 @@ def export(job: ExportJob, report: Report = lambda event: None) -> Exported:
             _add_styles(package)
             for done, (name, dtype) in enumerate(RASTER_TYPES.items()):
                 report(Progress(f"Exporting the {name}", done / len(RASTER_TYPES)))
-                _add_raster(package, name, run / LAYERS[name], dtype)
+                _add_raster(package, run / LAYERS[name], dtype)
             check_space(out)
             package.replace(out)
     return Exported(str(out))
@@ -56,11 +56,12 @@ def _check_target(run: Path, out: Path, overwrite: bool) -> None:
         raise TerraDeltaError(f"{out} is open in a program; close its layers, or export to another file.")
 
 
-def _add_raster(package: Path, name: str, path: Path, dtype: str) -> None:
-    with MemoryFile(ext=".vrt") as description:
+def _add_raster(package: Path, path: Path, dtype: str) -> None:
+    """The table takes its source's file name: rasterio would put a name given as an option in capitals."""
+    with MemoryFile(filename=f"{path.stem}.vrt") as description:
         rasterio.shutil.copy(path.resolve(), description.name, driver="VRT")
         with rasterio.open(f"vrt://{description.name}?ot={dtype}") as typed:
-            rasterio.shutil.copy(typed, package, driver="GPKG", raster_table=name, append_subdataset="YES")
+            rasterio.shutil.copy(typed, package, driver="GPKG", append_subdataset="YES")
 
 
 def _add_styles(package: Path) -> None:
@@ -85,4 +86,4 @@ def _add_styles(package: Path) -> None:
 
 def _add_table(package: Path, name: str, columns: dict[str, list[str] | list[bool]]) -> None:
     values = [np.array(column, object if isinstance(column[0], str) else None) for column in columns.values()]
-    raw.write(package, None, values, list(columns), layer=name, driver="GPKG")
+    append_rows(package, name, dict(zip(columns, values, strict=True)))

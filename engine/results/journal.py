@@ -40,6 +40,17 @@ class Journal:
                 ) from error
             raise
 
+    @classmethod
+    def open(cls, path: Path) -> "Journal":
+        """A journal that a crash has torn is worth nothing, and gives way to an empty one."""
+        try:
+            return cls(path)
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+                raise
+        path.unlink()
+        return cls(path)
+
     def __len__(self) -> int:
         return int(self._database.execute("SELECT count(*) FROM tiles").fetchone()[0])
 

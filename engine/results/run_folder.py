@@ -1,8 +1,9 @@
 """A run folder's life: claimed, filled out of sight, then finished in one step."""
 
 import json
+import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,10 @@ WORTH_KEEPING = 30
 _SIDECARS = (".aux.xml", ".ovr", "-wal", "-shm")
 
 
-def check_free(folder: Path, overwrite: bool) -> None:
+def check_free(folder: Path, overwrite: bool, inputs: Iterable[str | None] = ()) -> None:
+    results = {os.path.realpath(folder / name) for name in LAYERS.values()}
+    if clash := next((path for path in inputs if path and os.path.realpath(path) in results), None):
+        raise TerraDeltaError(f"{clash} is an input, and a result would replace it; choose another folder.")
     if not overwrite and (taken := [name for name in (RECORD, *LAYERS.values()) if (folder / name).exists()]):
         raise TerraDeltaError(f"{folder} already holds {taken[0]}; choose another folder, or pass --overwrite.")
 
@@ -34,7 +38,7 @@ def unfinished_run(folder: Path, inputs: str, plan: str, overwrite: bool) -> Ite
     try:
         with writing_to(folder):
             scratch.mkdir(parents=True, exist_ok=True)
-            with closing(Journal(scratch / "journal.sqlite")) as journal:
+            with closing(Journal.open(scratch / "journal.sqlite")) as journal:
                 check_free(folder, overwrite)
                 if len(journal) and journal.job[0] != inputs and not overwrite:
                     raise TerraDeltaError(

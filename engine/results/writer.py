@@ -14,11 +14,11 @@ from rasterio.windows import Window
 from ..imagery.grid import Grid
 from ..imagery.shapes import apply_affine
 from ..plan import Plan
+from ..vectors import append_rows, check_whole
 from .files import CHANGES, MASK, PROBABILITY
 from .journal import STEPS
 from .rasters import CellRaster
 from .tracing import Change, Tracer
-from .vectors import append_polygons
 
 NOT_OBSERVED, NO_PROBABILITY = 255, -1
 BATCH = 5000
@@ -40,7 +40,13 @@ class ResultWriter:
         self._tracer = Tracer()
         self._unwritten: list[Change] = []
         self._unseen: list[Change] = []
-        self.count, self.changed_area, self.observed_pixels = 0, 0.0, 0
+        self._area_pixels = self._observed_pixels = 0
+        self.count, self.changed_area = 0, 0.0
+
+    @property
+    def unobserved(self) -> float:
+        """The share of the area."""
+        return round(1 - self._observed_pixels / max(self._area_pixels, 1), 4)
 
     def add(self, cell: Window, probability: NDArray[np.float32]) -> None:
         """`cell` is on the working grid. NaN is not observed."""
@@ -51,7 +57,10 @@ class ResultWriter:
         cell = Window(left, top, width, height)
         probability = np.rint(probability[:height, :width] * STEPS)
         probability /= STEPS
-        unobserved = np.isnan(probability) | self._outside(cell)
+        outside = np.broadcast_to(self._outside(cell), probability.shape)
+        unobserved = np.isnan(probability) | outside
+        self._area_pixels += int(np.count_nonzero(~outside))
+        self._observed_pixels += int(np.count_nonzero(~unobserved))
         if unobserved.all():
             return
         probability[unobserved] = NO_PROBABILITY
@@ -60,7 +69,6 @@ class ResultWriter:
         mask[unobserved] = NOT_OBSERVED
         self._probability.write(cell, probability)
         self._mask.write(cell, mask)
-        self.observed_pixels += unobserved.size - int(np.count_nonzero(unobserved))
         self._take(self._tracer.add(cell, changed, probability, self._grid.crop(cell).pixel_area()))
 
     def news(self) -> NDArray[Any]:
@@ -71,6 +79,7 @@ class ResultWriter:
     def finish(self) -> None:
         self._take(self._tracer.finish())
         self._write_polygons()
+        check_whole(self._path, "changes", self.count)
         self._probability.finish()
         self._mask.finish()
 
@@ -116,4 +125,4 @@ class ResultWriter:
             "confidence": (probability / pixels).round(3),
             "pixels": pixels.astype(np.int64),
         }
-        append_polygons(self._path, "changes", self._outlines(changes), self._grid.crs, fields)
+        append_rows(self._path, "changes", fields, self._outlines(changes), self._grid.crs)

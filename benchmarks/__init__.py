@@ -1,0 +1,1 @@
+"""Speed and memory, measured. See docs/speed.md."""

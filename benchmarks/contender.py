@@ -1,0 +1,66 @@
+"""One timed run in a process of its own, so that its peak memory is its own. Prints its figures as JSON.
+
+The clock runs from files in to polygons out, with the model already loaded.
+"""
+
+import json
+import re
+import sys
+from pathlib import Path
+from time import perf_counter
+
+from ..engine.detect import detect
+from ..engine.events import Event, Found
+from ..engine.inference.runtime import load_runtime, resolve_device
+from ..engine.job import DetectJob, Image
+from ..engine.results.run_folder import read_record
+from ..models.catalog import find_model
+from .baselines import like_deepness, like_geoai
+from .scenes import Scene
+
+MODEL = find_model("ldgnet-buildings")
+PARTS = ("reading", "network", "writing")
+
+
+def time_ours(scene: Scene, out: Path, device: str, full_precision: bool) -> dict[str, float]:
+    load_runtime(MODEL, device, full_precision)
+    dates = Image(str(scene.before)), Image(str(scene.after))
+    job = DetectJob(*dates, str(out), MODEL.card.name, device=device, full_precision=full_precision)
+    found_at: list[float] = []
+
+    def report(event: Event) -> None:
+        if isinstance(event, Found) and not found_at:
+            found_at.append(perf_counter())
+
+    started = perf_counter()
+    result = detect(job, report)
+    seconds, timings = perf_counter() - started, read_record(out)["timings"]
+    figures = {"seconds": seconds, "first": found_at[0] - started, "polygons": result.changes}
+    return figures | {part: timings[f"{part}_cpu"] for part in PARTS}
+
+
+def time_baseline(scene: Scene, out: Path, device: str, onnx: Path | None) -> dict[str, float]:
+    baseline = like_deepness(onnx) if onnx else like_geoai(MODEL, resolve_device(device))
+    started = perf_counter()
+    figures = baseline.run(scene, out)
+    seconds = perf_counter() - started
+    return figures | {
+        "seconds": seconds,
+        "first": seconds,
+        "writing": seconds - figures["reading"] - figures["network"],
+    }
+
+
+def main(name: str, device: str, onnx: str, out: str, *files: str) -> None:
+    scene = Scene(*map(Path, files))
+    if name.startswith("ours"):
+        figures = time_ours(scene, Path(out), device, full_precision=name == "ours-f32")
+    else:
+        figures = time_baseline(scene, Path(out), device, Path(onnx) if name == "a" else None)
+    # getrusage would report the parent's peak if that were higher.
+    (peak,) = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())
+    print(json.dumps(figures | {"megabytes": int(peak) / 1024}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

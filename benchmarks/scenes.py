@@ -1,0 +1,61 @@
+"""Benchmark inputs: one real pair, mirrored over and over into compressed GeoTIFFs of any size."""
+
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import rasterio
+import rasterio.shutil
+from rasterio.enums import Resampling
+from rasterio.vrt import WarpedVRT
+from rasterio.windows import Window
+
+from ..engine.demo.synthetic import CRS, TRANSFORM
+from ..engine.imagery.grid import Grid
+from ..engine.imagery.raster import Raster
+from ..engine.training.scores import Confusion
+
+LAYOUT = {"tiled": True, "compress": "deflate", "predictor": 2, "zlevel": 1, "num_threads": 2, "bigtiff": "if_safer"}
+
+
+@dataclass(frozen=True)
+class Scene:
+    before: Path
+    after: Path
+    truth: Path
+
+    def f1(self, mask: Path) -> float:
+        total = Confusion()
+        truth, found = (Raster(str(path), classes=True) for path in (self.truth, mask))
+        for top in range(0, truth.grid.height, 1024):
+            strip: Grid = truth.grid.crop(Window(0, top, truth.grid.width, 1024))
+            total += Confusion.count(found.read([1], strip).values == 1, truth.read([1], strip).values > 0)
+        return total.scores()["f1"]
+
+
+def make_scene(original: Scene, size: int, reprojected: bool, folder: Path) -> Scene:
+    """`size` is a multiple of the original's. Files already in `folder` are used as they are."""
+    before, after, truth = (_mirrored(path, size, folder) for path in (original.before, original.after, original.truth))
+    if reprojected:
+        mercator = before.with_stem(f"{before.stem}-3857")
+        if not mercator.exists():
+            with rasterio.open(before) as file, WarpedVRT(file, crs="EPSG:3857", resampling=Resampling.cubic) as warped:
+                rasterio.shutil.copy(warped, mercator, driver="GTiff", **LAYOUT)
+        before = mercator
+    return Scene(before, after, truth)
+
+
+def _mirrored(original: Path, size: int, folder: Path) -> Path:
+    path = folder / f"{original.stem}-{size}.tif"
+    if path.exists():
+        return path
+    with rasterio.open(original) as file:
+        values = file.read()
+    bands, side, _ = values.shape
+    partial = path.with_suffix(".part")
+    with rasterio.open(partial, "w", "GTiff", size, size, bands, CRS, TRANSFORM, "uint8", **LAYOUT) as file:
+        for row, column in product(range(size // side), repeat=2):
+            flipped = np.flip(values, [axis for axis, index in ((1, row), (2, column)) if index % 2])
+            file.write(flipped, window=Window(column * side, row * side, side, side))
+    return partial.replace(path)

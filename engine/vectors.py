@@ -1,0 +1,71 @@
+"""Vector files: reading areas from them, and writing features to a GeoPackage."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import pyogrio
+import shapely
+from numpy.typing import NDArray
+from pyogrio.errors import DataLayerError, DataSourceError
+from rasterio.crs import CRS
+
+from ..errors import TerraDeltaError
+from .imagery.shapes import repair
+from .job import Area
+
+warnings.filterwarnings("ignore", "'crs' was not provided")  # plain pictures have none
+# pyogrio reads every path as a URI, in which a "!" names an archive and all before it is dropped. Ours are files.
+pyogrio.util._parse_uri = lambda path: (path, "", "")
+
+
+def is_vector(path: str) -> bool:
+    try:
+        return any(kind for _, kind in pyogrio.list_layers(path))
+    except DataSourceError:
+        return False
+
+
+def read_area(path: str) -> Area:
+    """The polygons in a vector file that has one layer of them."""
+    try:
+        layers = [name for name, kind in pyogrio.list_layers(path) if kind and ("Polygon" in kind or "Unknown" in kind)]
+        if len(layers) > 1:
+            raise TerraDeltaError(f"{path} has several polygon layers ({', '.join(layers)}); save one on its own.")
+        layer, _, geometries, _ = pyogrio.raw.read(path, layer=layers[0] if layers else 0, columns=[])
+    except (DataSourceError, DataLayerError) as error:
+        raise TerraDeltaError(f"{path} cannot be read as polygons; give a GeoPackage or GeoJSON file.") from error
+    shapes = shapely.from_wkb([] if geometries is None else geometries, on_invalid="fix")
+    shape = repair(shapely.GeometryCollection(list(shapes[shapely.is_geometry(shapes)])))
+    if shape.is_empty:
+        raise TerraDeltaError(f"{path} holds no polygons; give a file that does.")
+    return Area(shapely.to_wkt(shape, rounding_precision=-1), layer["crs"])
+
+
+def append_rows(
+    path: Path,
+    layer: str,
+    fields: dict[str, NDArray[Any]],
+    polygons: NDArray[Any] | None = None,
+    crs: CRS | None = None,
+) -> None:
+    """Add rows to a GeoPackage, making the file and the layer if need be. Without polygons it is a plain table."""
+    pyogrio.raw.write(
+        path,
+        None if polygons is None else shapely.to_wkb(polygons),
+        list(fields.values()),
+        list(fields),
+        layer=layer,
+        driver="GPKG",
+        geometry_type=None if polygons is None else "Polygon",
+        crs=crs.to_wkt() if crs else None,
+        append=path.exists(),
+        dataset_options=None if path.exists() else {"VERSION": "1.2"},  # QGIS 3.22 warns about later ones
+    )
+
+
+def check_whole(path: Path, layer: str, count: int) -> None:
+    """GDAL writes the spatial index as it closes the file, and is silent if that fails."""
+    found = pyogrio.read_info(path, layer)
+    if found["features"] != count or not found["capabilities"]["fast_spatial_filter"]:
+        raise OSError(f"{path.name} was cut short")

@@ -1,0 +1,138 @@
+"""Working the desktop as an analyst does."""
+
+import json
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+from osgeo import gdal
+from qgis.core import QgsCoordinateTransform, QgsProject, QgsRasterLayer
+from qgis.PyQt.QtCore import QEventLoop, QPoint, Qt, QTimer
+from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QTextBrowser
+from qgis.utils import iface, plugins
+
+GIVEN = json.loads(os.environ["TERRADELTA_TEST"])
+LEFT, RIGHT, PLAIN = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton, Qt.KeyboardModifier.NoModifier
+
+
+def pause(milliseconds):
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
+def wait_until(condition, seconds=40):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        pause(10)
+
+
+def dock():
+    return plugins["terradelta"].dock
+
+
+def load(*paths):
+    layers = [QgsRasterLayer(str(path), Path(path).stem) for path in paths]
+    for layer in layers:
+        QgsProject.instance().addMapLayer(layer)
+    pause(50)
+    iface.mapCanvas().zoomToFullExtent()
+    return layers
+
+
+def choose(combo, text):
+    index = combo.findText(text, Qt.MatchFlag.MatchContains)
+    assert index >= 0
+    combo.setCurrentIndex(index)
+    combo.activated.emit(index)
+
+
+def outlook(containing="about"):
+    try:
+        wait_until(lambda: containing in dock().run.outlook.text())
+    except AssertionError:
+        raise AssertionError(f"the dock says: {dock().run.outlook.text()}") from None
+    return dock().run.outlook.text()
+
+
+def screen_point(layer, across, down):
+    """Where a point at these fractions of a layer's extent is on the map."""
+    box, canvas = layer.extent(), iface.mapCanvas()
+    to_map = QgsCoordinateTransform(layer.crs(), canvas.mapSettings().destinationCrs(), QgsProject.instance())
+    place = to_map.transform(box.xMinimum() + across * box.width(), box.yMaximum() - down * box.height())
+    point = canvas.getCoordinateTransform().transform(place)
+    return QPoint(round(point.x()), round(point.y()))
+
+
+def drag_rectangle(layer, start, end):
+    choose(dock().area.mode, "rectangle")
+    viewport = iface.mapCanvas().viewport()
+    QTest.mousePress(viewport, LEFT, PLAIN, screen_point(layer, *start))
+    QTest.mouseMove(viewport, screen_point(layer, *end))
+    QTest.mouseRelease(viewport, LEFT, PLAIN, screen_point(layer, *end))
+
+
+def click_polygon(layer, corners):
+    choose(dock().area.mode, "Draw a polygon")
+    for corner in corners:
+        QTest.mouseClick(iface.mapCanvas().viewport(), LEFT, PLAIN, screen_point(layer, *corner))
+    QTest.mouseClick(iface.mapCanvas().viewport(), RIGHT, PLAIN, screen_point(layer, *corners[-1]))
+
+
+def click(button):
+    assert button.isVisible()
+    assert button.isEnabled()
+    QTest.mouseClick(button, LEFT)
+
+
+def finish():
+    wait_until(lambda: not dock().session.busy)
+
+
+def detect():
+    """Click the button, and return the new group's layers by name."""
+    click(dock().run.detect)
+    finish()
+    assert not message(), message()
+    return {node.name(): node.layer() for node in groups()[0].findLayers()}
+
+
+def groups():
+    return QgsProject.instance().layerTreeRoot().findGroups()
+
+
+def run_folder(layers):
+    return Path(layers["Mask"].source()).parent
+
+
+def record(layers):
+    return json.loads((run_folder(layers) / "run.json").read_text(encoding="utf-8"))
+
+
+def message():
+    """The text of the plugin's messages in the message bar."""
+    ours = [item for item in iface.messageBar().items() if item.title() == "TerraDelta"]
+    return " ".join(item.findChild(QTextBrowser).toPlainText() for item in ours)
+
+
+def centres(changes, truth_path):
+    """For each polygon: where it is, as fractions of the truth's extent, and whether that is a true change."""
+    truth, values = QgsRasterLayer(str(truth_path)), gdal.Open(str(truth_path)).ReadAsArray()
+    box, to_truth = truth.extent(), QgsCoordinateTransform(changes.crs(), truth.crs(), QgsProject.instance())
+    points = [to_truth.transform(f.geometry().pointOnSurface().asPoint()) for f in changes.getFeatures()]
+    places = np.array(
+        [((p.x() - box.xMinimum()) / box.width(), (box.yMaximum() - p.y()) / box.height()) for p in points]
+    )
+    columns, rows = (places * values.shape[::-1]).astype(int).T
+    return places, values[rows, columns] > 0
+
+
+def screenshot(name):
+    """Kept only when TERRADELTA_SCREENSHOTS names a folder."""
+    if folder := os.environ.get("TERRADELTA_SCREENSHOTS"):
+        pause(600)
+        wait_until(lambda: not iface.mapCanvas().isDrawing())
+        iface.mainWindow().grab().save(str(Path(folder, f"{name}.png")))

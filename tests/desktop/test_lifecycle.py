@@ -1,0 +1,98 @@
+import os
+import signal
+import sys
+
+import pytest
+from analyst import (
+    GIVEN,
+    click,
+    detect,
+    dock,
+    finish,
+    groups,
+    load,
+    message,
+    outlook,
+    pause,
+    record,
+    screenshot,
+    wait_until,
+)
+from qgis import utils
+from qgis.core import QgsApplication, QgsProject, QgsSettings
+from qgis.utils import iface
+
+
+def live_layers():
+    return QgsProject.instance().mapLayersByName("Changes so far (unfinished)")
+
+
+def start_large_run(percent=15):
+    click(dock().run.detect)
+    wait_until(lambda: live_layers() and dock().run.bar.value() >= percent and "left" in dock().run.bar.format())
+
+
+def test_a_run_fills_in_survives_cancel_and_a_killed_engine_and_resumes():
+    layers = load(*GIVEN["large"])
+    outlook()
+    start_large_run()
+    assert live_layers()[0].featureCount() > 0
+    screenshot("running")
+    engine = dock().session.engine.pid
+    click(dock().run.cancel)
+    finish()
+    assert (groups(), live_layers(), message()) == ([], [], "")
+
+    start_large_run(50)
+    assert dock().session.engine.pid == engine
+    os.kill(engine, signal.SIGKILL)
+    finish()
+    assert "engine stopped unexpectedly" in message()
+    assert (groups(), live_layers()) == ([], [])
+
+    iface.messageBar().clearWidgets()
+    click(dock().run.detect)
+    QgsProject.instance().removeMapLayers([layer.id() for layer in layers])
+    finish()
+    assert record({node.name(): node.layer() for node in groups()[0].findLayers()})["timings"]["tiles_resumed"] > 20
+
+
+def test_cancel_ends_an_engine_that_does_not_answer(suburb):
+    outlook()
+    os.kill(dock().session.engine.pid, signal.SIGSTOP)
+    click(dock().run.detect)
+    pause(200)
+    click(dock().run.cancel)
+    finish()
+    assert (groups(), message()) == ([], "")
+    assert detect()["Changes"].featureCount() > 40
+
+
+def test_a_missing_engine_says_what_to_do(suburb):
+    dock().settings.python.setFilePath("/nowhere/python")
+    try:
+        outlook("make env")
+        click(dock().run.detect)
+        finish()
+        assert "engine is not installed" in message()
+    finally:
+        dock().settings.python.setFilePath(GIVEN["python"])
+    assert QgsSettings().value("terradelta/python") == GIVEN["python"]
+
+
+def test_unloading_during_a_run_leaves_nothing_behind():
+    load(*GIVEN["large"][::-1])
+    start_large_run(1)
+    engine = dock().session.engine.pid
+    assert utils.unloadPlugin("terradelta")
+    try:
+        with pytest.raises(ProcessLookupError):
+            os.kill(engine, 0)
+        wait_until(lambda: not QgsApplication.taskManager().countActiveTasks())
+        assert (groups(), live_layers()) == ([], [])
+        iface.mapCanvas().zoomByFactor(2)
+        load(GIVEN["suburb"][0])
+    finally:
+        assert utils.loadPlugin("terradelta")
+        assert utils.startPlugin("terradelta")
+    assert "terradelta.ui.dock" not in sys.modules

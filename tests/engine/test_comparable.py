@@ -1,0 +1,71 @@
+"""Shift and brightness between the dates."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+from support import read, run
+
+from terradelta.engine.imagery.pixels import Pixels
+from terradelta.engine.imagery.tone import measure_levels
+
+
+def moved(values, columns, rows):
+    return (
+        ndimage.shift(values.astype(np.float32), (0, rows, columns), mode="nearest").round().clip(0, 255).astype("u1")
+    )
+
+
+COPIES = {
+    "itself": lambda v: v,
+    "darker": lambda v: (v * 0.7).astype(np.uint8),
+    "much darker": lambda v: (v * 0.3).astype(np.uint8),
+    "hazy": lambda v: (v * 0.5 + 110).astype(np.uint8),
+    "noisy": lambda v: (v + np.random.default_rng(0).normal(0, 6, v.shape)).clip(1, 255).astype(np.uint8),
+    "shifted": lambda v: moved(v, 8, -5),
+    "shifted by a fraction": lambda v: moved(v, -17.4, 9.6),
+}
+
+
+@pytest.mark.parametrize("model", ["ldgnet-buildings", "irmad"])
+@pytest.mark.parametrize("copy", COPIES)
+@pytest.mark.parametrize("name", ["texas", "street"])
+def test_a_copy_is_no_change(request, tmp_path, name, copy, model):
+    scene = request.getfixturevalue(name)
+    before = scene.save(tmp_path / "copy.tif", COPIES[copy](read(scene.after)))
+    assert (run(before, scene.after, tmp_path / "run", model=model).mask == 1).mean() < 0.0005
+
+
+@pytest.mark.parametrize("shift", [(8, 0), (-6, 5), (2.5, -0.4), (19.3, -20)])
+def test_a_shift_is_measured_to_a_fraction_and_costs_at_most_a_point(suburb, suburb_run, tmp_path, shift):
+    before = suburb.save(tmp_path / "before.tif", moved(read(suburb.before), *shift))
+    result = run(before, suburb.after, tmp_path / "run")
+    assert np.subtract(result.record["before"]["shift"], suburb_run.record["before"]["shift"]) == pytest.approx(
+        shift, abs=0.3
+    )
+    assert result.f1(suburb) >= suburb_run.f1(suburb) - 1
+
+
+def test_a_pair_that_mostly_changed_is_left_where_it_is(texas, tmp_path):
+    record = run(texas.before, texas.after, tmp_path).record
+    assert record["before"]["shift"] == [0, 0]
+    assert "not moved" in record["notes"][0]
+
+
+def test_corrections_are_recorded_and_can_be_switched_off(street, tmp_path):
+    before = street.save(tmp_path / "before.tif", moved(read(street.after), 6, 0) // 4)
+    on = run(before, street.after, tmp_path / "on").record["before"]
+    off = run(before, street.after, tmp_path / "off", align=False, match=False).record["before"]
+    assert (on["shift"], on["tone"]["gain"][0]) == ([6, 0], pytest.approx(4, rel=0.1))
+    assert (off["shift"], off["tone"]) == ([0, 0], None)
+
+
+@pytest.mark.parametrize("brightness", [2000, 9000])
+@pytest.mark.parametrize("cover", [0.05, 0.3])
+def test_a_bright_cloud_does_not_shift_the_stretch(cover, brightness):
+    dice = np.random.default_rng(0)
+    clear = dice.gamma(6, 100, (3, 600, 600)).mean(0, keepdims=True).repeat(3, 0)
+    cloudy = clear.copy()
+    cloudy[:, : int(600 * cover)] = brightness + dice.normal(0, brightness / 100, (int(600 * cover), 600))
+    first, second = (measure_levels([Pixels(values, np.ones((600, 600), bool))]) for values in (clear, cloudy))
+    assert second.span == pytest.approx(first.span, rel=0.03)
+    assert second.dark == pytest.approx(first.dark, rel=0.03)

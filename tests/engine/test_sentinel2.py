@@ -1,0 +1,173 @@
+import re
+import shutil
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+import rasterio
+from affine import Affine
+from scipy import ndimage
+from support import job, pixels_of, read, run, write
+
+from terradelta.engine.imagery.bands import SENTINEL2
+from terradelta.engine.job import Image
+from terradelta.engine.plan import open_sources
+from terradelta.errors import TerraDeltaError
+
+GROUND = np.random.default_rng(0).integers(100, 3000, (120, 120), np.uint16)
+NAMES = ("red", "nir", "swir22")
+
+
+def at(metres):
+    return Affine(metres, 0, 500_000, 0, -metres, 4_000_000)
+
+
+def band_file(path, metres, added=0, values=GROUND):
+    step = metres // 10
+    lossless = {"driver": "JP2OpenJPEG", "quality": 100, "reversible": True} if path.suffix == ".jp2" else {}
+    return write(path, values[None, ::step, ::step] + added, transform=at(metres), **lossless)
+
+
+def safe(folder, offset):
+    """A small L2A product, with a cloud and its shadow."""
+    images = folder / "GRANULE" / "L2A_T14SNE" / "IMG_DATA"
+    classes = np.full((120, 120), 4, np.uint8)
+    classes[20:50, 20:50], classes[60:80, 20:50] = 9, 3
+    ground = np.where(classes == 4, GROUND, np.where(classes == 9, 8000, 50)).astype(np.uint16)
+    for metres, codes in {10: "B02 B03 B04 B08", 20: "B04 B11 B12", 60: "B01 B04"}.items():
+        for code in codes.split():
+            band_file(images / f"R{metres}m" / f"T14SNE_20230101T000000_{code}_{metres}m.jp2", metres, offset, ground)
+    band_file(images / "R20m" / "T14SNE_20230101T000000_SCL_20m.jp2", 20, values=classes)
+    band_file(images.parent / "QI_DATA" / "MSK_DETFOO_B04.jp2", 60)
+    (folder / "MTD_MSIL2A.xml").write_text("<BOA_ADD_OFFSET>-1000</BOA_ADD_OFFSET>" if offset else "<old/>")
+    return folder
+
+
+def folder_of(folder, added=0, values=GROUND):
+    for code in ("B2", "B3", "B4", "B8", "B12"):
+        band_file(folder / f"{code}.tif", 10, added, values)
+    return folder
+
+
+FORMS = {
+    "folder": lambda product: product,
+    "ZIP": lambda product: shutil.make_archive(product.with_suffix(""), "zip", product.parent, product.name),
+    "metadata": lambda product: product / "MTD_MSIL2A.xml",
+    "as QGIS opens it": lambda product: f"SENTINEL2_L2A:{product}/MTD_MSIL2A.xml:10m:EPSG_32614",
+    "one band": lambda product: next(product.rglob("*B04_60m.jp2")),
+}
+
+
+@pytest.mark.parametrize("offset", [0, 1000])
+@pytest.mark.parametrize("form", FORMS)
+def test_a_product_reads_as_reflectance_without_its_clouds(tmp_path, form, offset):
+    pixels = pixels_of(FORMS[form](safe(tmp_path / "S2A_MSIL2A.SAFE", offset)), NAMES)
+    np.testing.assert_allclose(pixels.values[0][pixels.valid], GROUND[pixels.valid] / 1e4, atol=1e-6)
+    assert not pixels.valid[20:50, 20:50].any()
+    assert not pixels.valid[60:80, 20:50].any()
+    assert pixels.valid[:, 56:].all()
+
+
+def test_an_offset_on_one_date_and_clouds_on_it_are_no_change(tmp_path):
+    result = run(folder_of(tmp_path / "before"), safe(tmp_path / "after.SAFE", 1000), tmp_path / "run")
+    assert [result.record[date]["bands"][0]["offset"] for date in ("before", "after")] == [0, -0.1]
+    assert (result.mask[20:50, 20:50] == 255).all()
+    assert (result.mask == 1).mean() < 0.001
+
+
+@pytest.mark.parametrize("added", [0, 1000])
+def test_an_offset_tag_is_believed_only_if_the_pixels_agree(tmp_path, added):
+    for path in folder_of(tmp_path, added).iterdir():
+        with rasterio.open(path, "r+") as file:
+            file.scales, file.offsets = [1e-4], [-0.1]
+    np.testing.assert_allclose(pixels_of(tmp_path).values[0], GROUND / 1e4, atol=1e-6)
+
+
+def test_bright_ground_is_not_mistaken_for_the_offset(tmp_path):
+    before, after = folder_of(tmp_path / "before", 700), folder_of(tmp_path / "after", 900)
+    with ExitStack() as files:
+        assert [source.bands[0].offset for source in open_sources(job(before, after, ""), files)] == [0, 0]
+    np.testing.assert_allclose(
+        pixels_of(Image(str(after), sentinel2_offset=False)).values[0], GROUND / 1e4 + 0.09, atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("order", ["product", "EuroSAT", "named"])
+def test_a_stack_finds_b8a_wherever_it_is(tmp_path, order):
+    levels = {code: 20 if code == "B10" else 200 * (index + 1) for index, code in enumerate(SENTINEL2)}
+    codes = {"product": list(levels), "EuroSAT": sorted(levels, key="B8A".__eq__), "named": sorted(levels)}[order]
+    values = np.array([np.full((9, 9), levels[code], np.uint16) for code in codes])
+    path = write(tmp_path / "stack.tif", values, transform=at(10), names=codes if order == "named" else None)
+    found = pixels_of(path, list(SENTINEL2.values())).values[:, 0, 0]
+    assert found == pytest.approx(np.array(list(levels.values())) / 1e4)
+
+
+def test_landsat_band_files_are_not_given_sentinel_2s_meanings(tmp_path):
+    for code in ("B2", "B3", "B4", "B5"):
+        band_file(tmp_path / "scene" / f"LC08_L2SP_027039_SR_{code}.TIF", 30, 7000)
+    bands = run(tmp_path / "scene", tmp_path / "scene", tmp_path / "run").record["after"]["bands"]
+    assert [(band["name"], band["offset"]) for band in bands] == [("B2", 0), ("B3", 0), ("B4", 0), ("B5", 0)]
+
+
+def test_two_scenes_in_one_folder_are_not_mixed(tmp_path):
+    for date, added in (("20200101", 0), ("20210101", 500)):
+        for code in ("B02", "B03", "B04"):
+            band_file(tmp_path / f"T14SNE_{date}_{code}.tif", 10, added)
+    with pytest.raises(TerraDeltaError, match="several scenes"):
+        pixels_of(tmp_path)
+    np.testing.assert_allclose(
+        pixels_of(tmp_path / "T14SNE_20210101_B03.tif").values[0], GROUND / 1e4 + 0.05, atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("name", ["282D_l1c", "282D_l2a", "433D_l1c", "433D_l2a", "637U_l1c", "637U_l2a"])
+def test_real_stacks_lose_the_offset_only_where_they_have_it(samples, name):
+    path = samples / "sentinel2_levels" / f"{name}.tif"
+    offset = 1000 * (name in ("282D_l1c", "433D_l1c", "433D_l2a"))
+    pixels = pixels_of(path, ("red", "nir08"))
+    np.testing.assert_allclose(
+        pixels.values[:, pixels.valid], (read(path)[[3, 8]][:, pixels.valid] - offset) / 1e4, atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ("pattern", "full_scale"),
+    [
+        ("oscd_montpellier/[ab]*", 1e4),
+        ("sentinel2_punjab/*", 1e4),
+        ("sentinel2_jp2", 1e4),
+        ("bigearthnet/S2/*", 1e4),
+        ("sentinel2_fire/*", 65535),
+    ],
+)
+def test_real_band_folders_read_as_reflectance(samples, pattern, full_scale):
+    folders = list(samples.glob(pattern))
+    assert folders
+    for folder in folders:
+        red = read(next(path for path in folder.iterdir() if re.search(r"B0?4", path.name)))[0]
+        pixels = pixels_of(folder, ("red", "swir16"))
+        assert pixels.valid.mean() > 0.9
+        np.testing.assert_allclose(pixels.values[0][pixels.valid], red[pixels.valid] / full_scale, atol=1e-6)
+
+
+def test_real_product_metadata_settles_the_offset(samples, tmp_path):
+    for original in (samples / "sentinel2_safe_metadata").iterdir():
+        metadata, product = next(original.glob("MTD*.xml")), tmp_path / original.name
+        for name in re.findall(r"<IMAGE_FILE>(.+?B0[234].*?)<", metadata.read_text(encoding="utf-8")):
+            band_file(product / f"{name}.jp2", 10, 1000)
+        shutil.copy(metadata, product)
+        expected = GROUND / 1e4 + (0 if "N0400" in original.name else 0.1)
+        np.testing.assert_allclose(pixels_of(product).values[0], expected, atol=1e-6)
+
+
+def test_montpellier_gets_a_metric_grid_and_the_model_that_fits(samples, tmp_path):
+    record = run(samples / "oscd_montpellier/before", samples / "oscd_montpellier/after", tmp_path).record
+    assert (record["model"]["name"], record["grid"]["crs"]) == ("irmad", "EPSG:32631")
+    assert len(record["after"]["bands"]) == 10
+
+
+def test_the_fire_runs_on_the_bands_that_both_dates_have(samples, tmp_path):
+    result = run(*sorted((samples / "sentinel2_fire").iterdir()), tmp_path)
+    assert {"nir08", "swir22"}.isdisjoint(band["name"] for band in result.record["before"]["bands"])
+    scar = np.bincount(ndimage.label(result.mask == 1)[0].ravel())[1:].max()
+    assert 0.25 < scar / result.mask.size < 0.45

@@ -1,0 +1,145 @@
+"""Which pixels are real, and which band is which."""
+
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+import rasterio
+import shapely
+from affine import Affine
+from hypothesis import given
+from hypothesis import strategies as st
+from rasterio.windows import Window
+from support import image, pixels_of, read, run, write
+
+from terradelta.engine.demo.synthetic import TRANSFORM
+from terradelta.engine.imagery.raster import Raster
+from terradelta.engine.imagery.shapes import apply_affine
+from terradelta.engine.imagery.source import open_source
+from terradelta.engine.job import Area, Image
+
+GAP = np.zeros((380, 380), bool)
+GAP[20:180, 200:] = True
+
+
+def with_gap(values, fill, dtype=np.uint8):
+    return np.where(GAP, fill, values.astype(dtype)).astype(dtype)
+
+
+def mask_band(path, values):
+    with rasterio.open(write(path, with_gap(values, 90)), "r+") as file:
+        file.write_mask(~GAP)
+    return path
+
+
+def alpha(dtype, opaque, **options):
+    return lambda p, v: write(p, np.concatenate([with_gap(v, 90), ~GAP[None] * opaque]).astype(dtype), **options)
+
+
+def masked_by(name, codes):
+    return lambda p, v: Image(str(write(p, with_gap(v, 250))), mask=str(write(p.with_name(name), codes[None])))
+
+
+GAPS = {
+    "nodata": lambda p, v: write(p, with_gap(v, 255), nodata=255),
+    "negative nodata": lambda p, v: write(p, with_gap(v, -3.4e38, np.float32), nodata=np.float32(-3.4e38)),
+    "the layer's nodata": lambda p, v: Image(str(write(p, with_gap(v, 7, np.uint16) * 2)), nodata=[14]),
+    "NaN": lambda p, v: write(p, with_gap(v, np.nan, np.float32)),
+    "alpha": alpha(np.uint8, 255, colours="red green blue alpha"),
+    "untagged 16-bit alpha": alpha(np.uint16, 65535),
+    "mask band": mask_band,
+    "collar": lambda p, v: write(p, with_gap(v, 0)),
+    "collar in a JPEG": lambda p, v: write(p, with_gap(v, 0), compress="JPEG", photometric="YCBCR", tiled=True),
+    "mask raster": masked_by("clouds.tif", GAP.astype(np.uint8)),
+    "mask polygons": lambda p, v: Image(
+        str(write(p, with_gap(v, 250))), hidden=Area(apply_affine(shapely.box(200, 20, 500, 180), TRANSFORM).wkt)
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", GAPS)
+def test_a_gap_is_not_observed_and_never_change(street, tmp_path, kind):
+    before = GAPS[kind](tmp_path / "before.tif", read(street.after))
+    mask = run(before, street.after, tmp_path / "run").mask
+    assert ((mask == 255) == GAP).mean() > 0.995
+    assert not (mask == 1).any()
+
+
+def test_black_that_is_real_stays_observed(street, tmp_path):
+    values = read(street.after)
+    values[:, 300:306, 300:306] = 0  # a shadow
+    values[:, 40:160, :120] = 2
+    values[:, 50:150, :110] = 0  # a pond that clips to black
+    values[0, 200:300, 200:300] = 0
+    assert pixels_of(write(tmp_path / "plain.tif", values)).valid.all()
+    assert pixels_of(write(tmp_path / "tagged.tif", values, nodata=0)).valid[200:300, 200:300].all()
+
+
+@given(st.integers(-60, 60), st.integers(-60, 60), st.integers(1, 70), st.integers(1, 70), st.sampled_from([0, 0.5]))
+def test_any_window_reads_the_ground_that_it_covers(ramps, left, top, width, height, fraction):
+    pixels = ramps.read([1, 2], ramps.grid.crop(Window(left, top, width, height)).shifted(fraction, 0))
+    columns, rows = np.meshgrid(np.arange(width) + left + fraction, np.arange(height) + top)
+    inner = (columns > 2) & (columns < 47) & (rows >= 0) & (rows < 40)
+    assert pixels.valid[inner].all()
+    assert not pixels.valid[(columns < -1) | (columns >= 50) | (rows < 0) | (rows >= 40)].any()
+    np.testing.assert_allclose(pixels.values[:, inner], [columns[inner] + 1, rows[inner] + 1], atol=0.01)
+
+
+@pytest.fixture(scope="module")
+def ramps(tmp_path_factory):
+    values = np.array(np.meshgrid(np.arange(50), np.arange(40)), np.float32) + 1
+    return Raster(str(write(tmp_path_factory.mktemp("ramps") / "ramps.tif", values)))
+
+
+def test_far_finer_imagery_is_averaged_down_in_place(street, tmp_path):
+    values = read(street.after)
+    fine = Raster(
+        str(write(tmp_path / "fine.tif", values.repeat(9, 1).repeat(9, 2), transform=TRANSFORM @ Affine.scale(1 / 9)))
+    )
+    pixels = fine.read([1, 2, 3], street.grid)
+    assert pixels.valid.all()
+    assert np.abs(pixels.values.astype(int) - values).mean() < 1.5
+
+
+def bands_of(source):
+    with ExitStack() as files:
+        opened = open_source(image(source), files)
+        return [band.name for band in opened.bands], opened.rgb
+
+
+@pytest.mark.parametrize(
+    ("saved", "known", "rgb"),
+    [
+        ({}, {}, [1, 2, 3]),
+        ({}, {"rendered": [3, 2, 1]}, [3, 2, 1]),
+        ({}, {"rendered": [4, 3, 2]}, [3, 2, 1]),
+        ({}, {"rendered": [4, 1, 2]}, [1, 2, 3]),
+        ({"colours": "red green blue undefined"}, {"rendered": [4, 1, 2]}, [1, 2, 3]),
+        ({"names": ("NIR", "Red", "Green", "Blue")}, {"rendered": [1, 2, 3]}, [2, 3, 4]),
+        ({"names": ("band_blue", "band_green", "Red Edge", "band_red")}, {}, [4, 2, 1]),
+        ({"names": ("Blue", "Green", "Red", "NIR")}, {"rgb": [2, 3, 1]}, [2, 3, 1]),
+    ],
+)
+def test_which_bands_are_red_green_and_blue(tmp_path, saved, known, rgb):
+    path = write(tmp_path / "four.tif", np.random.default_rng(0).integers(1, 250, (4, 20, 20), np.uint8), **saved)
+    assert bands_of(Image(str(path), **known))[1] == rgb
+
+
+def test_naip_has_infrared_and_runs_across_its_two_grids(samples, tmp_path):
+    before, after = sorted((samples / "naip_dakota").iterdir())
+    assert bands_of(before) == (["red", "green", "blue", "nir"], [1, 2, 3])
+    record = run(before, after, tmp_path).record
+    assert record["model"]["name"] == "irmad"
+    assert record["result"]["unobserved"] < 0.01
+
+
+def test_landsat_is_known_by_its_wavelengths(samples):
+    names, rgb = bands_of(samples / "landsat_taizhou" / "2000TM")
+    assert (names, rgb) == (["blue", "green", "red", "nir", "swir16", "swir22"], [3, 2, 1])
+
+
+def test_radar_in_decibels_reads_as_it_is(samples):
+    path = next((samples / "bigearthnet" / "S1").glob("*/*VV.tif"))
+    pixels = pixels_of(path, ["grey"])
+    assert pixels.valid.all()
+    np.testing.assert_array_equal(pixels.values, read(path))

@@ -1,0 +1,150 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import PIL.Image
+import pytest
+import torch
+from affine import Affine
+from safetensors.torch import load_file
+from support import read, write
+
+from terradelta.engine.cli import main
+from terradelta.engine.training import trainer
+from terradelta.engine.training.crops import Batches
+from terradelta.engine.training.datasets import LAYOUTS, find_pairs
+from terradelta.engine.training.evaluation import evaluate
+from terradelta.engine.training.losses import lovasz_softmax
+from terradelta.engine.training.recipe import read_recipe
+from terradelta.engine.training.scenes import Scene, load_scenes
+from terradelta.engine.training.scores import Confusion
+from terradelta.errors import TerraDeltaError
+from terradelta.models.catalog import Model, find_model
+
+BRIEF = read_recipe("ldgnet-buildings", imagenet=False, steps=4, batch=2, crop=64, validate_every=2)
+
+
+def lay_out(folder, scene, layout=LAYOUTS[0], suffix=".png", splits=("train", "val", "test")):
+    pictures = [
+        read(scene.before).transpose(1, 2, 0),
+        read(scene.after).transpose(1, 2, 0),
+        scene.truth * np.uint8(255),
+    ]
+    for split in splits:
+        for name, values in zip(layout, pictures, strict=True):
+            (folder / split / name).mkdir(parents=True)
+            PIL.Image.fromarray(values).save(folder / split / name / f"street{suffix}")
+    return folder
+
+
+def test_lovasz_of_a_hard_prediction_is_one_minus_mean_iou():
+    found, truth = torch.rand(2, 500, generator=torch.Generator().manual_seed(0)) > 0.6
+    ious = [(a & b).sum() / (a | b).sum() for a, b in ((found, truth), (~found, ~truth))]
+    assert lovasz_softmax(found.float(), truth.float()).item() == pytest.approx(1 - float(sum(ious)) / 2, abs=1e-5)
+    assert lovasz_softmax(torch.zeros(9), torch.zeros(9)) == 0
+
+
+def test_scores():
+    counted = Confusion.count(np.array([1, 1, 1, 0, 0, 0, 0, 0], bool), np.array([1, 1, 0, 1, 1, 0, 0, 0], bool))
+    assert (counted + counted).scores() == {"precision": 66.67, "recall": 50, "f1": 57.14, "iou": 40, "accuracy": 62.5}
+
+
+def test_crops_keep_truth_on_the_change():
+    truth = torch.zeros(200, 150, dtype=torch.bool)
+    truth[60:110, 40:70] = True
+    before = torch.zeros(3, 200, 150, dtype=torch.uint8)
+    batches = Batches([Scene(before, before + truth.byte() * 255, truth)], replace(BRIEF, batch=40, jitter=0))
+    first, second, label = batches[0]
+    changed = label.flatten(1).any(1)
+    assert changed.sum() > 10
+    assert (((first - second).abs()[:, :1] > 0.5) == label)[changed].float().mean() > 0.999
+
+
+def test_an_interrupted_training_ends_as_an_unbroken_one(street, tmp_path, monkeypatch):
+    data = lay_out(tmp_path / "data", street)
+    unbroken = Model.at(trainer.train(data, BRIEF, tmp_path / "unbroken", "cpu"))
+    with monkeypatch.context() as patch:
+        patch.setattr(trainer, "write_curves", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            trainer.train(data, BRIEF, tmp_path / "resumed", "cpu")
+    with pytest.raises(TerraDeltaError, match="another recipe"):
+        trainer.train(data, replace(BRIEF, seed=1), tmp_path / "resumed", "cpu")
+    resumed = Model.at(trainer.train(data, BRIEF, tmp_path / "resumed", "cpu"))
+    torch.testing.assert_close(load_file(resumed.weights), load_file(unbroken.weights))
+    resumed.verify()
+    assert PIL.Image.open(tmp_path / "resumed" / "curves.png").width > 500
+
+
+def test_training_learns(street, tmp_path):
+    recipe = replace(BRIEF, steps=45, batch=4, validate_every=15, jitter=0, learning_rate=3e-3)
+    trainer.train(lay_out(tmp_path / "data", street), recipe, tmp_path / "out", "cpu")
+    history = np.genfromtxt(tmp_path / "out" / "history.csv", delimiter=",", names=True)
+    assert history["loss"][-1] < 0.8 * history["loss"][0]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_training_on_cuda(street, tmp_path):
+    model = Model.at(trainer.train(lay_out(tmp_path / "data", street), BRIEF, tmp_path / "out", "cuda"))
+    assert all(tensor.isfinite().all() for tensor in load_file(model.weights).values())
+
+
+def test_the_command_trains_on_a_bare_machine(street, tmp_path):
+    absent = ["rasterio", "affine", "pyogrio", "pyproj", "shapely", "scipy", "matplotlib", "openvino", "platformdirs"]
+    script = f"import sys; sys.modules.update(dict.fromkeys({absent}))\n"
+    script += "from terradelta.engine.cli import main; sys.exit(main())"
+    arguments = ["train", lay_out(tmp_path / "data", street), "--start", "ldgnet-buildings", "--steps", "1"]
+    subprocess.run([sys.executable, "-c", script, *arguments, "--out", tmp_path / "out"], check=True, timeout=200)
+    assert Model.at(tmp_path / "out" / "ldgnet-buildings.json").card.scores["data/val"]["accuracy"] > 80
+
+
+@pytest.mark.parametrize(("layout", "suffix"), list(zip(LAYOUTS, (".png", ".png", ".jpg"), strict=True)))
+def test_evaluate_reads_each_layout(street, tmp_path, capsys, layout, suffix):
+    data = lay_out(tmp_path, street, layout, suffix, ["test"])
+    assert main(["evaluate", str(data), "--model", "ldgnet-buildings", "--split", "test", "--json"]) == 0
+    scores = json.loads(capsys.readouterr().out)
+    assert list(scores) == ["precision", "recall", "f1", "iou", "accuracy"]
+    assert scores["f1"] > 80
+
+
+def test_cities_of_band_files_train_and_score(tmp_path):
+    dice, truth = np.random.default_rng(0), np.zeros((64, 64), np.uint8)
+    truth[10:20, 30:50] = 255
+    for city in ("one", "two", "three"):
+        for code in ("B02", "B03", "B04", "B08"):
+            ground = dice.integers(100, 2000, (1, 64, 64), np.uint16)
+            for date, values in (("imgs_1", ground), ("imgs_2", ground + truth * np.uint16(4))):
+                write(
+                    tmp_path / "images" / city / date / f"{code}.tif", values, transform=Affine(10, 0, 5e5, 0, -10, 4e6)
+                )
+        (tmp_path / "labels" / city / "cm").mkdir(parents=True)
+        PIL.Image.fromarray(truth).convert("RGBA").save(tmp_path / "labels" / city / "cm" / "cm.png")
+    (tmp_path / "images" / "train.txt").write_text("one,two\n")
+    (tmp_path / "images" / "test.txt").write_text("three")
+
+    assert [find_pairs(tmp_path, split)[0].before.parent.name for split in ("train", "val")] == ["two", "one"]
+    assert evaluate(tmp_path, "test", model="irmad")["f1"] == 100
+    card = replace(find_model("ldgnet-buildings").card, bands=["nir", "red"], units="reflectance")
+    (scene,) = load_scenes(tmp_path, "train", card)
+    assert (scene.after - scene.before)[:, scene.truth].float().numpy() == pytest.approx(0.102, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("stepz = 1\n[card]", "stepz is not a setting"),
+        ("crop = 100\n[card]", "multiple of 32"),
+        ("steps =", "line 1|end of"),
+    ],
+)
+def test_a_bad_recipe(tmp_path, text, message):
+    (tmp_path / "recipe.toml").write_text(text)
+    with pytest.raises(TerraDeltaError, match=message):
+        read_recipe(str(tmp_path / "recipe.toml"))
+
+
+def test_a_missing_label_is_named(street, tmp_path):
+    (lay_out(tmp_path, street) / "test" / "label" / "street.png").unlink()
+    with pytest.raises(TerraDeltaError, match="street is not in all three"):
+        find_pairs(tmp_path, "test")

@@ -1,0 +1,77 @@
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from safetensors.torch import load_file
+from support import read
+from torch.utils.flop_counter import FlopCounterMode
+
+from terradelta.engine.training.losses import change_loss
+from terradelta.models.catalog import find_model
+from terradelta.models.ldgnet.network import LDGNet
+from terradelta.models.weights import load_network
+
+BUILDINGS = find_model("ldgnet-buildings")
+
+
+@pytest.fixture
+def dates(street):
+    return [torch.tensor(read(path)[None, :, 20:148, 200:328]) / 255 for path in (street.before, street.after)]
+
+
+def test_size_and_cost_are_the_papers():
+    network, tile = LDGNet().eval(), torch.zeros(1, 3, 256, 256)
+    with FlopCounterMode(display=False) as counter:
+        network(tile, tile)
+    assert sum(p.numel() for p in network.parameters()) == pytest.approx(3.43e6, rel=0.1)
+    assert counter.get_total_flops() / 2 <= 1.12e9
+
+
+@pytest.mark.parametrize(
+    ("bands", "dgm", "dadf"), [(3, True, True), (1, False, True), (13, True, False), (4, False, False)]
+)
+def test_every_parameter_of_every_variant_learns(bands, dgm, dadf):
+    torch.manual_seed(0)
+    network = LDGNet(bands, dgm, dadf)
+    logits = network(*torch.rand(2, 2, bands, 64, 96))
+    assert logits.shape == (2, 1, 64, 96)
+    change_loss(logits, torch.rand_like(logits) > 0.8).backward()
+    assert [name for name, p in network.named_parameters() if p.grad is None or not p.grad.isfinite().all()] == []
+    assert any("guides" in name for name in network.state_dict()) == dgm
+    assert any("decoder.0.attention" in name for name in network.state_dict()) == dadf
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_precision_agrees_and_survives_extremes(dates, dtype):
+    noise = (torch.rand_like(dates[0]) > 0.5).float()
+    before = torch.cat([dates[0], torch.zeros_like(noise), noise])
+    after = torch.cat([dates[1], torch.ones_like(noise), 1 - noise])
+    with torch.no_grad():
+        expected = load_network(BUILDINGS)(*dates) > 0
+        logits = load_network(BUILDINGS).to(dtype)(before.to(dtype), after.to(dtype))
+    assert logits.isfinite().all()
+    assert expected.any()
+    assert ((logits[:1] > 0) == expected).float().mean() > 0.995
+
+
+def test_gradients_are_finite_in_mixed_precision(dates):
+    network = load_network(BUILDINGS).train()
+    with torch.autocast("cpu", torch.bfloat16):
+        logits = network(*(torch.cat([date[..., :64, :64], date[..., 64:, 64:]]) for date in dates))
+    change_loss(logits, torch.rand_like(logits) > 0.8).backward()
+    assert all(p.grad.isfinite().all() for p in network.parameters())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_it_exports_to_onnx(dates, tmp_path):
+    network = load_network(BUILDINGS)
+    torch.onnx.export(network, tuple(dates), tmp_path / "net.onnx", input_names=["before", "after"], dynamo=False)
+    other = [date.flip(2) for date in dates]
+    session = onnxruntime.InferenceSession(tmp_path / "net.onnx")
+    (found,) = session.run(None, {"before": other[0].numpy(), "after": other[1].numpy()})
+    np.testing.assert_allclose(found, network(*other).detach(), atol=1e-3)
+
+
+def test_the_shipped_weights_are_half_precision_and_match_their_card():
+    BUILDINGS.verify()
+    assert {t.dtype for name, t in load_file(BUILDINGS.weights).items() if name.endswith("weight")} == {torch.float16}

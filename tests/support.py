@@ -1,0 +1,111 @@
+"""Making rasters and reading results, for the tests."""
+
+import json
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyogrio
+import rasterio
+import shapely
+from rasterio.enums import ColorInterp
+
+from terradelta.engine.demo.synthetic import CRS, TRANSFORM
+from terradelta.engine.detect import detect
+from terradelta.engine.imagery.grid import Grid
+from terradelta.engine.imagery.raster import Raster
+from terradelta.engine.imagery.source import open_source
+from terradelta.engine.job import DetectJob, Image
+from terradelta.engine.training.scores import Confusion
+
+
+def write(path, values, crs=CRS, transform=TRANSFORM, colours=None, names=None, driver="GTiff", **options):
+    """Save (bands, height, width). Bands carry no colour tags unless `colours` names them."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    count, height, width = values.shape
+    if driver == "GTiff":
+        options.setdefault("photometric", "MINISBLACK")
+    with rasterio.open(path, "w", driver, width, height, count, crs, transform, values.dtype, **options) as file:
+        if colours:
+            file.colorinterp = [ColorInterp[colour] for colour in colours.split()]
+        if names:
+            file.descriptions = names
+        file.write(values)
+    return path
+
+
+def read(path):
+    with rasterio.open(path) as file:
+        return file.read()
+
+
+def image(source):
+    return source if isinstance(source, Image) else Image(str(source))
+
+
+def job(before, after, out, **settings):
+    return DetectJob(image(before), image(after), str(out), **settings)
+
+
+def run(before, after, out, **settings):
+    detect(job(before, after, out, **settings))
+    return Run(Path(out))
+
+
+def pixels_of(source, names=("red", "green", "blue")):
+    """A source as the engine reads it, on its own grid."""
+    with ExitStack() as files:
+        opened = open_source(image(source), files)
+        return opened.read([opened.band(name) for name in names], opened.grid)
+
+
+@dataclass
+class Run:
+    folder: Path
+
+    @property
+    def record(self):
+        return json.loads((self.folder / "run.json").read_text(encoding="utf-8"))
+
+    @property
+    def mask(self):
+        return read(self.folder / "mask.tif")[0]
+
+    @property
+    def probability(self):
+        return read(self.folder / "probability.tif")[0]
+
+    @property
+    def changes(self):
+        """The polygons, and their attributes by name."""
+        layer, _, geometries, columns = pyogrio.raw.read(self.folder / "changes.gpkg", layer="changes")
+        return shapely.from_wkb(geometries), dict(zip(layer["fields"], columns, strict=True))
+
+    def mask_on(self, grid):
+        with closing(Raster(str(self.folder / "mask.tif"), classes=True)) as raster:
+            pixels = raster.read([1], grid)
+        return np.where(pixels.valid, pixels.values[0], 255)
+
+    def f1(self, scene):
+        return Confusion.count(self.mask_on(scene.grid) == 1, scene.truth).scores()["f1"]
+
+
+@dataclass
+class Scene:
+    before: Path
+    after: Path
+    truth_file: Path
+
+    @property
+    def truth(self):
+        return read(self.truth_file)[0] > 0
+
+    @property
+    def grid(self):
+        with rasterio.open(self.after) as file:
+            return Grid(file.crs, file.transform, file.width, file.height)
+
+    def save(self, path, values, **options):
+        """Save pixels at this scene's place."""
+        return write(path, values, **{"crs": self.grid.crs, "transform": self.grid.transform, **options})
