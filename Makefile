@@ -1,14 +1,13 @@
 BIN := .venv/bin
 ENV := .venv/ready
 
-.PHONY: demo test lint env qgis bench bench-network
+.PHONY: demo test lint env qgis desktop bench bench-network
 
 demo: $(ENV) qgis
 	$(BIN)/python -m terradelta.engine.demo demo
 	@if [ -n "$$DISPLAY$$WAYLAND_DISPLAY" ]; then scripts/qgis "$(CURDIR)/.venv/demo" --code scripts/open-demo.py; fi
 
-test: lint qgis
-	@command -v xvfb-run >/dev/null || scripts/system-install xvfb xauth fonts-dejavu-core
+test: lint desktop
 	$(BIN)/pytest tests
 
 lint: $(ENV)
@@ -17,8 +16,9 @@ lint: $(ENV)
 	cd .venv/source && ../bin/mypy --config-file ../../pyproject.toml --package terradelta
 	PYTHONPATH=.venv/source $(BIN)/lint-imports --no-cache
 
-bench: $(ENV)
+bench: $(ENV) desktop
 	$(BIN)/python -m terradelta.benchmarks.compare $(ARGS)
+	$(BIN)/python -m terradelta.benchmarks.interfaces
 
 # Needs no set-up: PYTHON is any interpreter that has torch and timm.
 PYTHON ?= $(BIN)/python
@@ -30,6 +30,9 @@ env: $(ENV)
 
 qgis:
 	@scripts/make-qgis
+
+desktop: qgis
+	@command -v xvfb-run >/dev/null || scripts/system-install xvfb xauth fonts-dejavu-core
 
 $(ENV): pyproject.toml scripts/make-env
 	scripts/make-env

@@ -7,7 +7,7 @@ from typing import Any
 
 _SECRETS = (
     (re.compile(r"(?<=://)[^/\s]*@"), ""),  # a login in front of a host
-    (re.compile(r"(://[^?\s]*|/vsi\w+)\?[^\s\"<]*[^\s\"<:,.']"), r"\1"),  # a query, which may be all signature
+    (re.compile(r"(://[^?\s]*|(?=\?[\w.-]+=))\?[^\s\"<]*[^\s\"<:,.']"), r"\1"),  # a query, which may be all signature
     (re.compile(r"(?i)\b(password|passwd|pwd|userpwd|token|api_?key|secret)=('[^']*'|[^\s&;]+)"), r"\1=***"),
     (re.compile(r"(?is)<(UserPwd)>.*?</\1>"), ""),  # a login in a GDAL service description
 )

@@ -40,7 +40,7 @@ class Baseline:
             while batch := list(islice(windows, self.batch)):
                 started = perf_counter()
                 tiles = [np.stack([date.read(window=window) for window in batch]) for date in (before, after)]
-                first, second = (date.astype(np.float32) / 255 for date in tiles)
+                first, second = (np.divide(date, 255, dtype=np.float32) for date in tiles)
                 read = perf_counter()
                 results = self.network(first, second)
                 spent["reading"] += read - started

@@ -1,7 +1,6 @@
 """`make bench`: TerraDelta beside two baselines, with the same weights and files. Prints a Markdown table."""
 
 import json
-import os
 import subprocess
 import sys
 import warnings
@@ -16,7 +15,7 @@ from ..engine.results.files import MASK
 from .baselines import export_onnx
 from .contender import MODEL, PARTS
 from .network import floor_seconds_per_pixel
-from .scenes import Scene, make_scene
+from .scenes import FOLDER, Scene, make_scene
 
 CASES = {"1024": 1024, "4096": 4096, "reprojected": 4096, "16384": 16384, "polygons": 21504}
 """Side of each scene in pixels. The last holds over 100,000 polygons."""
@@ -36,34 +35,29 @@ def main() -> None:
     parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
     parser.add_argument("--device", choices=DEVICES, default="auto")
     parser.add_argument("--repeats", type=int, default=3, help="for the smaller scenes; the median run is reported")
-    parser.add_argument("--folder", type=Path, default=Path("build/bench"), help="keeps the scenes, 3 GB in all")
     options = parser.parse_args()
 
-    sample = Path(os.environ.get("TERRADELTA_SAMPLES", "../shared/samples"), "levir_texas")
-    if not sample.is_dir():
-        sys.exit(f"The benchmark needs real imagery at {sample}: before.tif, after.tif and truth.tif, 1024 px each.")
-    original = Scene(*(sample / f"{name}.tif" for name in ("before", "after", "truth")))
-    options.folder.mkdir(parents=True, exist_ok=True)
+    FOLDER.mkdir(parents=True, exist_ok=True)
     with warnings.catch_warnings(action="ignore"):
-        export_onnx(MODEL, options.folder / "plain.onnx")
+        export_onnx(MODEL, FOLDER / "plain.onnx")
     runtime, floor = load_runtime(MODEL, options.device).description, floor_seconds_per_pixel(options.device)
     print(f"{runtime}, {CORES} cores. The f32 arithmetic floor is {1e-6 / floor:.1f} MP/s.\n")
     print(f"| {' | '.join(COLUMNS)} |\n|{'---|' * len(COLUMNS)}")
 
     for case in options.cases:
-        scene, pixels = make_scene(original, CASES[case], case == "reprojected", options.folder), CASES[case] ** 2
+        scene, pixels = make_scene(CASES[case], case == "reprojected"), CASES[case] ** 2
         small = CASES[case] <= LARGEST_FOR_ALL
         for name in options.contenders:
-            if (name == "ours-f32" and "f32" in runtime) or not (small or name == "ours"):
+            if not (small or name == "ours"):
                 continue
-            runs = [_run(name, scene, options.device, options.folder) for _ in range(options.repeats if small else 1)]
+            runs = [_run(name, scene, options.device) for _ in range(options.repeats if small else 1)]
             median = sorted(runs, key=lambda run: run["seconds"])[len(runs) // 2]
             print(f"| {case} | {CONTENDERS[name]} | {_cells(median, pixels, floor)} |", flush=True)
 
 
-def _run(name: str, scene: Scene, device: str, folder: Path) -> dict[str, float]:
-    with TemporaryDirectory(dir=folder) as out:
-        arguments = [name, device, folder / "plain.onnx", out, *astuple(scene)]
+def _run(name: str, scene: Scene, device: str) -> dict[str, float]:
+    with TemporaryDirectory(dir=FOLDER) as out:
+        arguments: list[str | Path] = [name, device, FOLDER / "plain.onnx", out, *astuple(scene)]
         printed = subprocess.check_output([sys.executable, "-m", f"{__package__}.contender", *arguments])
         return json.loads(printed) | {"f1": scene.f1(Path(out, MASK))}
 

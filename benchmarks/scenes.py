@@ -1,5 +1,6 @@
 """Benchmark inputs: one real pair, mirrored over and over into compressed GeoTIFFs of any size."""
 
+import sys
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -11,11 +12,12 @@ from rasterio.enums import Resampling
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
+from ..engine.demo import SAMPLE
 from ..engine.demo.synthetic import CRS, TRANSFORM
-from ..engine.imagery.grid import Grid
 from ..engine.imagery.raster import Raster
 from ..engine.training.scores import Confusion
 
+FOLDER = Path("build/bench").resolve()
 LAYOUT = {"tiled": True, "compress": "deflate", "predictor": 2, "zlevel": 1, "num_threads": 2, "bigtiff": "if_safer"}
 
 
@@ -29,14 +31,17 @@ class Scene:
         total = Confusion()
         truth, found = (Raster(str(path), classes=True) for path in (self.truth, mask))
         for top in range(0, truth.grid.height, 1024):
-            strip: Grid = truth.grid.crop(Window(0, top, truth.grid.width, 1024))
+            strip = truth.grid.crop(Window(0, top, truth.grid.width, 1024))
             total += Confusion.count(found.read([1], strip).values == 1, truth.read([1], strip).values > 0)
         return total.scores()["f1"]
 
 
-def make_scene(original: Scene, size: int, reprojected: bool, folder: Path) -> Scene:
-    """`size` is a multiple of the original's. Files already in `folder` are used as they are."""
-    before, after, truth = (_mirrored(path, size, folder) for path in (original.before, original.after, original.truth))
+def make_scene(size: int, reprojected: bool = False) -> Scene:
+    """`size` is a multiple of 1024. Files already in FOLDER are used as they are."""
+    if not SAMPLE.is_dir():
+        sys.exit(f"The benchmark needs real imagery in {SAMPLE}: before.tif, after.tif and truth.tif, 1024 px each.")
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    before, after, truth = (_mirrored(SAMPLE / f"{name}.tif", size) for name in ("before", "after", "truth"))
     if reprojected:
         mercator = before.with_stem(f"{before.stem}-3857")
         if not mercator.exists():
@@ -46,8 +51,8 @@ def make_scene(original: Scene, size: int, reprojected: bool, folder: Path) -> S
     return Scene(before, after, truth)
 
 
-def _mirrored(original: Path, size: int, folder: Path) -> Path:
-    path = folder / f"{original.stem}-{size}.tif"
+def _mirrored(original: Path, size: int) -> Path:
+    path = FOLDER / f"{original.stem}-{size}.tif"
     if path.exists():
         return path
     with rasterio.open(original) as file:
@@ -56,6 +61,6 @@ def _mirrored(original: Path, size: int, folder: Path) -> Path:
     partial = path.with_suffix(".part")
     with rasterio.open(partial, "w", "GTiff", size, size, bands, CRS, TRANSFORM, "uint8", **LAYOUT) as file:
         for row, column in product(range(size // side), repeat=2):
-            flipped = np.flip(values, [axis for axis, index in ((1, row), (2, column)) if index % 2])
+            flipped = np.flip(values, (1,) * (row % 2) + (2,) * (column % 2))
             file.write(flipped, window=Window(column * side, row * side, side, side))
     return partial.replace(path)

@@ -80,7 +80,7 @@ def _detection_settings() -> ArgumentParser:
     add("--min-area", type=float, metavar="M2", help="drop smaller changes; in pixels for plain pictures")
     add("--no-align", dest="align", action="store_false", help="do not correct a shift between the dates")
     add("--no-match", dest="match", action="store_false", help="do not match the dates' brightness")
-    add("--full-precision", action="store_true", help="compute in f32 even where 16 bits are faster")
+    add("--full-precision", action="store_true", help="compute in f32 even where fewer bits are faster")
     return settings
 
 

@@ -1,6 +1,7 @@
 """What each `terradelta` command does with its options. A command's docstring is its help."""
 
 import json
+import os
 import platform
 import sys
 from argparse import Namespace
@@ -91,8 +92,9 @@ def _image(options: Namespace, date: str) -> Image:
         getattr(options, f"{date}_{x}") for x in ("crs", "rgb", "nodata", "mask", "offset")
     )
     hidden = read_area(mask) if mask and is_vector(mask) else None
+    path = getattr(options, date)
     return Image(
-        getattr(options, date),
+        os.path.abspath(path) if os.path.exists(path) else path,
         crs=crs,
         rgb=rgb,
         nodata=nodata,

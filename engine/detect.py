@@ -125,4 +125,4 @@ class _Detection:
         self._report(Progress(message, self._done / self._total, left))
         if len(outlines := self._writer.news()):
             crs = self._plan.pair.grid.crs
-            self._report(Found(shapely.to_wkb(outlines, hex=True).tolist(), crs.to_wkt() if crs else None))
+            self._report(Found([wkb.hex() for wkb in shapely.to_wkb(outlines)], crs.to_wkt() if crs else None))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from ..errors import TerraDeltaError
@@ -83,6 +84,11 @@ class ExportJob:
     run: str
     out: str
     overwrite: bool = False
+
+    @property
+    def scratch(self) -> Path:
+        """Where the file is built, for whoever has to clean up after a killed engine."""
+        return Path(self.out).with_name(f".{Path(self.out).name}.exporting")
 
 
 def check_size(pixels: float) -> None:

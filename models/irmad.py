@@ -12,7 +12,7 @@ from scipy import special
 
 Array = NDArray[np.floating]
 
-SLIP = 0.5
+SLIP = 0.4
 """Pixels by which two dates are expected to differ in position, even when aligned."""
 FALSE_ALARMS = 1e-6
 """The share of an unchanged pair's pixels that Gaussian noise may push over the threshold."""
@@ -47,6 +47,8 @@ def fit_irmad(bands: Array, steps: Array, rounds: int = 50) -> IRMAD:
     noise = SLIP**2 * steps @ steps.T / steps.shape[1]
     noise[:count, count:] = noise[count:, :count] = 0
     weights, correlations = _most_alike(bands[:count], bands[count:]), np.zeros(count)
+    # The weights favour small differences, and so understate the variance of Gaussian noise by this factor.
+    shrinkage = 2 * special.betainc(count / 2 + 1, count / 2, 0.5)
     for _ in range(rounds):
         mean = (bands @ weights / weights.sum())[:, None]
         centred = bands - mean
@@ -54,21 +56,13 @@ def fit_irmad(bands: Array, steps: Array, rounds: int = 50) -> IRMAD:
         first, second = _whitening(covariance[:count, :count]), _whitening(covariance[count:, count:])
         previous = correlations
         left, correlations, right = np.linalg.svd(first @ covariance[:count, count:] @ second.T)
-        spread = np.sqrt(np.maximum(2 * (1 - correlations), 1e-6))
+        spread = np.sqrt(np.maximum(2 * (1 - correlations), 1e-6) / shrinkage)
         model = IRMAD(mean, np.hstack([left.T @ first, -right @ second]) / spread[:, None])
         weights = special.chdtrc(count, model.magnitude(bands) ** 2) + 1e-12  # the chance of being unchanged
         if np.abs(correlations - previous).max() < 1e-3:
             break
 
-    # The weights favour small differences, and so understate the noise. Each variate's quietest quarter tells it.
-    quiet = np.percentile(np.abs(model.to_variates @ centred), 25, axis=1, keepdims=True)
-    model = replace(model, to_variates=model.to_variates / np.maximum(quiet / special.ndtri(0.625), 1))
-    magnitude = model.magnitude(bands)
-
-    # Two clusters can be found in anything, so the split must stand clear of the noise. And a few extreme
-    # pixels, such as flames, would take the upper cluster for themselves, so they are capped.
-    noise_ceiling = float(np.sqrt(special.chdtri(count, FALSE_ALARMS)))
-    return replace(model, threshold=max(_split(np.minimum(magnitude, 4 * noise_ceiling)), noise_ceiling))
+    return replace(model, threshold=_threshold(model.magnitude(bands), count))
 
 
 def _most_alike(before: Array, after: Array) -> Array:
@@ -93,12 +87,15 @@ def _whitening(covariance: Array) -> Array:
     return np.asarray((directions * scale).T / spread)
 
 
-def _split(values: Array) -> float:
-    """The boundary between two k-means clusters."""
-    boundary = float(values.mean())
+def _threshold(magnitude: Array, bands: int) -> float:
+    """The boundary between two k-means clusters, but never inside the noise: two can be found in anything."""
+    noise_ceiling = float(np.sqrt(special.chdtri(bands, FALSE_ALARMS)))
+    # Uncapped, a few extreme pixels, such as flames, would take the upper cluster for themselves.
+    magnitude = np.minimum(magnitude, 3 * noise_ceiling)
+    boundary = float(magnitude.mean())
     for _ in range(50):
-        high = values > boundary
+        high = magnitude > boundary
         if not high.any() or high.all():
             break
-        boundary = float(values[high].mean() + values[~high].mean()) / 2
-    return boundary
+        boundary = float(magnitude[high].mean() + magnitude[~high].mean()) / 2
+    return max(boundary, noise_ceiling)

@@ -15,13 +15,13 @@ from .ldgnet.network import LDGNet
 ARCHITECTURES = {"ldgnet": LDGNet}
 
 
-def build_network(card: Card, imagenet: bool = False) -> nn.Module:
+def build_network(card: Card, imagenet: bool = False) -> LDGNet:
     if card.architecture not in ARCHITECTURES:
         raise TerraDeltaError(f"The model {card.name} is a {card.architecture}, which needs a newer TerraDelta.")
     return ARCHITECTURES[card.architecture](len(card.bands), imagenet=imagenet, **card.network)
 
 
-def load_network(model: Model) -> nn.Module:
+def load_network(model: Model) -> LDGNet:
     try:
         network = build_network(model.card)
         network.load_state_dict(load_file(model.weights))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from pathlib import Path
 
 from qgis.core import (
@@ -56,7 +57,7 @@ class LiveOutlines:
     """A scratch layer of what a run has found so far. The analyst may remove it at any time."""
 
     def __init__(self) -> None:
-        self._id = ""
+        self._id, self._next_repaint = "", 0.0
 
     def add(self, found: Found) -> None:
         project = QgsProject.instance()
@@ -75,13 +76,15 @@ class LiveOutlines:
             geometry.fromWkb(bytes.fromhex(polygon))
             feature.setGeometry(geometry)
         layer.dataProvider().addFeatures(features)
-        layer.updateExtents()
-        layer.triggerRepaint()
+        if time.monotonic() >= self._next_repaint:  # less often as they pile up, or drawing would starve the engine
+            self._next_repaint = time.monotonic() + 1 + layer.featureCount() / 2000
+            layer.updateExtents()
+            layer.triggerRepaint()
 
     def remove(self) -> None:
         if self._id:
             QgsProject.instance().removeMapLayer(self._id)
-        self._id = ""
+        self._id, self._next_repaint = "", 0.0
 
 
 def _vector_layer(source: str, name: str, provider: str) -> QgsVectorLayer:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -61,7 +62,13 @@ class Session(QObject):
         self._start(Task("TerraDelta: detecting changes", partial(order.detect, self.engine, runs_folder())), title)
 
     def export(self, job: ExportJob) -> None:
-        self._start(Task("TerraDelta: exporting", lambda t: self.engine.run("export", job, t.report, t.isCanceled)))
+        def work(task: Task) -> Outcome:
+            try:
+                return self.engine.run("export", job, task.report, task.isCanceled)
+            finally:
+                shutil.rmtree(job.scratch, ignore_errors=True)
+
+        self._start(Task("TerraDelta: exporting", work))
 
     def cancel(self) -> None:
         if self._job:

@@ -41,6 +41,7 @@ class DatePanel(QObject):
         self.thumbnail = QLabel(toolTip=f"{title}, as the model will see the middle of the area")
         self.thumbnail.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.thumbnail.setFixedHeight(THUMBNAIL)
+        self.thumbnail.setMinimumWidth(1)
         self.thumbnail.hide()
 
         self.notes = text_label(small=True)

@@ -72,7 +72,7 @@ class Dock(QgsDockWidget):
         column.addStretch()
         scroller = QgsScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
         scroller.setWidget(page)
-        scroller.setMinimumWidth(320)
+        scroller.setMinimumWidth(340)
         self.setWidget(scroller)
 
     def _connect(self) -> None:

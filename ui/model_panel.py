@@ -22,7 +22,7 @@ class ModelPanel(QWidget):
         self.picked: str | None = None
         self.combo = narrow(QComboBox())
         for name, card in self._cards.items():
-            self.combo.addItem(card.title, name)
+            self.combo.addItem(f"{card.title} ({name})", name)
         self._about = text_label(small=True)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -45,5 +45,5 @@ class ModelPanel(QWidget):
     def _describe(self) -> None:
         card = self._cards[self.combo.currentData()]
         self._about.setText(f"{card.change} {card.terms}")
-        details = (f"{card.name}. Trained on: {card.trained_on}", card.limits, card.credit)
+        details = (f"Trained on: {card.trained_on}", card.limits, card.credit)
         self.setToolTip("".join(f"<p>{escape(text)}</p>" for text in details))

@@ -1,6 +1,5 @@
 """`python -m terradelta.engine.demo FOLDER` leaves a run, a GeoPackage and a picture there."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -12,13 +11,13 @@ from ..events import summary_text
 from ..job import DetectJob, ExportJob, Image
 from ..results.files import MASK
 from ..results.geopackage import export
+from . import SAMPLE
 from .synthetic import write_scene
 
 
 def run_demo(folder: Path) -> None:
-    sample = Path(os.environ.get("TERRADELTA_SAMPLES", "../shared/samples"), "levir_texas").resolve()
-    if sample.is_dir():
-        before, after = sample / "before.tif", sample / "after.tif"
+    if SAMPLE.is_dir():
+        before, after = SAMPLE / "before.tif", SAMPLE / "after.tif"
         caption = "LEVIR-CD (Chen and Shi, 2020; academic use only)"
     else:
         before, after, _ = write_scene(folder)

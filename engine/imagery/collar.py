@@ -13,20 +13,21 @@ LEAST_INSIDE, LEAST_AT_EDGE = 1500, 24
 
 
 def black(values: NDArray[Any]) -> NDArray[np.bool_]:
-    dark: NDArray[np.bool_] = ~np.asarray(values.any(axis=0))
-    return dark
+    return (values == 0).all(axis=0)
 
 
 def find_collar(values: NDArray[Any], at_edge: tuple[bool, bool, bool, bool], lossy: bool) -> NDArray[np.bool_]:
     """The large black patches with a sharp rim. `at_edge` says if the top, bottom, left and right are the image's."""
-    patches, count = ndimage.label(black(values))
+    collar, dark = np.zeros(values.shape[1:], bool), black(values)
+    if np.count_nonzero(dark) < (LEAST_AT_EDGE if any(at_edge) else LEAST_INSIDE):
+        return collar
+    patches, count = ndimage.label(dark)
     least = np.full(count + 1, LEAST_INSIDE)
     for side, own in zip((patches[0], patches[-1], patches[:, 0], patches[:, -1]), at_edge, strict=True):
         if own:
             least[side] = LEAST_AT_EDGE
     large = np.flatnonzero(np.bincount(patches.ravel(), minlength=count + 1)[1:] >= least[1:]) + 1
 
-    collar = np.zeros(patches.shape, bool)
     for label in large:
         patch = patches == label
         if lossy:  # JPEG leaves a fringe of nearly black pixels, up to a block wide

@@ -17,6 +17,7 @@ from .shapes import apply_affine, transformer
 WGS84 = CRS.from_epsg(4326)
 PICTURE = Affine.scale(1, -1)
 """Where QGIS draws a picture that has no coordinates."""
+_MESH = np.mgrid[0:1:5j, 0:1:5j][::-1]
 _ELLIPSOID = Geod(ellps="WGS84")
 
 
@@ -52,7 +53,7 @@ class Grid:
 
     def locate(self, other: "Grid") -> NDArray[np.float64]:
         """The columns and rows here (2, 5, 5) of an even mesh of points from corner to corner of `other`."""
-        mesh: Any = np.meshgrid(np.linspace(0, other.width, 5), np.linspace(0, other.height, 5))
+        mesh: Any = _MESH[0] * other.width, _MESH[1] * other.height
         points = other.transform @ mesh
         if self.crs != other.crs:
             points = transformer(other.crs, self.crs).transform(*points)
@@ -80,3 +81,9 @@ class Grid:
         lon, lat = transformer(self.crs, WGS84).transform(x, y)
         azimuth, _, length = _ELLIPSOID.inv(lon[[0, 0]], lat[[0, 0]], lon[1:], lat[1:])
         return np.array([length * np.sin(np.radians(azimuth)), length * np.cos(np.radians(azimuth))])
+
+
+def is_upright_box(mesh: NDArray[np.float64], left: float, top: float, right: float, bottom: float) -> bool:
+    """Whether a mesh from `Grid.locate` spans this box evenly, to a fiftieth of a pixel."""
+    even = np.array([left + _MESH[0] * (right - left), top + _MESH[1] * (bottom - top)])
+    return bool(left < right and top < bottom and np.abs(mesh - even).max() < 0.02)

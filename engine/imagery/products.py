@@ -1,12 +1,16 @@
 """Imagery that comes as a file per band: a folder, a SAFE product, or a ZIP of either."""
 
+import os
 import re
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+import shapely
+
 from ...errors import TerraDeltaError
 from .bands import sentinel2_code
+from .raster import open_dataset
 
 _RASTERS = {".jp2", ".tif", ".tiff", ".img", ".vrt"}
 _METADATA = re.compile(r"MTD_MSIL(1C|2A)\.xml$")
@@ -25,10 +29,10 @@ def find_product(path: str) -> Product | None:
     """The product that `path` is, or is one band of; None for a raster that stands alone."""
     if subdataset := re.match(r"SENTINEL2_L\w+:(.+):\w+:EPSG_\d+$", path):  # how QGIS opens a product
         path = subdataset[1]
-    if zipped := re.match(r"(?i)/vsizip/(.+\.zip)/.*MTD_MSIL\w+\.xml$", path):
+    if zipped := re.match(r"(?i)/vsizip/(.+\.zip)/.*(MTD_MSIL\w+\.xml|_B\w\w(_\d0m)?\.jp2)$", path):
         path = zipped[1]
     place = Path(path)
-    if not (len(path) < 1024 and place.exists()):
+    if not os.path.exists(path):
         return None
     if _METADATA.match(place.name):
         place = place.parent
@@ -42,7 +46,18 @@ def find_product(path: str) -> Product | None:
         return _in_folder(safe)
     siblings = [file.as_posix() for file in place.parent.iterdir() if _scene(file.name) == _scene(place.name)]
     files = _finest(siblings, place.parent)
-    return Product(files) if len(files) >= 3 else None
+    return Product(files) if len(files) >= 3 and _are_bands(files) else None
+
+
+def _are_bands(files: dict[str, str]) -> bool:
+    """Map sheets are called B1, B2 and B3 too, but are in colour or lie side by side."""
+    places = []
+    for path in files.values():
+        with open_dataset(path) as dataset:
+            if dataset.count > 2:
+                return False
+            places.append(shapely.box(*dataset.bounds))
+    return all(place.contains(places[0].centroid) for place in places)
 
 
 def _in_folder(folder: Path) -> Product | None:
@@ -50,10 +65,10 @@ def _in_folder(folder: Path) -> Product | None:
     if not _finest(names, folder):
         names += [file.as_posix() for pattern in ("R?0m/*", "*.SAFE/*.xml") for file in folder.glob(pattern)]
         names += [file.as_posix() for top in (folder, *folder.glob("*.SAFE")) for file in top.glob("GRANULE/**/*")]
-    if not (files := _finest(names, folder)):
+    if not (files := _finest(names, folder)) or not _are_bands(files):
         if (folder / "hdr.adf").exists() or folder.suffix == ".zarr":
             return None
-        raise TerraDeltaError(f"{folder} holds no band files; their names must carry the band, as in B04.tif.")
+        raise TerraDeltaError(f"{folder} holds no band files; it needs a file for each band, named like B04.tif.")
     metadata = next(filter(_METADATA.search, names), None)
     return Product(files, Path(metadata).read_text(encoding="utf-8") if metadata else "")
 

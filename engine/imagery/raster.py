@@ -1,10 +1,10 @@
 """One raster file: where it lies, which of its pixels are real, and reading them onto any grid."""
 
 import math
+import os
 import threading
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from rasterio.windows import Window
 
 from ...errors import TerraDeltaError
 from . import collar
-from .grid import PICTURE, Grid
+from .grid import PICTURE, Grid, is_upright_box
 from .pixels import Pixels, sample_windows
 from .resample import resample
 from .shapes import parse_crs
@@ -35,7 +35,7 @@ class Raster:
     def __init__(self, path: str, crs: str | None = None, nodata: Sequence[float] = (), classes: bool = False) -> None:
         self.path, self.classes = path, classes
         self._lock = threading.Lock()
-        self.dataset = _open(path)
+        self.dataset = open_dataset(path)
         self.grid = self._place(crs)
         self._nodata = [*nodata, *{value for value in self.dataset.nodatavals if value is not None}]
         self._has_mask_band = self.dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
@@ -62,8 +62,7 @@ class Raster:
         classes |= self.classes
         mesh = self.grid.locate(grid)
         corner = mesh[:, 0, 0].round()
-        same_pixels = self.grid.shifted(*corner).locate(grid)[:, ::4, ::4]
-        direct = np.allclose(same_pixels, np.meshgrid([0, grid.width], [0, grid.height]), rtol=0, atol=0.02)
+        direct = is_upright_box(mesh, *corner, *(corner + grid.shape[::-1]))
 
         scale = min(math.dist(mesh[:, 0, 0], mesh[:, 0, 4]) / grid.width, 1e6)
         step = max(int(scale / 2), 1)  # GDAL shrinks far finer imagery first, from overviews where it can
@@ -178,11 +177,11 @@ class Raster:
         return index if (tagged or opaque in (1, 255, 65535)) and np.mean(shown == opaque) > 0.7 else None
 
 
-def _open(path: str) -> Any:
+def open_dataset(path: str) -> Any:
     try:
         dataset = rasterio.open(path)
     except RasterioError as error:
-        if not Path(path).exists() and ":" not in path[2:] and not path.startswith(("/vsi", "<")):
+        if not os.path.exists(path) and ":" not in path[2:] and not path.startswith(("/vsi", "<")):
             raise TerraDeltaError(f"{path} does not exist; check the path.") from error
         raise TerraDeltaError(f"{path} cannot be opened as a raster; check that it is whole and in reach.") from error
     if not dataset.count:

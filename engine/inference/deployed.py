@@ -4,6 +4,7 @@ from typing import Self
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ...models.catalog import Model
 from ...models.weights import load_network
@@ -11,7 +12,7 @@ from ..job import TILE
 
 
 class Deployed(nn.Module):
-    """Tiles as they are read, bytes or floats, to probabilities (tiles, height, width)."""
+    """Square tiles as they are read, bytes or floats, to probabilities (tiles, height, width)."""
 
     def __init__(self, model: Model) -> None:
         super().__init__()
@@ -22,7 +23,11 @@ class Deployed(nn.Module):
     def forward(self, before: Tensor, after: Tensor) -> Tensor:
         dtype = next(self.network.parameters()).dtype
         before, after = (date.to(dtype) / 255 if self.display else date.to(dtype) for date in (before, after))
-        return torch.sigmoid(self.network(before, after).float()).squeeze(1)
+        coarse = self.network.coarse_logits(before, after).float().squeeze(1)
+        # Bilinear enlargement as two matrix products: OpenVINO's own is ten times slower on a single channel.
+        identity = torch.eye(int(coarse.shape[-1]), device=coarse.device)[None]
+        enlarge = functional.interpolate(identity, int(before.shape[-1]), mode="linear")[0]
+        return torch.sigmoid(enlarge.T @ coarse @ enlarge)
 
     def prepared(self, device: str, half: bool) -> Self:
         """On a device, in the type and memory layout that its kernels are fastest in."""

@@ -1,6 +1,7 @@
 """The CPU runtime: a graph traced from the PyTorch network once, cached, and run by OpenVINO."""
 
 import hashlib
+import os
 import sys
 import warnings
 from contextlib import suppress
@@ -21,6 +22,8 @@ from .runtime import CORES
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
 
+MOST_GRAPHS = 12
+"""Kept in the cache, at 14 MB each."""
 MOST_STREAMS = 8
 """Tiles in flight at once. Each holds its own activations, so further cores share them."""
 
@@ -33,12 +36,14 @@ class OpenVinoRuntime:
         bf16 = not full_precision and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         precision, streams = "bf16" if bf16 else "f32", min(CORES, MOST_STREAMS)
         settings = {"INFERENCE_PRECISION_HINT": precision, "NUM_STREAMS": streams, "ENABLE_CPU_PINNING": False}
-        compiled = core.compile_model(_graph(core, model), "CPU", settings)
+        graph = _graph(core, model, integers=not full_precision)
+        compiled = core.compile_model(graph, "CPU", settings)
         self._idle: SimpleQueue[openvino.InferRequest] = SimpleQueue()
         self.threads = streams + 1
         for _ in range(self.threads):
             self._idle.put(compiled.create_infer_request())
-        self.description = f"CPU (OpenVINO, {precision})"
+        integers = any(node.get_type_name() == "FakeQuantize" for node in graph.get_ops())
+        self.description = f"CPU (OpenVINO, {precision}{' and int8' if integers else ''})"
         # OpenVINO's bindings set themselves up on first use, and deadlock if two threads get there together.
         self(*(np.zeros(date.shape, date.element_type.to_dtype()) for date in compiled.inputs))
 
@@ -52,18 +57,21 @@ class OpenVinoRuntime:
             self._idle.put(request)
 
 
-def _graph(core: openvino.Core, model: Model) -> openvino.Model:
+def _graph(core: openvino.Core, model: Model, integers: bool) -> openvino.Model:
     """The cached graph, which spares importing PyTorch; made anew if it is missing or damaged."""
-    cached = cache_folder() / f"{_fingerprint(model)}.xml"
+    cached = cache_folder() / f"{_fingerprint(model)}-{'int8' if integers else 'float'}.xml"
     with suppress(RuntimeError):
         return core.read_model(cached)
-    graph = _trace(model)
+    graph = _trace(model, integers)
     with suppress(OSError, RuntimeError):  # a cache that cannot be written only costs time
         cached.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=cached.parent) as scratch:
             openvino.save_model(graph, Path(scratch, "graph.xml"), compress_to_fp16=False)
             for suffix in (".bin", ".xml"):
                 Path(scratch, "graph").with_suffix(suffix).replace(cached.with_suffix(suffix))
+        for stale in sorted(cached.parent.glob("*.xml"), key=os.path.getmtime)[:-MOST_GRAPHS]:
+            stale.unlink()
+            stale.with_suffix(".bin").unlink()
     return graph
 
 
@@ -71,17 +79,20 @@ def _fingerprint(model: Model) -> str:
     """Everything that the graph depends on, the network's source code included."""
     card, here = model.card, Path(__file__)
     digest = hashlib.sha256(repr((card.sha256, card.network, card.units, TILE, openvino.__version__)).encode())
-    for source in (*sorted(here.parents[2].glob("models/*/*.py")), here.with_name("deployed.py"), here):
+    for source in (*sorted(here.parents[2].glob("models/**/*.py")), here.with_name("deployed.py"), here):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:24]
 
 
-def _trace(model: Model) -> openvino.Model:
+def _trace(model: Model, integers: bool) -> openvino.Model:
     import torch
 
+    from ...models.int8 import quantize
     from .deployed import Deployed
 
     network = Deployed(model)
+    if integers:
+        quantize(network)
     tiles = (network.blank_tiles(1), network.blank_tiles(1))
     with warnings.catch_warnings(action="ignore"):  # tracing fixes the tile size, as intended
         traced = torch.jit.trace(network, tiles, check_trace=False)

@@ -13,6 +13,8 @@ from .deployed import Deployed
 from .runtime import CORES
 
 BATCHES = {"cuda": 16, "mps": 4, "cpu": 1}
+GPU_CANNOT = ("out of memory", "ALLOC_FAILED", "no kernel image")
+"""How PyTorch, cuDNN and cuBLAS say that a GPU is too full or too old; few of these have an error class."""
 
 
 class TorchRuntime:
@@ -37,8 +39,8 @@ class TorchRuntime:
                 try:
                     results.append(self._run(torch.from_numpy(before[part]), torch.from_numpy(after[part])))
                     continue
-                except RuntimeError as error:  # MPS has no error class of its own for this
-                    if "out of memory" not in str(error) or self._device == "cpu":
+                except RuntimeError as error:
+                    if self._device == "cpu" or not any(sign in str(error) for sign in GPU_CANNOT):
                         raise
                 self._retreat()  # outside the handler, whose traceback holds the failed call's tensors
         return np.concatenate(results)

@@ -1,9 +1,9 @@
 """Exporting a run as one GeoPackage that opens styled without the plugin."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import rasterio
@@ -27,22 +27,29 @@ def export(job: ExportJob, report: Report = lambda event: None) -> Exported:
     run, out = Path(job.run), Path(job.out)
     read_record(run)
     _check_target(run, out, job.overwrite)
-    with writing_to(out):
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".exporting-", dir=out.parent) as scratch:
-            package = Path(scratch, "export.gpkg")
-            # A backup, unlike a copy of the file, includes edits that an open QGIS still holds in its log.
-            with closing(sqlite3.connect(run / CHANGES)) as source, closing(sqlite3.connect(package)) as copy:
-                source.backup(copy)
-                copy.execute("PRAGMA journal_mode = DELETE")
-            _add_table(package, "run", {"json": [(run / RECORD).read_text(encoding="utf-8")]})
-            _add_styles(package)
-            for done, (name, dtype) in enumerate(RASTER_TYPES.items()):
-                report(Progress(f"Exporting the {name}", done / len(RASTER_TYPES)))
-                _add_raster(package, run / LAYERS[name], dtype)
+    package = job.scratch / "export.gpkg"
+    shutil.rmtree(job.scratch, ignore_errors=True)
+    try:
+        with writing_to(out):
+            job.scratch.mkdir(parents=True)
+            _build(package, run, report)
             check_space(out)
             package.replace(out)
+    finally:
+        shutil.rmtree(job.scratch, ignore_errors=True)
     return Exported(str(out))
+
+
+def _build(package: Path, run: Path, report: Report) -> None:
+    # A backup, unlike a copy of the file, includes edits that an open QGIS still holds in its log.
+    with closing(sqlite3.connect(run / CHANGES)) as source, closing(sqlite3.connect(package)) as copy:
+        source.backup(copy)
+        copy.execute("PRAGMA journal_mode = DELETE")
+    _add_table(package, "run", {"json": [(run / RECORD).read_text(encoding="utf-8")]})
+    _add_styles(package)
+    for done, (name, dtype) in enumerate(RASTER_TYPES.items()):
+        report(Progress(f"Exporting the {name}", done / len(RASTER_TYPES)))
+        _add_raster(package, run / LAYERS[name], dtype)
 
 
 def _check_target(run: Path, out: Path, overwrite: bool) -> None:

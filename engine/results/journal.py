@@ -72,7 +72,8 @@ class Journal:
     def record(self, key: Key, probability: NDArray[np.float32]) -> tuple[Key, NDArray[np.float32]]:
         """Keep a tile, and return it as a replay would, so that resuming changes no value."""
         levels = np.fmin(probability * STEPS + 0.5, 255).astype(np.uint8)
-        row = (*key, levels.shape[1], zlib.compress(levels.tobytes(), 1))
+        packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
+        row = (*key, levels.shape[1], packer.compress(levels.tobytes()) + packer.flush())
         self._database.execute("INSERT INTO tiles VALUES (?, ?, ?, ?)", row)
         if time.monotonic() - self._committed > 1:
             self.commit()

@@ -19,7 +19,7 @@ class CellRaster:
         self._dataset = rasterio.open(
             path, "w+", "GTiff", grid.width, grid.height, 1, grid.crs, grid.transform, dtype, nodata,
             tiled=True, blockxsize=cell, blockysize=cell, compress="deflate", zlevel=1,
-            sparse_ok=True, bigtiff="if_safer",
+            sparse_ok=True, num_threads="all_cpus", bigtiff="if_safer",
         )  # fmt: skip
         self._dataset.set_band_description(1, path.stem)
 

@@ -1,15 +1,14 @@
 """Outlining a mask that arrives cell by cell, so that a change which crosses cells is one polygon."""
 
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 import shapely
-from affine import Affine
 from numpy.typing import NDArray
-from rasterio.features import shapes
 from rasterio.windows import Window
 from scipy import ndimage
+
+from .outlines import outline_labels
 
 
 @dataclass(eq=False)
@@ -26,7 +25,7 @@ class Change:
 
     def outline(self) -> shapely.Polygon:
         if len(self.pieces) > 1:
-            self.pieces = [shapely.union_all(self.pieces).simplify(0)]
+            self.pieces = [shapely.union_all(self.pieces)]
         return self.pieces[0]
 
     def whole(self) -> "Change":
@@ -62,7 +61,7 @@ class Tracer:
         pixels, sums = np.bincount(members).tolist(), np.bincount(members, probability[changed]).tolist()
         changes = {
             label: Change([outline], pixels[label], pixels[label] * pixel_area, sums[label], 0)
-            for label, outline in _outlines(labels, changed, left, top)
+            for label, outline in enumerate(outline_labels(labels, left, top), 1)
         }
         sides = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
         on_border = {label: changes.pop(label) for label in np.unique(sides).tolist() if label}
@@ -102,15 +101,3 @@ class Tracer:
                 large.bottom = max(large.bottom, small.bottom)
                 small.joined_to = large
                 del self._open[small]
-
-
-def _outlines(
-    labels: NDArray[np.int32], changed: NDArray[np.bool_], left: int, top: int
-) -> list[tuple[int, shapely.Polygon]]:
-    traced = list(shapes(labels, changed, transform=Affine.translation(left, top)))
-    polygons = [geometry["coordinates"] for geometry, _ in traced]
-    rings = list(chain.from_iterable(polygons))
-    points = np.fromiter(chain.from_iterable(chain.from_iterable(rings)), np.float64).reshape(-1, 2)
-    starts = tuple(np.cumsum([0, *map(len, parts)]) for parts in (rings, polygons))
-    outlines = shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, starts)
-    return [(int(label), outline) for (_, label), outline in zip(traced, outlines, strict=True)]

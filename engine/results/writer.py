@@ -63,7 +63,7 @@ class ResultWriter:
         self._observed_pixels += int(np.count_nonzero(~unobserved))
         if unobserved.all():
             return
-        probability[unobserved] = NO_PROBABILITY
+        np.putmask(probability, unobserved, NO_PROBABILITY)
         changed = probability >= self._plan.threshold
         mask = changed.astype(np.uint8)
         mask[unobserved] = NOT_OBSERVED

@@ -30,6 +30,12 @@ class Recipe:
     jitter: float = 1.0
 
     def __post_init__(self) -> None:
+        for setting in fields(self):
+            kinds = {int: (int,), float: (int, float), bool: (bool,)}.get(setting.type)  # type: ignore[arg-type]
+            if kinds and type(getattr(self, setting.name)) not in kinds:
+                raise ValueError(f"{setting.name} must be of type {kinds[-1].__name__}")
+        if len(self.zoom) != 2 or min(self.zoom) <= 0 or self.warmup <= 0:
+            raise ValueError("zoom must be two positive numbers, and warmup positive")
         if min(self.steps, self.batch, self.validate_every, self.crop) < 1 or self.crop % 32:
             raise ValueError("steps, batch and validate_every must be positive, and crop a multiple of 32")
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from ...errors import TerraDeltaError
+from ...models import int8
 from ...models.card import Card
 from ...models.catalog import Model
 from ...models.weights import build_network, load_network, save_model
@@ -21,6 +23,9 @@ from .losses import change_loss
 from .recipe import Recipe
 from .scenes import Scene, load_scenes
 from .validation import validate
+
+MOST_LOST_TO_INT8 = 0.2
+"""Points of F1."""
 
 
 def train(dataset: Path, recipe: Recipe, out: Path, device: str = "auto", start: Model | None = None) -> Path:
@@ -43,6 +48,7 @@ def train(dataset: Path, recipe: Recipe, out: Path, device: str = "auto", start:
         trainer.save(checkpoint)
         write_curves(trainer.history, out)
 
+    trainer.calibrate(training, validation)
     scores = {name: value for name, value in trainer.history[-1].items() if name not in ("step", "loss")}
     return save_model(network, replace(card, scores={f"{dataset.resolve().name}/val": scores}), out)
 
@@ -79,6 +85,16 @@ class Trainer:
                     bar.set_postfix(loss=self.history[-1]["loss"], f1=scores["f1"])
                     losses.clear()
                     yield
+
+    def calibrate(self, training: list[Scene], validation: list[Scene]) -> None:
+        """Prepare the finished network for int8 on CPUs, unless that costs too much of its validation score."""
+        batches = Batches(training, self.recipe)
+        dates = ([date.to(self.device) for date in batches[step][:2]] for step in range(min(self.recipe.steps, 24)))
+        int8.calibrate(self.network.eval(), dates)
+        rounded = deepcopy(self.network)
+        int8.quantize(rounded)
+        if validate(rounded, validation, self.device)["f1"] < self.history[-1]["f1"] - MOST_LOST_TO_INT8:
+            int8.calibrate(self.network, [])
 
     def _learn(self, step: int, batch: list[torch.Tensor]) -> torch.Tensor:
         before, after, truth = (part.to(self.device, memory_format=torch.channels_last) for part in batch)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .. import int8
 from .dadf import DifferenceAwareDynamicFusion, PlainFusion
 from .dgm import DifferenceGuidingModule
 
@@ -37,6 +38,10 @@ class LDGNet(nn.Module):
         nn.init.constant_(self.head.get_parameter("bias"), -2.0)  # change is rare
 
     def forward(self, before: Tensor, after: Tensor) -> Tensor:
+        return functional.interpolate(self.coarse_logits(before, after), scale_factor=4.0, mode="bilinear")
+
+    def coarse_logits(self, before: Tensor, after: Tensor) -> Tensor:
+        """The result at a quarter of the input's size."""
         dates = (torch.cat([before, after]) - IMAGENET_MEAN) / IMAGENET_SPREAD
         difference = (before - after).abs() / IMAGENET_SPREAD  # equation 1
         levels = []
@@ -50,11 +55,14 @@ class LDGNet(nn.Module):
         fused = None
         for fusion, level in zip(reversed(self.decoder), reversed(levels), strict=True):
             fused = fusion(*level.chunk(2), fused)
-        return functional.interpolate(self.head(fused), scale_factor=4.0, mode="bilinear")
+        return self.head(fused)
 
 
 def _mobilenet_stages(bands: int, imagenet: bool) -> nn.ModuleList:
     """MobileNetV3-Large without its classifier, cut where the features have CHANNELS."""
     net: Any = timm.create_model(BACKBONE, pretrained=imagenet, in_chans=bands, features_only=True)
+    for name, layer in net.blocks[1:6].named_modules():
+        if name.endswith(("conv_pw", "conv_pwl")):
+            int8.mark(layer)
     layers = [net.conv_stem, net.bn1, net.act1, *net.blocks]
     return nn.ModuleList(nn.Sequential(*layers[start:stop]) for start, stop in ((0, 5), (5, 6), (6, 7), (7, 9)))

@@ -226,7 +226,9 @@ def test_a_remote_cog_runs_and_its_secrets_go_nowhere(street, tmp_path, capfd):
     rasterio.shutil.copy(street.before, tmp_path / "before.tif", driver="COG")
     command = [sys.executable, Path(__file__).with_name("range_server.py")]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as server:
-        address = f"/vsicurl/http://ann:hunter2@127.0.0.1:{int(server.stdout.readline())}/%s.tif?sig=hunter2&se=1"
+        address = (
+            f"/vsicurl/http://ann:hunter2@127.0.0.1:{int(server.stdout.readline())}/%s.tif?sig=hunter2&se={'1' * 300}"
+        )
         try:
             result = run(address % "before", street.after, tmp_path / "run")
             with pytest.raises(TerraDeltaError, match=r"missing\.tif cannot be opened") as refusal:
@@ -245,6 +247,7 @@ def test_a_remote_cog_runs_and_its_secrets_go_nowhere(street, tmp_path, capfd):
         ("https://ann:p@ss@example.org/a.tif", "https://example.org/a.tif"),
         ("See https://example.org/a.tif?X-Amz-Signature=abc.", "See https://example.org/a.tif."),
         ("/vsicurl?url=https%3A%2F%2Fexample.org%2Fa.tif%3Fsig%3Dabc", "/vsicurl"),
+        ("scene.tif?sv=2020&sig=abc", "scene.tif"),
         ("PG:dbname=gis password='a b' table=x", "PG:dbname=gis password=*** table=x"),
         ("/data/ann@work/why?.tif", "/data/ann@work/why?.tif"),
     ],

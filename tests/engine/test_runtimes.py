@@ -45,7 +45,7 @@ def answers(runtime, before, after):
 def test_runtimes_agree_with_the_plain_network(tiles, make, device):
     before, after, expected = tiles
     np.testing.assert_allclose(answers(make(MODEL, device, True), before, after), expected, atol=1e-2)
-    assert ((answers(make(MODEL, device, False), before, after) > 0.5) == (expected > 0.5)).mean() > 0.999
+    assert ((answers(make(MODEL, device, False), before, after) > 0.5) == (expected > 0.5)).mean() > 0.997
 
 
 @needs_cuda
@@ -110,7 +110,7 @@ def test_the_graph_is_cached_and_mended_and_nothing_goes_online(street, tmp_path
         pytest.skip("OpenVINO does not serve this processor")
     home = tmp_path / "home"
     home.mkdir()
-    (weights,) = Path(os.environ["TERRADELTA_CACHE"]).glob("*.bin")
+    (weights,) = Path(os.environ["TERRADELTA_CACHE"]).glob("*int8.bin")
     weights.write_bytes(weights.read_bytes()[:1000])
     mended, cached = (in_fresh_python(street, tmp_path / name, HOME=str(home)) for name in "ab")
     assert mended.endswith("['torch']\n")

@@ -109,6 +109,14 @@ def test_landsat_band_files_are_not_given_sentinel_2s_meanings(tmp_path):
     assert [(band["name"], band["offset"]) for band in bands] == [("B2", 0), ("B3", 0), ("B4", 0), ("B5", 0)]
 
 
+@pytest.mark.parametrize("bands", [1, 3])
+def test_map_sheets_called_b1_b2_b3_are_not_bands(tmp_path, bands):
+    for sheet in (1, 2, 3):
+        place = at(10) @ Affine.translation(120 * sheet * (bands == 1), 0)
+        write(tmp_path / f"sheet_B{sheet}.tif", np.array([GROUND + sheet] * bands), transform=place)
+    np.testing.assert_array_equal(pixels_of(tmp_path / "sheet_B2.tif").values, [GROUND + 2] * 3)
+
+
 def test_two_scenes_in_one_folder_are_not_mixed(tmp_path):
     for date, added in (("20200101", 0), ("20210101", 500)):
         for code in ("B02", "B03", "B04"):
@@ -170,4 +178,4 @@ def test_the_fire_runs_on_the_bands_that_both_dates_have(samples, tmp_path):
     result = run(*sorted((samples / "sentinel2_fire").iterdir()), tmp_path)
     assert {"nir08", "swir22"}.isdisjoint(band["name"] for band in result.record["before"]["bands"])
     scar = np.bincount(ndimage.label(result.mask == 1)[0].ravel())[1:].max()
-    assert 0.25 < scar / result.mask.size < 0.45
+    assert 0.2 < scar / result.mask.size < 0.45

@@ -1,6 +1,7 @@
 """Which pixels are real, and which band is which."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from terradelta.engine.imagery.raster import Raster
 from terradelta.engine.imagery.shapes import apply_affine
 from terradelta.engine.imagery.source import open_source
 from terradelta.engine.job import Area, Image
+from terradelta.engine.training.scores import Confusion
 
 GAP = np.zeros((380, 380), bool)
 GAP[20:180, 200:] = True
@@ -91,6 +93,15 @@ def ramps(tmp_path_factory):
     return Raster(str(write(tmp_path_factory.mktemp("ramps") / "ramps.tif", values)))
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_shift_and_a_warp_resample_alike(street, tmp_path, dtype):
+    raster = Raster(str(write(tmp_path / "street.tif", read(street.after).astype(dtype))))
+    grid = raster.grid.crop(Window(40, 40, 200, 200)).shifted(0.4, -0.3)
+    barely_turned = replace(grid, transform=grid.transform @ Affine.rotation(0.01))
+    shifted, warped = (raster.read([1, 2, 3], target).values.astype(float) for target in (grid, barely_turned))
+    assert np.abs(shifted - warped).mean() < 0.5
+
+
 def test_far_finer_imagery_is_averaged_down_in_place(street, tmp_path):
     values = read(street.after)
     fine = Raster(
@@ -143,3 +154,13 @@ def test_radar_in_decibels_reads_as_it_is(samples):
     pixels = pixels_of(path, ["grey"])
     assert pixels.valid.all()
     np.testing.assert_array_equal(pixels.values, read(path))
+
+
+def test_what_irmad_finds_in_taizhou_is_real(samples, tmp_path):
+    folder = samples / "landsat_taizhou"
+    found = run(folder / "2000TM", folder / "2003TM", tmp_path).mask == 1
+    changed, unchanged = (read(folder / name)[0] > 0 for name in ("change.bmp", "unchanged.bmp"))
+    labelled = changed | unchanged
+    scores = Confusion.count(found[labelled], changed[labelled]).scores()
+    assert scores["precision"] > 99
+    assert scores["recall"] > 45

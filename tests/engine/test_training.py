@@ -113,7 +113,7 @@ def test_cities_of_band_files_train_and_score(tmp_path):
     truth[10:20, 30:50] = 255
     for city in ("one", "two", "three"):
         for code in ("B02", "B03", "B04", "B08"):
-            ground = dice.integers(100, 2000, (1, 64, 64), np.uint16)
+            ground = (dice.integers(100, 900, (1, 8, 8)).repeat(8, 1).repeat(8, 2)).astype(np.uint16)
             for date, values in (("imgs_1", ground), ("imgs_2", ground + truth * np.uint16(4))):
                 write(
                     tmp_path / "images" / city / date / f"{code}.tif", values, transform=Affine(10, 0, 5e5, 0, -10, 4e6)
@@ -134,6 +134,7 @@ def test_cities_of_band_files_train_and_score(tmp_path):
     ("text", "message"),
     [
         ("stepz = 1\n[card]", "stepz is not a setting"),
+        ('jitter = "1"\n[card]', "jitter must be of type float"),
         ("crop = 100\n[card]", "multiple of 32"),
         ("steps =", "line 1|end of"),
     ],
