@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import nn
 
 from ..errors import TerraDeltaError
@@ -38,6 +38,6 @@ def save_model(network: nn.Module, card: Card, folder: Path) -> Path:
         halve = tensor.is_floating_point() and not name.endswith("running_var")
         tensors[name] = (tensor.half() if halve else tensor).cpu().contiguous()
     weights = folder / f"{card.name}.safetensors"
-    save_file(tensors, weights)
+    weights.write_bytes(save(tensors))
     replace(card, sha256=checksum(weights)).save(weights.with_suffix(".json"))
     return weights.with_suffix(".json")

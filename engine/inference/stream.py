@@ -70,17 +70,18 @@ class TileStream:
 
 
 def _fill(before: Pixels, after: Pixels, valid: NDArray[np.bool_], size: int) -> list[NDArray[Any]]:
-    """Whole tiles in which nothing unobserved looks like change.
+    """Whole tiles that look like ordinary ground, for the network weighs each pixel against its whole tile.
 
-    A gap in one date shows the other date, a gap in both shows an average colour, and past the
-    grid's edge the tile is mirrored.
+    Around the box of observed pixels, the box is mirrored. Inside it, a gap in one date shows the
+    other date, and a gap in both an average colour, so that neither looks like change.
     """
     dates = [before.values, after.values]
+    if valid.shape == (size, size) and valid.all():
+        return dates
     if not valid.all():
         average = after.values[:, valid].mean(axis=1).astype(after.values.dtype)[:, None, None]
         either = np.where(after.valid, after.values, np.where(before.valid, before.values, average))
         dates = [np.where(valid, values, either) for values in dates]
-    if valid.shape != (size, size):
-        margins = ((0, 0), (0, size - valid.shape[0]), (0, size - valid.shape[1]))
-        dates = [np.pad(values, margins, mode="symmetric") for values in dates]
-    return dates
+    (top, bottom), (left, right) = (np.flatnonzero(valid.any(axis))[[0, -1]] + (0, 1) for axis in (1, 0))
+    margins = ((0, 0), (top, size - bottom), (left, size - right))
+    return [np.pad(values[:, top:bottom, left:right], margins, mode="symmetric") for values in dates]

@@ -114,7 +114,7 @@ class ResultWriter:
 
     def _outlines(self, changes: list[Change]) -> NDArray[Any]:
         outlines = np.array([change.outline() for change in changes], object)
-        return np.asarray(apply_affine(outlines, self._grid.transform))
+        return shapely.orient_polygons(apply_affine(outlines, self._grid.transform))
 
     def _write_polygons(self) -> None:
         changes, self._unwritten = self._unwritten, []

@@ -1,3 +1,4 @@
+import shutil
 import sys
 from pathlib import Path
 
@@ -31,10 +32,11 @@ def suburb():
 
 
 @pytest.fixture
-def samples():
+def sample(tmp_path):
+    """Gives a copy of a sample's folder, since QGIS writes statistics beside the files that it shows."""
     if not Path(GIVEN["samples"]).is_dir():
         pytest.skip("the sample imagery is absent; set TERRADELTA_SAMPLES")
-    return Path(GIVEN["samples"])
+    return lambda name: Path(shutil.copytree(Path(GIVEN["samples"], name), tmp_path / name))
 
 
 def pytest_runtest_logreport(report):

@@ -78,8 +78,8 @@ def test_draw_detect_and_export(suburb, tmp_path, monkeypatch):
     assert QgsRasterLayer(f"GPKG:{package}:mask").isValid()
 
 
-def test_texas(samples):
-    folder = samples / "levir_texas"
+def test_texas(sample):
+    folder = sample("levir_texas")
     _, after = load(folder / "before.tif", folder / "after.tif")
     iface.mapCanvas().setDestinationCrs(QgsCoordinateReferenceSystem("EPSG:3857"))
     iface.mapCanvas().zoomToFullExtent()
@@ -150,8 +150,8 @@ def test_what_the_layer_knows_and_the_analyst_corrects_reaches_the_engine(tmp_pa
     assert "50% of the area was not observed" in dock().run.status.text()
 
 
-def test_the_model_that_fits_is_preselected_and_another_is_refused(samples):
-    folder = samples / "oscd_montpellier"
+def test_the_model_that_fits_is_preselected_and_another_is_refused(sample):
+    folder = sample("oscd_montpellier")
     load(next((folder / "after").glob("*B04.tif")))
     dock().before.use_product(str(folder / "before"))
     choose(dock().after.layer, "B04")

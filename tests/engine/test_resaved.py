@@ -175,8 +175,8 @@ def test_the_layers_crs_stands_in_for_the_files(clean, tmp_path, in_file):
 
 
 def test_a_grey_date_is_compared_in_grey(clean, tmp_path):
-    scene, f1 = clean
+    scene, _ = clean
     before = scene.save(tmp_path / "grey.tif", read(scene.before).mean(0, keepdims=True).astype(np.uint8))
     result = run(before, scene.after, tmp_path / "run")
     assert result.record["after"]["grey"]
-    assert result.f1(scene) >= f1 - 6
+    assert result.f1(scene) > 80
