@@ -40,6 +40,7 @@ def main() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     with warnings.catch_warnings(action="ignore"):
         export_onnx(MODEL, FOLDER / "plain.onnx")
+    load_runtime(MODEL, options.device, full_precision=True)  # so that no timed process has to build a graph
     runtime, floor = load_runtime(MODEL, options.device).description, floor_seconds_per_pixel(options.device)
     print(f"{runtime}, {CORES} cores. The f32 arithmetic floor is {1e-6 / floor:.1f} MP/s.\n")
     print(f"| {' | '.join(COLUMNS)} |\n|{'---|' * len(COLUMNS)}")
@@ -47,10 +48,10 @@ def main() -> None:
     for case in options.cases:
         scene, pixels = make_scene(CASES[case], case == "reprojected"), CASES[case] ** 2
         small = CASES[case] <= LARGEST_FOR_ALL
-        for name in options.contenders:
-            if not (small or name == "ours"):
-                continue
-            runs = [_run(name, scene, options.device) for _ in range(options.repeats if small else 1)]
+        names = [name for name in options.contenders if small or name == "ours"]
+        # Taking turns spreads a machine's slow spells over all of them.
+        rounds = [[_run(name, scene, options.device) for name in names] for _ in range(options.repeats if small else 1)]
+        for name, runs in zip(names, zip(*rounds, strict=True), strict=True):
             median = sorted(runs, key=lambda run: run["seconds"])[len(runs) // 2]
             print(f"| {case} | {CONTENDERS[name]} | {_cells(median, pixels, floor)} |", flush=True)
 

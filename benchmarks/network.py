@@ -17,7 +17,7 @@ from ..models.ldgnet.scan import cuda_scan
 SIDE = 256
 
 
-def seconds_per_call(call: Callable[[], torch.Tensor], calls: int = 10) -> float:
+def seconds_per_call(call: Callable[[], torch.Tensor], calls: int = 20) -> float:
     """The best of five rounds. Reading a value of the result waits for the GPU."""
     rounds = []
     for _ in range(5):

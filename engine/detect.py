@@ -92,7 +92,7 @@ class _Detection:
             tiles = chain(self._journal.replay(), (self._journal.record(*tile) for tile in fresh))
             for key, probability in blend(self._counted(tiles), plan.tiling):
                 self._writer.add(plan.tiling.cell(key), probability)
-        if stream.inferred >= 50:
+        if stream.inferred >= 30:
             speed = stream.inferred / (time.perf_counter() - self._inferring_since)
             remember_speed(plan.model.card.architecture, plan.job.device, speed)
         self._journal.commit()

@@ -12,8 +12,11 @@ from ..errors import TerraDeltaError
 DEVICES = ("auto", "cuda", "mps", "cpu")
 MAX_PIXELS = 10**13
 """The largest job: 2.5 million km² at 0.5 m."""
-TILE, OVERLAP = 384, 16
-"""Side of the square that a network sees at once, and how much of it neighbours share, in pixels."""
+TILE, OVERLAP = 544, 32
+"""Side of the square that a network sees at once, and how much of it neighbours share, in pixels.
+
+The stride of 512 falls on the block boundaries of most tiled files.
+"""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from .footprint import Footprint
 from .task import Task
 
 STRIDE = TILE - OVERLAP
-CHUNK = 3 * STRIDE
+CHUNK = 2 * STRIDE
 """Side of one request to QGIS, in pixels."""
 BLANK = 128
 """A square of one colour with this side is a server's stand-in for imagery."""

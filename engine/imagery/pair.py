@@ -1,9 +1,11 @@
 """Two dates on one grid, made comparable."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
+import rasterio
 import shapely
 from rasterio.windows import Window
 
@@ -35,6 +37,10 @@ class Date:
             values = np.broadcast_to(values.mean(axis=0).astype(values.dtype), values.shape)
         return Pixels(values, pixels.valid)
 
+    def read_all(self, grids: list[Grid]) -> list[Pixels]:
+        with rasterio.Env():  # without one in this thread, GDAL would print its warnings
+            return [self.read(grid) for grid in grids]
+
 
 @dataclass(frozen=True)
 class Pair:
@@ -54,8 +60,10 @@ class Pair:
         """
         around_area = self.grid.covering(area)
         for grid, per_side in ((self.grid, 4), (self.grid, 12), (around_area, 12)):
-            patches = (replace(self, grid=grid).read(window) for window in sample_windows(grid, per_side))
-            samples = [(before, after) for before, after in patches if (before.valid & after.valid).any()]
+            patches = [grid.crop(window) for window in sample_windows(grid, per_side)]
+            with ThreadPoolExecutor(2) as pool:
+                dates = pool.map(Date.read_all, (self.before, self.after), (patches, patches))
+            samples = [(a, b) for a, b in zip(*dates, strict=True) if (a.valid & b.valid).any()]
             if samples:
                 return samples
         raise TerraDeltaError("The two dates show no ground in common: it is all nodata or masked. Check the layers.")

@@ -17,7 +17,7 @@ def expected_speed(architecture: str, device: str) -> float:
     """Tiles a second: as in the last sizeable run, or a guess before there has been one."""
     with suppress(OSError, ValueError):
         return float(_speed_file(architecture, device).read_text())
-    return 10.0 * CORES
+    return 6.0 * CORES
 
 
 def remember_speed(architecture: str, device: str, tiles_per_second: float) -> None:

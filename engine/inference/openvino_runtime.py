@@ -24,7 +24,7 @@ import openvino  # noqa: E402
 
 MOST_GRAPHS = 12
 """Kept in the cache, at 14 MB each."""
-MOST_STREAMS = 8
+MOST_STREAMS = 4
 """Tiles in flight at once. Each holds its own activations, so further cores share them."""
 
 

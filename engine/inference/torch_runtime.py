@@ -12,7 +12,7 @@ from ...models.catalog import Model
 from .deployed import Deployed
 from .runtime import CORES
 
-BATCHES = {"cuda": 16, "mps": 4, "cpu": 1}
+BATCHES = {"cuda": 8, "mps": 2, "cpu": 1}
 GPU_CANNOT = ("out of memory", "ALLOC_FAILED", "no kernel image")
 """How PyTorch, cuDNN and cuBLAS say that a GPU is too full or too old; few of these have an error class."""
 

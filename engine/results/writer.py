@@ -1,5 +1,6 @@
 """From blended cells to a run's probability, mask and polygons."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -78,10 +79,11 @@ class ResultWriter:
 
     def finish(self) -> None:
         self._take(self._tracer.finish())
-        self._write_polygons()
-        check_whole(self._path, "changes", self.count)
-        self._probability.finish()
-        self._mask.finish()
+        with ThreadPoolExecutor(1) as pool:
+            rasters = pool.map(CellRaster.finish, (self._probability, self._mask))
+            self._write_polygons()
+            check_whole(self._path, "changes", self.count)
+            list(rasters)
 
     def _outside(self, cell: Window) -> NDArray[np.bool_] | bool:
         (top, bottom), (left, right) = cell.toranges()

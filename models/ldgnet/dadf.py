@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .dgm import bounded_gain
 from .vss import VSSBlock
 
 
@@ -42,7 +43,7 @@ class DifferenceAwareDynamicFusion(PlainFusion):
 
     def forward(self, before: Tensor, after: Tensor, coarser: Tensor | None) -> Tensor:
         difference = (before - after).abs()  # equation 5
-        weight = 1 + torch.tanh(difference / 8)  # the backbone's features have a spread of about 8
+        weight = bounded_gain(difference / 8)  # the backbone's features have a spread of about 8
         fused = super().forward(before * weight, after * weight, coarser)  # equation 6
         attention = self.attention(difference)
         return attention * fused + (1 - attention) * self.align(difference) + fused  # equation 7

@@ -1,7 +1,14 @@
 """The Difference Guiding Module, by which the difference image steers the encoder (section 3.1)."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
+
+
+def bounded_gain(x: Tensor) -> Tensor:
+    """1 + tanh(x), in the form that is quicker to compute."""
+    return 2 * torch.sigmoid(2 * x)
 
 
 class DifferenceAdapter(nn.Module):
@@ -52,7 +59,7 @@ class DifferenceGuidingModule(nn.Module):
         self.adapter = DifferenceAdapter(channels)
         self.attention = SpatialChannelAttention(channels)
 
-    def forward(self, dates: Tensor, difference: Tensor) -> Tensor:
-        """dates is (2 x batch, channels, height, width), earlier dates first; difference has one batch."""
-        gain = 1 + torch.tanh(self.attention(self.adapter(difference)))
-        return torch.cat([date * gain for date in dates.chunk(2)])
+    def forward(self, dates: Sequence[Tensor], difference: Tensor) -> list[Tensor]:
+        """Each date and the difference are (batch, channels, height, width)."""
+        gain = bounded_gain(self.attention(self.adapter(difference)))
+        return [date * gain for date in dates]

@@ -42,11 +42,12 @@ class LDGNet(nn.Module):
 
     def coarse_logits(self, before: Tensor, after: Tensor) -> Tensor:
         """The result at a quarter of the input's size."""
-        dates = (torch.cat([before, after]) - IMAGENET_MEAN) / IMAGENET_SPREAD
-        difference = (before - after).abs() / IMAGENET_SPREAD  # equation 1
+        dates = [(date - IMAGENET_MEAN) / IMAGENET_SPREAD for date in (before, after)]
+        difference = (dates[0] - dates[1]).abs()  # equation 1
         levels = []
         for index, stage in enumerate(self.encoder):
-            dates = stage(dates)  # equation 2
+            # Equation 2. Together, the dates share batch statistics; apart, each fits the processor's cache.
+            dates = stage(torch.cat(dates)).chunk(2) if self.training else [stage(date) for date in dates]
             if index < len(self.guides):
                 difference = self.difference_encoder[index](difference)
                 dates = self.guides[index](dates, difference)  # equation 3
@@ -54,7 +55,7 @@ class LDGNet(nn.Module):
 
         fused = None
         for fusion, level in zip(reversed(self.decoder), reversed(levels), strict=True):
-            fused = fusion(*level.chunk(2), fused)
+            fused = fusion(*level, fused)
         return self.head(fused)
 
 

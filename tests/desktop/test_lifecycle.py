@@ -54,7 +54,7 @@ def test_a_run_fills_in_survives_cancel_and_a_killed_engine_and_resumes():
     click(dock().run.detect)
     QgsProject.instance().removeMapLayers([layer.id() for layer in layers])
     finish()
-    assert record({node.name(): node.layer() for node in groups()[0].findLayers()})["timings"]["tiles_resumed"] > 20
+    assert record({node.name(): node.layer() for node in groups()[0].findLayers()})["timings"]["tiles_resumed"] > 5
 
 
 def test_cancel_ends_an_engine_that_does_not_answer(suburb):

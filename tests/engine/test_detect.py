@@ -61,7 +61,7 @@ def test_progress_and_outlines_are_reported_on_the_way(suburb, tmp_path, monkeyp
     assert set(shapely.from_wkb(early)) <= set(Run(tmp_path).changes[0])
 
 
-@pytest.mark.parametrize(("height", "width"), [(1, 1), (31, 90), (384, 385), (369, 753)])
+@pytest.mark.parametrize(("height", "width"), [(1, 1), (31, 90), (544, 545), (513, 1023)])
 def test_any_size_is_covered_to_its_last_pixel(suburb, tmp_path, height, width):
     dates = [write(tmp_path / path.name, read(path)[:, :height, :width]) for path in (suburb.before, suburb.after)]
     mask = run(*dates, tmp_path / "run").mask
@@ -82,7 +82,7 @@ def test_tiles_without_data_are_skipped(suburb, tmp_path):
     after = read(suburb.after)
     after[:, :, :760] = 0
     result = run(suburb.before, write(tmp_path / "after.tif", after, nodata=0), tmp_path / "run", align=False)
-    assert result.record["timings"]["tiles_inferred"] == 3
+    assert result.record["timings"]["tiles_inferred"] == 2
     assert (result.mask[:, :760] == 255).all()
     assert (result.mask[:, 760:] <= 1).all()
     assert result.record["result"]["unobserved"] == pytest.approx(760 / 1024, abs=1e-3)
@@ -110,14 +110,14 @@ def test_an_area_gets_the_whole_scenes_answer_and_nothing_outside(suburb, suburb
     inside = shapely.contains_xy(shapely.make_valid(AREAS[name]), *np.meshgrid(*[np.arange(1024) + 0.5] * 2))
     assert ((mask != 255) == inside).mean() > 0.999
     assert (mask == suburb_run.mask)[inside].mean() >= 0.995
-    assert result.record["timings"]["tiles_inferred"] <= 6
+    assert result.record["timings"]["tiles_inferred"] == {"hole": 4, "bow tie": 2, "partly off": 1}.get(name, 2)
 
 
 def test_a_small_area_of_texas_agrees_with_the_whole(texas, tmp_path):
-    area = Area(apply_affine(shapely.box(330, 700, 480, 820), texas.grid.transform).wkt)
+    area = Area(apply_affine(shapely.box(430, 700, 580, 820), texas.grid.transform).wkt)
     whole = run(texas.before, texas.after, tmp_path / "whole").mask
     part = run(texas.before, texas.after, tmp_path / "part", area=area).mask_on(texas.grid)
-    assert (part == whole)[700:820, 330:480].mean() >= 0.995
+    assert (part == whole)[700:820, 430:580].mean() >= 0.995
 
 
 @pytest.mark.parametrize("driver", ["PNG", "JPEG"])

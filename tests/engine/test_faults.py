@@ -195,7 +195,7 @@ def test_an_interrupted_run_looks_unfinished_and_resumes_exactly(suburb, suburb_
         detecting.detect(replace(work, before=work.after))
 
     result = run(suburb.before, suburb.after, work.out)
-    assert (result.record["timings"]["tiles_resumed"], result.record["timings"]["tiles_inferred"]) == (4, 5)
+    assert (result.record["timings"]["tiles_resumed"], result.record["timings"]["tiles_inferred"]) == (2, 2)
     np.testing.assert_array_equal(result.probability, suburb_run.probability)
     assert shapely.equals(result.changes[0], suburb_run.changes[0]).all()
 

@@ -27,7 +27,7 @@ needs_mps = pytest.mark.skipif(not torch.backends.mps.is_available(), reason="ne
 def tiles(suburb):
     """Three tiles of each date, and the plain network's answer in float64."""
     dates = [read(path) for path in (suburb.before, suburb.after)]
-    before, after = (np.stack([date[:, top : top + TILE, -TILE:] for top in (0, 300, 600)]) for date in dates)
+    before, after = (np.stack([date[:, top : top + TILE, -TILE:] for top in (0, 240, 480)]) for date in dates)
     with torch.no_grad():
         logits = load_network(MODEL).double()(*(torch.tensor(date).double() / 255 for date in (before, after)))
     return before, after, logits.sigmoid()[:, 0].numpy()

@@ -152,7 +152,7 @@ def test_real_band_folders_read_as_reflectance(samples, pattern, full_scale):
     folders = list(samples.glob(pattern))
     assert folders
     for folder in folders:
-        red = read(next(path for path in folder.iterdir() if re.search(r"B0?4", path.name)))[0]
+        red = read(next(path for path in folder.iterdir() if re.search(r"B0?4.*\.(tiff?|jp2)$", path.name)))[0]
         pixels = pixels_of(folder, ("red", "swir16"))
         assert pixels.valid.mean() > 0.9
         np.testing.assert_allclose(pixels.values[0][pixels.valid], red[pixels.valid] / full_scale, atol=1e-6)
