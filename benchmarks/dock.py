@@ -10,7 +10,7 @@ from time import perf_counter
 from typing import Any
 
 from qgis import utils
-from qgis.core import QgsProject, QgsRasterLayer
+from qgis.core import QgsApplication, QgsProject, QgsRasterLayer
 from qgis.PyQt.QtCore import QEventLoop, QTimer
 
 GIVEN = json.loads(os.environ["TERRADELTA_BENCH"])
@@ -70,7 +70,8 @@ def main() -> None:
     try:
         Path(GIVEN["out"]).write_text(json.dumps(measure()))
     finally:
-        QgsProject.instance().setDirty(False)
+        QgsProject.instance().clear()
+        seconds_until(lambda: not QgsApplication.taskManager().countActiveTasks())  # or QGIS would ask before it exits
         utils.iface.actionExit().trigger()
 
 

@@ -26,7 +26,7 @@ def time_dock(scenes: dict[int, Scene], scratch: Path) -> dict[str, float]:
     here, out = Path(__file__).parent, scratch / "dock.json"
     given = {"scenes": {size: [str(s.before), str(s.after)] for size, s in scenes.items()}, "out": str(out)}
     command = ["xvfb-run", "--auto-servernum", here.parent / "scripts" / "qgis", scratch, "--code", here / "dock.py"]
-    subprocess.run(list(map(str, command)), env=os.environ | {"TERRADELTA_BENCH": json.dumps(given)}, timeout=600)
+    subprocess.run(list(map(str, command)), env=os.environ | {"TERRADELTA_BENCH": json.dumps(given)}, timeout=180)
     return json.loads(out.read_text())
 
 

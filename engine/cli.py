@@ -98,3 +98,7 @@ def _three_numbers(text: str) -> list[int]:
     if len(numbers) != 3 or not all(number.isdecimal() for number in numbers):
         raise ArgumentTypeError("give three band numbers, as in 3,2,1")
     return [int(number) for number in numbers]
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -33,7 +33,8 @@ class CellRaster:
         """Add overviews, and read the last one back: GDAL is silent when the end of a file fails to be written."""
         side = max(self._dataset.shape)
         factors = [4**level for level in range(1, 16) if level == 1 or side > 128 * 4**level]
-        with rasterio.Env(GDAL_NUM_THREADS="ALL_CPUS", ZLEVEL_OVERVIEW=1):
+        # With overview blocks as large as a cell, GDAL takes ten times as long, in memory that grows with the scene.
+        with rasterio.Env(GDAL_TIFF_OVR_BLOCKSIZE=128, ZLEVEL_OVERVIEW=1):
             self._dataset.build_overviews(factors, Resampling.nearest)
         self.close()
         with rasterio.open(self._path, overview_level=len(factors) - 1) as smallest:
