@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,8 @@ class Card:
     def __post_init__(self) -> None:
         if self.format > FORMAT:
             raise ValueError("it needs a newer TerraDelta")
+        if not re.fullmatch(r"\w[\w.-]*", self.name):
+            raise ValueError("name must be letters, digits and hyphens, as it names the model's files")
         if self.units not in UNITS:
             raise ValueError(f"units must be one of {', '.join(UNITS)}")
         if self.pixel_size is not None and not (self.pixel_size > 0 and len(self.pixel_range or ()) == 2):

@@ -6,6 +6,8 @@ import json
 from pathlib import Path
 
 from qgis.core import QgsProject, QgsRasterLayer
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface, plugins
 
 from ..engine.results.files import RECORD
@@ -18,4 +20,8 @@ def show_demo(run: Path) -> None:
         QgsProject.instance().addMapLayer(QgsRasterLayer(job[date]["path"], job[date]["name"]))
     add_run(run, "Changes: demo")
     plugins["terradelta"].show_dock()
+    window = iface.mainWindow()
+    window.resize(1366, 768)
+    window.findChild(QDockWidget, "Browser").hide()
+    window.resizeDocks([window.findChild(QDockWidget, "Layers")], [240], Qt.Orientation.Horizontal)
     iface.mapCanvas().zoomToFullExtent()

@@ -50,6 +50,8 @@ def read_recipe(name: str, **overrides: Any) -> Recipe:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if unknown := settings.keys() - {setting.name for setting in fields(Recipe)}:
             raise ValueError(f"{', '.join(sorted(unknown))} is not a setting")
+        if "card" not in settings:
+            raise ValueError("it has no [card] table")
         return Recipe(**settings | {key: value for key, value in overrides.items() if value is not None})
     except (ValueError, TypeError) as error:
         raise TerraDeltaError(f"The recipe {path} cannot be used: {error}.") from error

@@ -24,6 +24,7 @@ from analyst import (
 )
 from osgeo import gdal
 from qgis.core import (
+    Qgis,
     QgsApplication,
     QgsCoordinateReferenceSystem,
     QgsFeature,
@@ -75,7 +76,9 @@ def test_draw_detect_and_export(suburb, tmp_path, monkeypatch):
     exported = QgsVectorLayer(f"{package}|layername=changes")
     assert exported.featureCount() == 24
     assert exported.renderer().symbol().symbolLayer(1).color().name() == "#ffe600"
-    assert QgsRasterLayer(f"GPKG:{package}:mask").isValid()
+    mask = QgsRasterLayer(f"GPKG:{package}:mask")
+    assert mask.isValid()
+    assert mask.renderer().type() == "paletted" or Qgis.QGIS_VERSION_INT < 32600  # which first read raster styles
 
 
 def test_texas(sample):

@@ -143,15 +143,17 @@ WAYS = {
 
 @pytest.fixture(scope="module", params=["texas", "street"])
 def clean(request, tmp_path_factory):
+    """A scene, its F1, and the least F1 allowed. The street's few houses make its score the noisier."""
     scene = request.getfixturevalue(request.param)
-    return scene, run(scene.before, scene.after, tmp_path_factory.mktemp("clean")).f1(scene)
+    f1 = run(scene.before, scene.after, tmp_path_factory.mktemp("clean")).f1(scene)
+    return scene, f1, f1 - {"texas": 2, "street": 4}[request.param]
 
 
 @pytest.mark.parametrize("way", WAYS)
 def test_both_dates_saved_another_way(clean, tmp_path, way):
-    scene, f1 = clean
+    scene, _, least = clean
     before, after = (WAYS[way](scene, tmp_path / path.name, read(path)) for path in (scene.before, scene.after))
-    assert run(before, after, tmp_path / "run").f1(scene) >= f1 - 2
+    assert run(before, after, tmp_path / "run").f1(scene) >= least
 
 
 @pytest.mark.parametrize(
@@ -159,15 +161,15 @@ def test_both_dates_saved_another_way(clean, tmp_path, way):
     [("feet", "16-bit"), ("float", "Web Mercator"), ("0.3 m", "BGR by tags"), ("palette", "rotated")],
 )
 def test_each_date_saved_its_own_way(clean, tmp_path, first, second):
-    scene, f1 = clean
+    scene, _, least = clean
     before = WAYS[first](scene, tmp_path / "before.tif", read(scene.before))
     after = WAYS[second](scene, tmp_path / "after.tif", read(scene.after))
-    assert run(before, after, tmp_path / "run").f1(scene) >= f1 - 2
+    assert run(before, after, tmp_path / "run").f1(scene) >= least
 
 
 @pytest.mark.parametrize("in_file", [None, "EPSG:32633"])
 def test_the_layers_crs_stands_in_for_the_files(clean, tmp_path, in_file):
-    scene, f1 = clean
+    scene, f1, _ = clean
     before = told(np.array, {"crs": in_file}, crs=scene.grid.crs.to_wkt())(
         scene, tmp_path / "a.tif", read(scene.before)
     )
@@ -175,7 +177,7 @@ def test_the_layers_crs_stands_in_for_the_files(clean, tmp_path, in_file):
 
 
 def test_a_grey_date_is_compared_in_grey(clean, tmp_path):
-    scene, _ = clean
+    scene, _, _ = clean
     before = scene.save(tmp_path / "grey.tif", read(scene.before).mean(0, keepdims=True).astype(np.uint8))
     result = run(before, scene.after, tmp_path / "run")
     assert result.record["after"]["grey"]

@@ -135,6 +135,7 @@ def test_cities_of_band_files_train_and_score(tmp_path):
     [
         ("stepz = 1\n[card]", "stepz is not a setting"),
         ('jitter = "1"\n[card]', "jitter must be of type float"),
+        ("", r"no \[card\]"),
         ("crop = 100\n[card]", "multiple of 32"),
         ("steps =", "line 1|end of"),
     ],
