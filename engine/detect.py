@@ -13,11 +13,11 @@ from typing import Any
 import shapely
 
 from .events import Detected, Found, Progress, Report
-from .inference.blending import blend
+from .inference.blending import Plane, blend
 from .inference.cache import remember_speed
 from .inference.irmad_runtime import IrmadRuntime
 from .inference.runtime import Runtime, load_runtime
-from .inference.stream import Plane, TileStream
+from .inference.stream import TileStream
 from .inference.tiling import Key
 from .job import DetectJob
 from .plan import Plan, make_plan, open_sources

@@ -26,19 +26,18 @@ class Fit:
 
 def fit_model(name: str | None, before: Source, after: Source, pixel_size: float | None) -> Fit:
     """The model named, or else the first shipped one that fits. `pixel_size` is the coarser date's."""
-    fits, reasons = [], []
+    reasons = []
     for model in ([find_model(name)] if name else []) + shipped_models():
         try:
-            fits.append(Fit(model, *_bands(model.card, before, after, pixel_size)))
+            fit = Fit(model, *_bands(model.card, before, after, pixel_size))
+            break
         except MisfitError as misfit:
             reasons.append(str(misfit))
-        if fits:
-            break
-    if not fits:
+    else:
         raise TerraDeltaError(f"No model fits this imagery: {'; '.join(dict.fromkeys(reasons))}.")
     if name and reasons:
-        raise TerraDeltaError(f"{reasons[0]}; use {fits[0].model.card.name}, which fits this imagery.")
-    return fits[0]
+        raise TerraDeltaError(f"{reasons[0]}; use {model.card.name}, which fits this imagery.")
+    return fit
 
 
 def _bands(card: Card, before: Source, after: Source, pixel_size: float | None) -> tuple[list[Band], list[Band]]:

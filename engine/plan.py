@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -38,11 +39,11 @@ class Plan:
     area: shapely.Geometry
     """In pixels of the working grid."""
 
-    @property
+    @cached_property
     def tiling(self) -> Tiling:
         return Tiling(self.pair.grid.width, self.pair.grid.height)
 
-    @property
+    @cached_property
     def extent(self) -> Window:
         """The part of the grid that results cover: around the area, from the corner of a cell."""
         left, top, right, bottom = self.area.bounds

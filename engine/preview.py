@@ -16,7 +16,7 @@ from .imagery.bands import RGB
 from .imagery.pair import Date
 from .imagery.pixels import Pixels
 from .imagery.source import Source
-from .imagery.tone import TYPICAL_DARK, TYPICAL_MIDDLE, measure_levels
+from .imagery.tone import measure_levels, typical_levels
 from .inference.cache import expected_speed
 from .inference.runtime import load_runtime
 from .job import DetectJob
@@ -63,7 +63,7 @@ def true_colour(date: Date, pixels: Pixels) -> Image.Image:
     values = pixels.values[order]
     if values.dtype != np.uint8 and pixels.valid.any():
         levels = measure_levels([Pixels(values, pixels.valid)])
-        values = levels.onto(np.full(3, TYPICAL_DARK), TYPICAL_MIDDLE - TYPICAL_DARK).apply(values)
+        values = levels.onto(typical_levels(3)).apply(values)
     return Image.fromarray(np.dstack([*values.astype(np.uint8), pixels.valid * np.uint8(255)]))
 
 

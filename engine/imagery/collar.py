@@ -28,11 +28,12 @@ def find_collar(values: NDArray[Any], at_edge: tuple[bool, bool, bool, bool], lo
             least[side] = LEAST_AT_EDGE
     large = np.flatnonzero(np.bincount(patches.ravel(), minlength=count + 1)[1:] >= least[1:]) + 1
 
+    brightness = values.max(axis=0)
     for label in large:
         patch = patches == label
         if lossy:  # JPEG leaves a fringe of nearly black pixels, up to a block wide
-            patch = ndimage.binary_dilation(patch, iterations=16, mask=values.max(axis=0) < 24)
-        if not _fades_in(patch, values.max(axis=0)):
+            patch = ndimage.binary_dilation(patch, iterations=16, mask=brightness < 24)
+        if not _fades_in(patch, brightness):
             collar |= patch
     return collar
 

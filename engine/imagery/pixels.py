@@ -19,6 +19,10 @@ class Pixels:
     valid: NDArray[np.bool_]
     """(height, width); where it is False the values are finite but mean nothing."""
 
+    def average(self) -> NDArray[Any]:
+        """The valid pixels' mean colour (bands, 1, 1), for filling gaps."""
+        return self.values[:, self.valid].mean(axis=1).astype(self.values.dtype)[:, None, None]
+
 
 def sample_windows(grid: Grid, per_side: int = 4, side: int = SAMPLE_SIDE) -> list[Window]:
     """Patches spread evenly over a grid: enough for statistics, however large it is."""

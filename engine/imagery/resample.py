@@ -19,9 +19,7 @@ def resample(pixels: Pixels, source: Grid, target: Grid, classes: bool = False) 
     values = pixels.values
     if pixels.valid.any() and not pixels.valid.all() and not classes:
         # An average colour in the gaps keeps them from darkening the real pixels beside them.
-        values = np.where(
-            pixels.valid, values, values[:, pixels.valid].mean(axis=1).astype(values.dtype)[:, None, None]
-        )
+        values = np.where(pixels.valid, values, pixels.average())
     mesh = source.locate(target)
     inside = mesh.min() >= 0 and mesh[0].max() <= source.width and mesh[1].max() <= source.height
     if inside and pixels.valid.all():

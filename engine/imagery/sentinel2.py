@@ -54,7 +54,6 @@ def to_reflectance(bands: list[Band], metadata: str, offset: bool | None) -> tup
     spoke for removing it: a desert is as bright without one, and the other date can tell.
     """
     bands = [replace(band, scale=_scale(band)) for band in bands]
-    dark = dark_level([replace(band, offset=0.0) for band in bands])
     doubt = None
     if offset is not None:
         reason = "as you set"
@@ -62,6 +61,7 @@ def to_reflectance(bands: list[Band], metadata: str, offset: bool | None) -> tup
         offset, reason = "ADD_OFFSET" in metadata, "by the product's metadata"
     else:
         # Tags and catalogues often claim an offset that was already taken off, so the pixels decide.
+        dark = dark_level([replace(band, offset=0.0) for band in bands])
         tagged = any(band.offset for band in bands)
         offset, reason = dark > OFFSET * (0.7 if tagged else 0.9), "judging by its darkest pixels"
         doubt = dark if offset and not tagged else None

@@ -39,10 +39,14 @@ class Levels:
     def span(self) -> float:
         return max(float(np.mean(self.middle - self.dark)), 1e-12)
 
-    def onto(self, dark: NDArray[np.float64], span: float) -> Tone:
+    def onto(self, target: "Levels") -> Tone:
         """One gain for all bands keeps the colours; a dark level for each takes off haze."""
-        gain = span / self.span
-        return Tone([gain] * len(self.dark), (dark - self.dark * gain).tolist())
+        gain = target.span / self.span
+        return Tone([gain] * len(self.dark), (target.dark - self.dark * gain).tolist())
+
+
+def typical_levels(bands: int) -> Levels:
+    return Levels(np.full(bands, TYPICAL_DARK), np.full(bands, TYPICAL_MIDDLE))
 
 
 def measure_levels(samples: list[Pixels]) -> Levels:
@@ -69,11 +73,8 @@ def display_tones(before: list[Pixels], after: list[Pixels], match: bool) -> tup
     shown = list(levels)
     for date, samples in enumerate((before, after)):
         if samples[0].values.dtype != np.uint8:
-            dark = np.full_like(levels[date].dark, TYPICAL_DARK)
-            tones[date], shown[date] = (
-                levels[date].onto(dark, TYPICAL_MIDDLE - TYPICAL_DARK),
-                Levels(dark, dark + TYPICAL_MIDDLE - TYPICAL_DARK),
-            )
+            shown[date] = typical_levels(len(levels[date].dark))
+            tones[date] = levels[date].onto(shown[date])
 
     first, second = shown
     brightness = (first.middle.mean() + 1) / (second.middle.mean() + 1)
@@ -82,5 +83,5 @@ def display_tones(before: list[Pixels], after: list[Pixels], match: bool) -> tup
         return tones, None
     oddness = [abs(date.middle.mean() - TYPICAL_MIDDLE) + abs(date.dark.mean() - TYPICAL_DARK) for date in shown]
     odd = int(np.argmax(oddness))
-    tones[odd] = levels[odd].onto(shown[1 - odd].dark, shown[1 - odd].span)
+    tones[odd] = levels[odd].onto(shown[1 - odd])
     return tones, odd

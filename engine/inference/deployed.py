@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ...models.card import Card
 from ...models.catalog import Model
 from ...models.weights import load_network
 from ..job import TILE
@@ -17,7 +18,7 @@ class Deployed(nn.Module):
     def __init__(self, model: Model) -> None:
         super().__init__()
         self.network = load_network(model)
-        self.bands, self.display = len(model.card.bands), model.card.units == "display"
+        self.display = model.card.units == "display"
         self.eval().requires_grad_(False)
 
     def forward(self, before: Tensor, after: Tensor) -> Tensor:
@@ -34,5 +35,7 @@ class Deployed(nn.Module):
         dtype = torch.float16 if half else torch.float32
         return self.to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def blank_tiles(self, count: int) -> Tensor:
-        return torch.zeros(count, self.bands, TILE, TILE, dtype=torch.uint8 if self.display else torch.float32)
+
+def blank_tile(card: Card) -> Tensor:
+    """A stack of one tile, in the shape and type that the card's network takes."""
+    return torch.zeros(1, len(card.bands), TILE, TILE, dtype=torch.uint8 if card.units == "display" else torch.float32)

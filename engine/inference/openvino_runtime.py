@@ -88,12 +88,12 @@ def _trace(model: Model, integers: bool) -> openvino.Model:
     import torch
 
     from ...models.int8 import quantize
-    from .deployed import Deployed
+    from .deployed import Deployed, blank_tile
 
     network = Deployed(model)
     if integers:
         quantize(network)
-    tiles = (network.blank_tiles(1), network.blank_tiles(1))
+    tiles = (blank_tile(model.card), blank_tile(model.card))
     with warnings.catch_warnings(action="ignore"):  # tracing fixes the tile size, as intended
         traced = torch.jit.trace(network, tiles, check_trace=False)
         return openvino.convert_model(traced, example_input=tiles, input=[tuple(date.shape) for date in tiles])

@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 from ...errors import TerraDeltaError
 from ..imagery.pair import Pair
 from ..imagery.pixels import Pixels
+from .blending import Plane
 from .runtime import Runtime
 from .tiling import Key, Tiling
-
-Plane = NDArray[np.float32]
 
 
 class TileStream:
@@ -79,7 +78,7 @@ def _fill(before: Pixels, after: Pixels, valid: NDArray[np.bool_], size: int) ->
     if valid.shape == (size, size) and valid.all():
         return dates
     if not valid.all():
-        average = after.values[:, valid].mean(axis=1).astype(after.values.dtype)[:, None, None]
+        average = Pixels(after.values, valid).average()
         either = np.where(after.valid, after.values, np.where(before.valid, before.values, average))
         dates = [np.where(valid, values, either) for values in dates]
     (top, bottom), (left, right) = (np.flatnonzero(valid.any(axis))[[0, -1]] + (0, 1) for axis in (1, 0))

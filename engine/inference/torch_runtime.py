@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ...models.catalog import Model
-from .deployed import Deployed
+from .deployed import Deployed, blank_tile
 from .runtime import CORES
 
 BATCHES = {"cuda": 8, "mps": 2, "cpu": 1}
@@ -28,7 +28,7 @@ class TorchRuntime:
         self._device, self.batch = device, BATCHES[device]
         self.threads = 2 if device == "cpu" else min(max(CORES, 2), 8)
         self.description = ""
-        blank = Deployed(model).blank_tiles(1).numpy()
+        blank = blank_tile(model.card).numpy()
         self(blank, blank)
 
     def __call__(self, before: NDArray[Any], after: NDArray[Any]) -> NDArray[np.float32]:
