@@ -10,8 +10,11 @@ from typing import Any
 
 from ..errors import TerraDeltaError
 
-FORMAT = 1
+FORMAT = 2
 UNITS = ("display", "reflectance", "any")
+MOST_CLASSES = 250
+DIGEST = "sha256:"
+"""Put before a stored checksum. The QGIS plugin repository takes bare hexadecimal for a secret, and refuses it."""
 
 
 @dataclass(frozen=True)
@@ -21,14 +24,19 @@ class Card:
     name: str
     title: str
     architecture: str
-    change: str
     bands: list[str]
     units: str
     pixel_size: float | None
     pixel_range: list[float] | None
+    change: str = ""
+    classes: dict[str, str] = field(default_factory=dict)
+    multi_label: bool = False
+    patch: int = 64
+    white: float = 1.0
+    nearest: bool = False
     threshold: float = 0.5
     min_area: float = 0.0
-    network: dict[str, bool] = field(default_factory=dict)
+    network: dict[str, Any] = field(default_factory=dict)
     trained_on: str = ""
     credit: str = ""
     terms: str = ""
@@ -48,25 +56,49 @@ class Card:
             raise ValueError("pixel_size must be positive, and pixel_range two numbers")
         if not 0 < self.threshold <= 1:
             raise ValueError("threshold must be above 0 and at most 1")
+        colours = dict(self.classes).values()
+        if len(colours) > MOST_CLASSES or not all(re.fullmatch("#[0-9a-fA-F]{6}", colour) for colour in colours):
+            raise ValueError(f"classes must give each of at most {MOST_CLASSES} names a colour such as #33a02c")
+        if not 8 <= self.patch <= 512 or self.white <= 0:
+            raise ValueError("patch must be from 8 to 512, and white positive")
+
+    @property
+    def finds_change(self) -> bool:
+        """Whether the model compares two dates, rather than naming the land cover of one."""
+        return self.architecture in ("ldgnet", "irmad")
 
     @property
     def learned(self) -> bool:
         """Whether the model is a network with weights, rather than a statistical method."""
         return self.architecture != "irmad"
 
+    @property
+    def purpose(self) -> str:
+        return self.change or f"Land cover in {len(self.classes)} classes."
+
+    @property
+    def computation(self) -> str:
+        """Everything that the network's output depends on."""
+        return repr((self.sha256, self.architecture, self.network, self.units, self.white, self.patch))
+
     def save(self, path: Path) -> None:
-        path.write_text(json.dumps(asdict(self), indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+        fields = {**asdict(self), "sha256": self.sha256 and DIGEST + self.sha256, "format": FORMAT}
+        path.write_text(json.dumps(fields, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
     @classmethod
     def from_fields(cls, values: dict[str, Any]) -> Card:
         try:
-            return cls(**values)
-        except (TypeError, ValueError) as error:
+            return cls._read(values)
+        except (AttributeError, TypeError, ValueError) as error:
             raise TerraDeltaError(f"The model's card cannot be used: {error}.") from error
 
     @classmethod
     def load(cls, path: Path) -> Card:
         try:
-            return cls(**json.loads(path.read_bytes()))
-        except (OSError, TypeError, ValueError) as error:
+            return cls._read(json.loads(path.read_bytes()))
+        except (OSError, AttributeError, TypeError, ValueError) as error:
             raise TerraDeltaError(f"The model card {path} cannot be used ({error}); copy the model again.") from error
+
+    @classmethod
+    def _read(cls, values: dict[str, Any]) -> Card:
+        return cls(**{**values, "sha256": values.get("sha256", "").removeprefix(DIGEST)})

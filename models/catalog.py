@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+import os
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import TerraDeltaError
@@ -17,10 +19,17 @@ class Model:
     card: Card
     weights: Path
 
+    def __hash__(self) -> int:
+        return hash(self.card.computation)
+
     @classmethod
     def at(cls, path: Path) -> Model:
         """The model whose card or weights are at `path`."""
         return cls(Card.load(path.with_suffix(".json")), path.with_suffix(".safetensors"))
+
+    @property
+    def shipped(self) -> bool:
+        return self.weights.parent == SHIPPED
 
     def verify(self) -> None:
         if self.card.learned and not (self.weights.is_file() and checksum(self.weights) == self.card.sha256):
@@ -33,18 +42,46 @@ def checksum(weights: Path) -> str:
     return hashlib.sha256(weights.read_bytes()).hexdigest()
 
 
+def home() -> Path:
+    """The analyst's own folder, which QGIS and the command line share, and which upgrades leave alone."""
+    return Path(os.environ.get("TERRADELTA_HOME") or Path.home() / ".terradelta")
+
+
 def shipped_models() -> list[Model]:
-    """Those that are ready to run, in order of preference: networks before statistical methods."""
-    models = [Model.at(path) for path in sorted(SHIPPED.glob("*.json"))]
-    ready = [model for model in models if not model.card.learned or model.weights.is_file()]
-    return sorted(ready, key=lambda model: not model.card.learned)
+    """In order of preference: networks before statistical methods."""
+    return sorted(_ready_in(SHIPPED), key=lambda model: not model.card.learned)
+
+
+def all_models() -> list[Model]:
+    """The shipped models, and then the analyst's."""
+    return shipped_models() + _ready_in(home() / "models")
 
 
 def find_model(name: str) -> Model:
-    """A shipped model by name, or any model by the path of its card or weights."""
+    """A shipped model or one of the analyst's by name, or any model by the path of its card or weights."""
     if Path(name).is_file():
         return Model.at(Path(name))
-    shipped = {model.card.name: model for model in shipped_models()}
-    if name not in shipped:
-        raise TerraDeltaError(f"There is no model {name}; give the path of a card, or one of: {', '.join(shipped)}.")
-    return shipped[name]
+    known = {model.card.name: model for model in all_models()}
+    if name not in known:
+        raise TerraDeltaError(f"There is no model {name}; give the path of a card, or one of: {', '.join(known)}.")
+    return known[name]
+
+
+def claim_name(name: str, folder: Path | None = None) -> Path:
+    """The folder for a new model, by default the analyst's, once it is sure that the name is good and free."""
+    try:
+        replace(shipped_models()[0].card, name=name)
+    except ValueError as error:
+        raise TerraDeltaError(f"“{name}” cannot name a model; use letters, digits and hyphens.") from error
+    folder = folder or home() / "models"
+    if any((place / f"{name}{suffix}").exists() for place in (SHIPPED, folder) for suffix in (".json", ".safetensors")):
+        raise TerraDeltaError(f"There is already a model called {name}; choose another name, or delete that one.")
+    return folder
+
+
+def _ready_in(folder: Path) -> list[Model]:
+    models = []
+    for path in sorted(folder.glob("*.json")):
+        with suppress(TerraDeltaError):  # one damaged card must not hide the rest
+            models.append(Model.at(path))
+    return [model for model in models if not model.card.learned or model.weights.is_file()]

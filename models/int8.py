@@ -1,10 +1,11 @@
-"""Running a network's widest 1x1 convolutions in 8-bit integers on a CPU.
+"""Running a network's widest convolutions in 8-bit integers on a CPU.
 
 They hold most of the arithmetic and barely mind the rounding; depthwise layers and the decoder do
 mind, and stay in floating point. Each marked layer keeps the range of its input beside its weights.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from copy import deepcopy
 
 import torch
 from torch import Tensor, nn
@@ -13,10 +14,12 @@ from torch.nn import functional
 RANGE = "input_range"
 WEIGHT_STEPS = 63
 """7 bits: on processors without VNNI, sums of 8-bit products saturate."""
+MOST_LOST = 0.2
+"""Points of F1."""
 
 
 def mark(layer: nn.Module) -> None:
-    """Let a 1x1 convolution run in integers once it has been calibrated."""
+    """Let a full convolution run in integers once it has been calibrated."""
     layer.register_buffer(RANGE, torch.zeros(2))
 
 
@@ -40,6 +43,18 @@ def calibrate(network: nn.Module, batches: Iterable[Iterable[Tensor]]) -> None:
         layer.get_buffer(RANGE).copy_(torch.stack(seen).mean(0) if seen else torch.zeros(2))
 
 
+def calibrate_if_harmless(
+    network: nn.Module, batches: Iterable[Iterable[Tensor]], f1: float, measure_f1: Callable[[nn.Module], float]
+) -> None:
+    """Calibrate a network that scores `f1`, unless rounding would cost too much of that."""
+    if marked(network):
+        calibrate(network, batches)
+        rounded = deepcopy(network)
+        quantize(rounded)
+        if measure_f1(rounded) < f1 - MOST_LOST:
+            calibrate(network, [])
+
+
 def quantize(network: nn.Module) -> None:
     """Make the calibrated layers round as integers would."""
     calibrated = {name: layer for name, layer in marked(network).items() if layer.get_buffer(RANGE).any()}
@@ -55,11 +70,11 @@ class RoundedConvolution(nn.Module):
         low, high = layer.get_buffer(RANGE).tolist()
         self.step = (max(high, 0) - min(low, 0)) / 255
         self.zero = round(-min(low, 0) / self.step)
-        self.weight, self.bias = layer.weight, layer.bias
+        self.weight, self.bias, self.stride, self.padding = layer.weight, layer.bias, layer.stride, layer.padding
         self.weight_steps = nn.Buffer(layer.weight.detach().abs().amax((1, 2, 3)).clamp(min=1e-8) / WEIGHT_STEPS)
         self.weight_zeros = nn.Buffer(torch.zeros_like(self.weight_steps, dtype=torch.int32))
 
     def forward(self, x: Tensor) -> Tensor:
         x = torch.fake_quantize_per_tensor_affine(x, self.step, self.zero, 0, 255)
         weight = torch.fake_quantize_per_channel_affine(self.weight, self.weight_steps, self.weight_zeros, 0, -127, 127)
-        return functional.conv2d(x, weight, self.bias)
+        return functional.conv2d(x, weight, self.bias, self.stride, self.padding)

@@ -2,9 +2,12 @@
 
 It needs no training. Canonical correlation finds the band mixtures in which the two dates agree best,
 whatever their calibration; where those mixtures still differ, the ground changed.
+
+The published method splits every pair into changed and unchanged, even two copies of one image.
+So a second, cautious fit says how much change is beyond doubt, and that limits what the first may mark.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,40 +16,61 @@ from scipy import special
 Array = NDArray[np.floating]
 
 SLIP = 0.4
-"""Pixels by which two dates are expected to differ in position, even when aligned."""
+"""Pixels by which the cautious fit expects two dates to differ in position, even when aligned."""
 FALSE_ALARMS = 1e-6
-"""The share of an unchanged pair's pixels that Gaussian noise may push over the threshold."""
+"""The share of an unchanged pair's pixels that Gaussian noise may push over the cautious threshold."""
+REACH = 10
+"""The plain fit marks at most this many pixels for each that the cautious one does."""
 
 
 @dataclass(frozen=True)
-class IRMAD:
-    """A fitted transform: two dates' bands, stacked, to variates that are standard normal where nothing changed."""
+class Transform:
+    """Two dates' bands, stacked, to variates that are standard normal where nothing changed."""
 
     mean: Array
     to_variates: Array
-    threshold: float = 1.0
 
     def magnitude(self, bands: Array) -> Array:
         """(2 x bands, pixels) to the length of each pixel's vector of variates."""
         variates = self.to_variates.astype(bands.dtype) @ (bands - self.mean.astype(bands.dtype))
         return np.asarray(np.sqrt(np.einsum("vp,vp->p", variates, variates)))
 
+
+@dataclass(frozen=True)
+class IRMAD:
+    tests: list[tuple[Transform, float]]
+    """A pixel changed if its magnitude under any transform passes that one's threshold."""
+
     def probability(self, bands: Array) -> Array:
         """A score in 0..1 that passes one half at the automatic threshold. It is not calibrated."""
-        return np.asarray(1 - 1 / (1 + np.square(np.square(self.magnitude(bands) / self.threshold))))
+        ratio = np.max([transform.magnitude(bands) / threshold for transform, threshold in self.tests], axis=0)
+        return np.asarray(1 - 1 / (1 + np.square(np.square(ratio))))
 
 
-def fit_irmad(bands: Array, steps: Array, rounds: int = 50) -> IRMAD:
-    """Fit to a sample of both dates' bands (2 x bands, pixels), and each pixel's difference from a neighbour.
-
-    A departure from the paper: each date is given the noise that slipping by part of a pixel would
-    cause. Without it the reweighting closes in on the few pixels that agree exactly, and in two
-    copies of one image, rounding and resampling stand out as change.
-    """
+def fit_irmad(bands: Array, steps: Array) -> IRMAD:
+    """Fit to a sample of both dates' bands (2 x bands, pixels), and each pixel's difference from a neighbour."""
     count = len(bands) // 2
-    noise = SLIP**2 * steps @ steps.T / steps.shape[1]
-    noise[:count, count:] = noise[count:, :count] = 0
-    weights, correlations = _most_alike(bands[:count], bands[count:]), np.zeros(count)
+    slip_noise = SLIP**2 * steps @ steps.T / steps.shape[1]
+    slip_noise[:count, count:] = slip_noise[count:, :count] = 0
+    start = _most_alike(bands[:count], bands[count:])
+
+    cautious, ceiling = _reweight(bands, start, slip_noise), float(np.sqrt(special.chdtri(count, FALSE_ALARMS)))
+    magnitude = cautious.magnitude(bands)
+    # Uncapped, a few extreme pixels, such as flames, would take the upper cluster for themselves.
+    threshold = max(_two_means(np.minimum(magnitude, 3 * ceiling)), ceiling)
+    certain = float(np.mean(magnitude > threshold))
+    if not certain:
+        return IRMAD([(cautious, threshold)])
+
+    plain = _reweight(bands, start, np.zeros_like(slip_noise))
+    magnitude = plain.magnitude(bands)
+    limit = float(np.quantile(magnitude, max(1 - REACH * certain, 0)))
+    return IRMAD([(cautious, threshold), (plain, max(_two_means(magnitude), limit, ceiling))])
+
+
+def _reweight(bands: Array, weights: Array, noise: Array, rounds: int = 50) -> Transform:
+    """The paper's iteration, with the covariance `noise` added to the bands'."""
+    count, correlations = len(bands) // 2, np.zeros(len(bands) // 2)
     # The weights favour small differences, and so understate the variance of Gaussian noise by this factor.
     shrinkage = 2 * special.betainc(count / 2 + 1, count / 2, 0.5)
     for _ in range(rounds):
@@ -57,12 +81,11 @@ def fit_irmad(bands: Array, steps: Array, rounds: int = 50) -> IRMAD:
         previous = correlations
         left, correlations, right = np.linalg.svd(first @ covariance[:count, count:] @ second.T)
         spread = np.sqrt(np.maximum(2 * (1 - correlations), 1e-6) / shrinkage)
-        model = IRMAD(mean, np.hstack([left.T @ first, -right @ second]) / spread[:, None])
-        weights = special.chdtrc(count, model.magnitude(bands) ** 2) + 1e-12  # the chance of being unchanged
+        transform = Transform(mean, np.hstack([left.T @ first, -right @ second]) / spread[:, None])
+        weights = special.chdtrc(count, transform.magnitude(bands) ** 2) + 1e-12  # the chance of being unchanged
         if np.abs(correlations - previous).max() < 1e-3:
             break
-
-    return replace(model, threshold=_threshold(model.magnitude(bands), count))
+    return transform
 
 
 def _most_alike(before: Array, after: Array) -> Array:
@@ -87,15 +110,12 @@ def _whitening(covariance: Array) -> Array:
     return np.asarray((directions * scale).T / spread)
 
 
-def _threshold(magnitude: Array, bands: int) -> float:
-    """The boundary between two k-means clusters, but never inside the noise: two can be found in anything."""
-    noise_ceiling = float(np.sqrt(special.chdtri(bands, FALSE_ALARMS)))
-    # Uncapped, a few extreme pixels, such as flames, would take the upper cluster for themselves.
-    magnitude = np.minimum(magnitude, 3 * noise_ceiling)
-    boundary = float(magnitude.mean())
+def _two_means(values: Array) -> float:
+    """The boundary between two k-means clusters."""
+    boundary = float(values.mean())
     for _ in range(50):
-        high = magnitude > boundary
+        high = values > boundary
         if not high.any() or high.all():
             break
-        boundary = float(magnitude[high].mean() + magnitude[~high].mean()) / 2
-    return max(boundary, noise_ceiling)
+        boundary = float(values[high].mean() + values[~high].mean()) / 2
+    return boundary

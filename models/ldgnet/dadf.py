@@ -25,7 +25,8 @@ class PlainFusion(nn.Module):
     def forward(self, before: Tensor, after: Tensor, coarser: Tensor | None) -> Tensor:
         joint = self.reduce(torch.cat([before, after], dim=1))
         if coarser is not None:
-            joint = joint + functional.interpolate(self.from_coarser(coarser), scale_factor=2.0, mode="bilinear")
+            enlarged = functional.interpolate(self.from_coarser(coarser), scale_factor=2.0, mode="bilinear")
+            joint = joint + enlarged[..., : joint.shape[2], : joint.shape[3]]  # half of an odd size was rounded up
         return self.vss(joint)
 
 

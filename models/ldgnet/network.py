@@ -23,11 +23,17 @@ class LDGNet(nn.Module):
     """Two images (batch, bands, height, width) in 0..1 to the logit of change (batch, 1, height, width).
 
     Height and width are multiples of 32. One logit stands for the paper's two-class softmax, which
-    depends only on the difference of its two.
+    depends only on the difference of its two. The images are first resized by `scale`: down where
+    changes are broad, up where they are a few pixels wide.
     """
 
-    def __init__(self, bands: int = 3, dgm: bool = True, dadf: bool = True, imagenet: bool = False) -> None:
+    def __init__(
+        self, bands: int = 3, dgm: bool = True, dadf: bool = True, scale: float = 1, imagenet: bool = False
+    ) -> None:
         super().__init__()
+        if scale not in (0.5, 1, 2):
+            raise TypeError("scale must be 0.5, 1 or 2")
+        self.scale = scale
         self.encoder = _mobilenet_stages(bands, imagenet)
         self.difference_encoder = _mobilenet_stages(bands, imagenet)[:3] if dgm else nn.ModuleList()
         self.guides = nn.ModuleList(DifferenceGuidingModule(width) for width in CHANNELS[:3] if dgm)
@@ -38,11 +44,13 @@ class LDGNet(nn.Module):
         nn.init.constant_(self.head.get_parameter("bias"), -2.0)  # change is rare
 
     def forward(self, before: Tensor, after: Tensor) -> Tensor:
-        return functional.interpolate(self.coarse_logits(before, after), scale_factor=4.0, mode="bilinear")
+        return functional.interpolate(
+            self.head(self.features(before, after)), scale_factor=4 / self.scale, mode="bilinear"
+        )
 
-    def coarse_logits(self, before: Tensor, after: Tensor) -> Tensor:
-        """The result at a quarter of the input's size."""
-        dates = [(date - IMAGENET_MEAN) / IMAGENET_SPREAD for date in (before, after)]
+    def features(self, before: Tensor, after: Tensor) -> Tensor:
+        """The last fusion's output, at a quarter of the scaled input's size."""
+        dates = [self._prepare(date) for date in (before, after)]
         difference = (dates[0] - dates[1]).abs()  # equation 1
         levels = []
         for index, stage in enumerate(self.encoder):
@@ -56,7 +64,13 @@ class LDGNet(nn.Module):
         fused = None
         for fusion, level in zip(reversed(self.decoder), reversed(levels), strict=True):
             fused = fusion(*level, fused)
-        return self.head(fused)
+        return fused  # type: ignore[return-value]
+
+    def _prepare(self, date: Tensor) -> Tensor:
+        date = (date - IMAGENET_MEAN) / IMAGENET_SPREAD
+        if self.scale < 1:
+            return functional.avg_pool2d(date, 2)
+        return functional.interpolate(date, scale_factor=2.0, mode="bilinear") if self.scale > 1 else date
 
 
 def _mobilenet_stages(bands: int, imagenet: bool) -> nn.ModuleList:

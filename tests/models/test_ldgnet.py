@@ -6,7 +6,7 @@ from safetensors.torch import load_file
 from support import read
 from torch.utils.flop_counter import FlopCounterMode
 
-from terradelta.engine.training.losses import change_loss
+from terradelta.engine.training.change.losses import change_loss
 from terradelta.models.catalog import find_model
 from terradelta.models.ldgnet.network import LDGNet
 from terradelta.models.weights import load_network

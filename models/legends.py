@@ -1,0 +1,38 @@
+"""Class names and map colours. Standard library only."""
+
+from __future__ import annotations
+
+import colorsys
+
+BIGEARTHNET = {
+    "Urban fabric": "#e6004d",
+    "Industrial or commercial units": "#cc4df2",
+    "Arable land": "#ffffa8",
+    "Permanent crops": "#e68000",
+    "Pastures": "#e6e64d",
+    "Complex cultivation patterns": "#ffe64d",
+    "Land principally occupied by agriculture, with significant areas of natural vegetation": "#e6cc4d",
+    "Agro-forestry areas": "#f2cca6",
+    "Broad-leaved forest": "#80ff00",
+    "Coniferous forest": "#00a600",
+    "Mixed forest": "#4dff00",
+    "Natural grassland and sparsely vegetated areas": "#ccf24d",
+    "Moors, heathland and sclerophyllous vegetation": "#a6ff80",
+    "Transitional woodland, shrub": "#a6f200",
+    "Beaches, dunes, sands": "#e6e6e6",
+    "Inland wetlands": "#a6a6ff",
+    "Coastal wetlands": "#ccccff",
+    "Inland waters": "#00ccf2",
+    "Marine waters": "#80f2e6",
+}
+"""The 19 classes in the paper's order, in the colours of CORINE Land Cover, from which they derive."""
+
+
+def default_colours(names: list[str]) -> dict[str, str]:
+    """BigEarthNet's colour for its own classes, and evenly spread hues for any others."""
+
+    def hue(index: int) -> str:
+        shades = colorsys.hsv_to_rgb(index / len(names), 0.65, 0.9 - 0.25 * (index % 2))
+        return "#" + "".join(f"{round(255 * shade):02x}" for shade in shades)
+
+    return {name: BIGEARTHNET.get(name) or hue(index) for index, name in enumerate(names)}

@@ -1,0 +1,61 @@
+"""Moving models in and out of the analyst's folder. Standard library only, for the plugin does it too."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import zipfile
+from pathlib import Path, PurePosixPath
+
+from ..errors import TerraDeltaError
+from .card import Card
+from .catalog import Model, claim_name, home
+
+MOST_BYTES = 2**30
+"""The largest zoo model is a fifth of this."""
+BIFOLD_MODELS = tuple(f"resnet{depth}-{bands}-v0.2.0" for depth in (18, 50, 101) for bands in ("s2", "all", "s1"))
+"""Those that can be downloaded."""
+
+
+def import_model(path: Path) -> Model:
+    """From a ZIP that `export_model` made, or from a card or weights with the other beside it."""
+    if path.suffix.lower() == ".zip":
+        card, weights = _unzip(path)
+    else:
+        source = Model.at(path)
+        source.verify()
+        card, weights = source.card, source.weights.read_bytes() if source.card.learned else b""
+    if not card.learned or hashlib.sha256(weights).hexdigest() != card.sha256:
+        raise TerraDeltaError(f"{path} holds no weights that match its card; export the model again.")
+    folder = claim_name(card.name)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"{card.name}.safetensors").write_bytes(weights)
+    card.save(folder / f"{card.name}.json")
+    return Model.at(folder / f"{card.name}.json")
+
+
+def export_model(model: Model, path: Path) -> None:
+    if not model.card.learned:
+        raise TerraDeltaError(f"{model.card.name} has no weights, and comes with every TerraDelta; export another.")
+    model.verify()
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for file in (model.weights.with_suffix(".json"), model.weights):
+            archive.write(file, f"{model.card.name}{file.suffix}")
+
+
+def delete_model(model: Model) -> None:
+    if model.weights.parent != home() / "models":
+        raise TerraDeltaError(f"{model.card.name} is not among your own models, which are all that can be deleted.")
+    model.weights.with_suffix(".json").unlink()
+    model.weights.unlink()
+
+
+def _unzip(path: Path) -> tuple[Card, bytes]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = {PurePosixPath(m.filename).suffix: m for m in archive.infolist() if "__MACOSX" not in m.filename}
+            if any(member.file_size > MOST_BYTES for member in members.values()):
+                raise TerraDeltaError(f"{path} holds a file of over 1 GB, which is more than any model.")
+            return Card.from_fields(json.loads(archive.read(members[".json"]))), archive.read(members[".safetensors"])
+    except (zipfile.BadZipFile, KeyError, ValueError) as error:
+        raise TerraDeltaError(f"{path} is not an exported model; choose a ZIP of a card and its weights.") from error
