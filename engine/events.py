@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import json
+import time
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from typing import Any, Callable, Union
+from typing import Any, Callable, TypeVar, Union, get_args
+
+REPORT_EVERY = 0.25
+"""Seconds."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,48 @@ class Detected:
 
 
 @dataclass(frozen=True)
-class Exported:
+class Classified:
+    run: str
+    areas: dict[str, float]
+    """Of each class, in square metres, or pixels where there is no pixel size."""
+    pixel_size: float | None
+    unobserved: float
+    model: str
+    device: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Explained:
+    run: str
+    path: str
+    class_name: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Assessed:
+    run: str
+    scores: dict[str, float]
+    """In percent, over pixels."""
+    found: int
+    missed: int
+    false_alarms: int
+
+
+@dataclass(frozen=True)
+class Taught:
+    path: str
+    name: str
+    before: dict[str, float]
+    after: dict[str, float]
+    """Scores in percent, on the blocks that were held out."""
+    trained_blocks: int
+    held_out_blocks: int
+
+
+@dataclass(frozen=True)
+class Saved:
     path: str
 
 
@@ -75,12 +121,26 @@ class Failed:
     message: str
 
 
-Outcome = Union[Preview, Detected, Exported, Failed]
+Outcome = Union[Preview, Detected, Classified, Explained, Assessed, Taught, Saved, Failed]
 Event = Union[Progress, Found, Outcome]
 Report = Callable[[Event], None]
 """Receives events as a job runs. Raising from it stops the job."""
 
-_KINDS = {kind.__name__: kind for kind in (Progress, Found, Preview, Detected, Exported, Failed)}
+_KINDS = {kind.__name__: kind for kind in get_args(Event)}
+_Item = TypeVar("_Item")
+
+
+def ignore(event: Event) -> None:
+    """A report that goes nowhere."""
+
+
+def with_progress(items: list[_Item], message: str, report: Report) -> Iterator[_Item]:
+    reported = 0.0
+    for done, item in enumerate(items):
+        if time.monotonic() - reported > REPORT_EVERY:
+            reported = time.monotonic()
+            report(Progress(message, done / len(items)))
+        yield item
 
 
 def encode(event: Event) -> str:
@@ -91,25 +151,3 @@ def decode(line: str) -> Event:
     values: dict[str, Any] = json.loads(line)
     event: Event = _KINDS[values.pop("event")](**values)
     return event
-
-
-def size_text(size: float, pixel_size: float | None) -> str:
-    """An area in the unit that suits it."""
-    if pixel_size is None:
-        return f"{size:,.0f} pixels"
-    if size < 1e4:
-        return f"{size:,.0f} m²"
-    return f"{size / 1e4:.1f} ha" if size < 1e6 else f"{size / 1e6:,.1f} km²"
-
-
-def duration_text(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
-
-
-def summary_text(result: Detected) -> str:
-    plural = "" if result.changes == 1 else "s"
-    found = f"{result.changes:,} change{plural}, {size_text(result.size, result.pixel_size)} in all"
-    text = f"Found {found if result.changes else 'no changes'}, in {duration_text(result.seconds)}."
-    return f"{text} {result.unobserved:.0%} of the area was not observed." if result.unobserved >= 0.01 else text

@@ -1,5 +1,7 @@
-"""Whether a model can work on two sources, and on which of their bands."""
+"""Whether a model can work on some sources, and on which of their bands."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ..errors import TerraDeltaError
@@ -20,46 +22,62 @@ class MisfitError(TerraDeltaError):
 @dataclass(frozen=True)
 class Fit:
     model: Model
-    before: list[Band]
-    after: list[Band]
+    bands: list[list[Band]]
+    """Of each source."""
 
 
-def fit_model(name: str | None, before: Source, after: Source, pixel_size: float | None) -> Fit:
-    """The model named, or else the first shipped one that fits. `pixel_size` is the coarser date's."""
+def fit_model(name: str | None, sources: Sequence[Source], pixel_size: float | None) -> Fit:
+    """The model named, or else the first shipped one that fits. `pixel_size` is the coarsest source's.
+
+    Two sources need a change model, and one a classifier.
+    """
+    change, named = len(sources) == 2, [find_model(name)] if name else []
+    if named and named[0].card.finds_change != change:
+        raise TerraDeltaError(f"{name} does not {'find changes' if change else 'label land cover'}; choose another.")
     reasons = []
-    for model in ([find_model(name)] if name else []) + shipped_models():
+    for model in named + [model for model in shipped_models() if model.card.finds_change == change]:
         try:
-            fit = Fit(model, *_bands(model.card, before, after, pixel_size))
+            fit = Fit(model, _bands(model.card, sources, pixel_size))
             break
         except MisfitError as misfit:
             reasons.append(str(misfit))
     else:
-        raise TerraDeltaError(f"No model fits this imagery: {'; '.join(dict.fromkeys(reasons))}.")
+        raise MisfitError(f"No model fits this imagery: {'; '.join(dict.fromkeys(reasons))}.")
     if name and reasons:
-        raise TerraDeltaError(f"{reasons[0]}; use {model.card.name}, which fits this imagery.")
+        raise MisfitError(f"{reasons[0]}; use {model.card.name}, which fits this imagery.")
     return fit
 
 
-def _bands(card: Card, before: Source, after: Source, pixel_size: float | None) -> tuple[list[Band], list[Band]]:
+def fitting_classifier(sources: Sequence[Source], pixel_size: float | None) -> Model | None:
+    """The first shipped classifier that fits every source."""
+    for model in (model for model in shipped_models() if not model.card.finds_change):
+        with suppress(MisfitError):
+            _bands(model.card, sources, pixel_size)
+            return model
+    return None
+
+
+def _bands(card: Card, sources: Sequence[Source], pixel_size: float | None) -> list[list[Band]]:
     if card.pixel_range and pixel_size and pixel_size > card.pixel_range[1] * LEEWAY:
         raise MisfitError(
             f"{card.name} needs pixels of {card.pixel_range[1]:g} m or finer, and these are {pixel_size:.3g} m"
         )
     if card.bands:
-        return named_bands(card, before), named_bands(card, after)
+        return [named_bands(card, source) for source in sources]
 
+    before, after = sources
     names = dict.fromkeys([*RGB, *(band.name for band in after.bands if band.name not in ATMOSPHERE)])
     pairs = [(first, second) for name in names if (first := before.band(name)) and (second := after.band(name))]
     if pairs := list(dict.fromkeys(pairs)):
-        return [first for first, _ in pairs], [second for _, second in pairs]
+        return [[first for first, _ in pairs], [second for _, second in pairs]]
     if len(before.bands) == len(after.bands):
-        return before.bands, after.bands
+        return [before.bands, after.bands]
     raise MisfitError(f"{card.name} needs bands that both dates have, so choose red, green and blue for each")
 
 
 def named_bands(card: Card, source: Source) -> list[Band]:
-    if missing := [name for name in card.bands if not source.band(name)]:
-        raise MisfitError(f"{card.name} needs bands that {source.name} lacks or does not label ({', '.join(missing)})")
     if card.units == "reflectance" and not source.reflectance:
         raise MisfitError(f"{card.name} needs Sentinel-2 reflectance, which {source.name} is not")
+    if missing := [name for name in card.bands if not source.band(name)]:
+        raise MisfitError(f"{card.name} needs bands that {source.name} lacks or does not label ({', '.join(missing)})")
     return [band for name in card.bands if (band := source.band(name))]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Union, get_args
 
 from ..errors import TerraDeltaError
 
@@ -17,6 +17,8 @@ TILE, OVERLAP = 544, 32
 
 The stride of 512 falls on the block boundaries of most tiled files.
 """
+COVER_SCALE = 2
+"""Pixels of the imagery along the side of one pixel of a land-cover map."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,13 @@ class Area:
     """Polygons as WKT. Without a CRS they are in the imagery's own coordinates."""
 
     wkt: str
+    crs: str | None = None
+
+
+@dataclass(frozen=True)
+class Place:
+    x: float
+    y: float
     crs: str | None = None
 
 
@@ -46,10 +55,6 @@ class Image:
     sentinel2_offset: bool | None = None
     """Whether 1000 was added to Sentinel-2 values; None works it out."""
 
-    @classmethod
-    def from_json(cls, values: dict[str, Any]) -> Image:
-        return cls(**{**values, "hidden": values["hidden"] and Area(**values["hidden"])})
-
 
 @dataclass(frozen=True)
 class DetectJob:
@@ -64,25 +69,116 @@ class DetectJob:
     min_area: float | None = None
     align: bool = True
     match: bool = True
+    labels: bool = True
+    """Whether to label both dates' land cover too, where a classifier fits."""
     device: str = "auto"
     full_precision: bool = False
     overwrite: bool = False
 
     def __post_init__(self) -> None:
-        if self.threshold is not None and not 0 < self.threshold <= 1:
-            raise TerraDeltaError(f"The threshold must be above 0 and at most 1, not {self.threshold}.")
-        if self.min_area is not None and not 0 <= self.min_area < math.inf:
-            raise TerraDeltaError(f"The minimum area must be 0 or more, not {self.min_area}.")
+        _check_limits(self.threshold, self.min_area)
 
-    @classmethod
-    def from_json(cls, values: dict[str, Any]) -> DetectJob:
-        before, after = Image.from_json(values["before"]), Image.from_json(values["after"])
-        return cls(**{**values, "before": before, "after": after, "area": values["area"] and Area(**values["area"])})
+    @property
+    def images(self) -> dict[str, Image]:
+        return {"before": self.before, "after": self.after}
+
+
+@dataclass(frozen=True)
+class ClassifyJob:
+    """Label one date's land cover. The threshold is for models that give a place several classes."""
+
+    image: Image
+    out: str
+    model: str | None = None
+    area: Area | None = None
+    threshold: float | None = None
+    device: str = "auto"
+    full_precision: bool = False
+    overwrite: bool = False
+
+    def __post_init__(self) -> None:
+        _check_limits(self.threshold)
+
+    @property
+    def images(self) -> dict[str, Image]:
+        return {"image": self.image}
+
+
+@dataclass(frozen=True)
+class ExplainJob:
+    """Draw a run's Grad-CAM: over all of it, over an area, or around a place."""
+
+    run: str
+    class_name: str | None = None
+    area: Area | None = None
+    place: Place | None = None
+    device: str = "auto"
+
+
+@dataclass(frozen=True)
+class WarmJob:
+    """Load what explaining a run needs."""
+
+    run: str
+    device: str = "auto"
+
+
+@dataclass(frozen=True)
+class TuneJob:
+    """Outline a run's changes again. A setting left at None stays as it is."""
+
+    run: str
+    threshold: float | None = None
+    min_area: float | None = None
+
+    def __post_init__(self) -> None:
+        _check_limits(self.threshold, self.min_area)
+
+
+@dataclass(frozen=True)
+class AssessJob:
+    """Measure a run against true changes: polygons, or the path of a raster. They are complete within `area`."""
+
+    run: str
+    reference: Area | str
+    area: Area | None = None
+
+
+@dataclass(frozen=True)
+class SampleJob:
+    """Draw points to label, for an estimate of the changed area."""
+
+    run: str
+    size: int = 200
+    seed: int | None = None
+    overwrite: bool = False
+
+    def __post_init__(self) -> None:
+        if not 10 <= self.size <= 100_000:
+            raise TerraDeltaError(f"A sample must have from 10 to 100,000 points, not {self.size}.")
+
+
+@dataclass(frozen=True)
+class TeachJob:
+    """Fine-tune a run's model on its verdicts or, if there is one, on a reference that is complete within `area`."""
+
+    run: str
+    name: str
+    reference: Area | str | None = None
+    area: Area | None = None
+    seconds: float = 300.0
+    out: str | None = None
+    """The new model's folder; by default it joins the analyst's own."""
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        if not 0 < self.seconds < math.inf:
+            raise TerraDeltaError("The time for teaching must be more than 0.")
 
 
 @dataclass(frozen=True)
 class ExportJob:
-    """Save a finished run as one GeoPackage."""
+    """Save a finished run in a GeoPackage. `overwrite` replaces an earlier export there; other layers stay."""
 
     run: str
     out: str
@@ -92,6 +188,55 @@ class ExportJob:
     def scratch(self) -> Path:
         """Where the file is built, for whoever has to clean up after a killed engine."""
         return Path(self.out).with_name(f".{Path(self.out).name}.exporting")
+
+
+@dataclass(frozen=True)
+class ReportJob:
+    """Sum a run up on one HTML page."""
+
+    run: str
+    out: str
+    overwrite: bool = False
+
+
+@dataclass(frozen=True)
+class AdoptJob:
+    """Add a model to the analyst's own: a card, an exported ZIP, or a BIFOLD model's folder or name."""
+
+    source: str
+
+
+Job = Union[
+    DetectJob, ClassifyJob, ExplainJob, WarmJob, TuneJob, AssessJob, SampleJob, TeachJob, ExportJob, ReportJob, AdoptJob
+]
+REQUESTS: dict[str, type] = {kind.__name__.removesuffix("Job").lower(): kind for kind in get_args(Job)}
+"""Each kind of job by the name of its operation."""
+_PARTS = {
+    "before": Image,
+    "after": Image,
+    "image": Image,
+    "area": Area,
+    "hidden": Area,
+    "reference": Area,
+    "place": Place,
+}
+
+
+def request_of(job: Job) -> str:
+    return next(name for name, kind in REQUESTS.items() if isinstance(job, kind))
+
+
+def from_json(kind: type, values: dict[str, Any]) -> Any:
+    """The inverse of `dataclasses.asdict`, for a job or any part of one."""
+    parts = {name: from_json(_PARTS[name], value) for name, value in values.items() if isinstance(value, dict)}
+    return kind(**values | parts)
+
+
+def _check_limits(threshold: float | None, min_area: float | None = None) -> None:
+    if threshold is not None and not 0 < threshold <= 1:
+        raise TerraDeltaError(f"The threshold must be above 0 and at most 1, not {threshold}.")
+    if min_area is not None and not 0 <= min_area < math.inf:
+        raise TerraDeltaError(f"The minimum area must be 0 or more, not {min_area}.")
 
 
 def check_size(pixels: float) -> None:

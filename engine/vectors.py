@@ -1,6 +1,8 @@
 """Vector files: reading areas from them, and writing features to a GeoPackage."""
 
 import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,35 @@ warnings.filterwarnings("ignore", "'crs' was not provided")  # plain pictures ha
 # pyogrio reads every path as a URI, in which a "!" names an archive and all before it is dropped. Ours are files.
 pyogrio.util._parse_uri = lambda path: (path, "", "")
 
+BATCH = 5000
+"""Features read or written at once."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    shapes: NDArray[Any]
+    fields: dict[str, NDArray[Any]]
+    crs: CRS | None
+    geometry_type: str = "Polygon"
+
+
+def read_rows(path: Path, layer: str, **selection: Any) -> Rows:
+    """Features of one of a run's own files."""
+    try:
+        about, _, shapes, columns = pyogrio.raw.read(path, layer=layer, datetime_as_string=True, **selection)
+    except (DataSourceError, DataLayerError) as error:
+        raise TerraDeltaError(f"{path} is damaged or has lost its layer {layer}; put back a copy of it.") from error
+    fields, crs = dict(zip(about["fields"], columns, strict=True)), about["crs"] and CRS.from_user_input(about["crs"])
+    return Rows(shapely.from_wkb(shapes), fields, crs, about["geometry_type"])
+
+
+def read_batches(path: Path, layer: str) -> Iterator[Rows]:
+    """At least one batch, so that an empty layer still has its columns."""
+    first = 0
+    while len((rows := read_rows(path, layer, skip_features=first, max_features=BATCH)).shapes) or not first:
+        yield rows
+        first += BATCH
+
 
 def is_vector(path: str) -> bool:
     try:
@@ -26,7 +57,7 @@ def is_vector(path: str) -> bool:
         return False
 
 
-def read_area(path: str) -> Area:
+def read_area(path: str, may_be_empty: bool = False) -> Area:
     """The polygons in a vector file that has one layer of them."""
     try:
         layers = [name for name, kind in pyogrio.list_layers(path) if kind and ("Polygon" in kind or "Unknown" in kind)]
@@ -37,7 +68,7 @@ def read_area(path: str) -> Area:
         raise TerraDeltaError(f"{path} cannot be read as polygons; give a GeoPackage or GeoJSON file.") from error
     shapes = shapely.from_wkb([] if geometries is None else geometries, on_invalid="fix")
     shape = repair(shapely.GeometryCollection(list(shapes[shapely.is_geometry(shapes)])))
-    if shape.is_empty:
+    if shape.is_empty and not (may_be_empty and layers):
         raise TerraDeltaError(f"{path} holds no polygons; give a file that does.")
     return Area(shapely.to_wkt(shape, rounding_precision=-1), layer["crs"])
 
@@ -48,6 +79,7 @@ def append_rows(
     fields: dict[str, NDArray[Any]],
     polygons: NDArray[Any] | None = None,
     crs: CRS | None = None,
+    geometry_type: str = "Polygon",
 ) -> None:
     """Add rows to a GeoPackage, making the file and the layer if need be. Without polygons it is a plain table."""
     pyogrio.raw.write(
@@ -57,7 +89,7 @@ def append_rows(
         list(fields),
         layer=layer,
         driver="GPKG",
-        geometry_type=None if polygons is None else "Polygon",
+        geometry_type=None if polygons is None else geometry_type,
         crs=crs.to_wkt() if crs else None,
         append=path.exists(),
         dataset_options=None if path.exists() else {"VERSION": "1.2"},  # QGIS 3.22 warns about later ones

@@ -1,6 +1,6 @@
 """The engine as QGIS runs it: requests come as JSON lines on standard input, and events leave on standard output.
 
-A request is {"request": "detect" | "preview" | "export", "job": {...}} or {"request": "cancel"}.
+A request is {"request": NAME, "job": {...}, "preview": false}, with a name from REQUESTS, or {"request": "cancel"}.
 Every job ends in exactly one outcome event.
 """
 
@@ -14,11 +14,10 @@ from typing import Any
 
 from ..errors import CancelledError, TerraDeltaError
 from ..redact import redact
-from .detect import detect
 from .events import Event, Failed, Outcome, Report, encode
-from .job import DetectJob, ExportJob
-from .preview import preview
-from .results.geopackage import export
+from .job import REQUESTS, from_json
+from .operations.dispatch import perform
+from .operations.preview import preview
 
 IDLE_SECONDS = 15 * 60
 """After this long without a job the engine exits, to free the GPU. The plugin starts another when it needs one."""
@@ -30,11 +29,11 @@ def serve() -> None:
     # Whatever a library prints goes to standard error, so that it cannot break a line of JSON.
     events = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    requests: Requests = SimpleQueue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    queue: Requests = SimpleQueue()
+    threading.Thread(target=_listen, args=(queue,), daemon=True).start()
     while True:
         try:
-            request, cancelled = requests.get(timeout=IDLE_SECONDS)
+            request, cancelled = queue.get(timeout=IDLE_SECONDS)
         except Empty:
             os._exit(0)
 
@@ -46,7 +45,7 @@ def serve() -> None:
         print(encode(_answer(request, report)), file=events)
 
 
-def _listen(requests: Requests) -> None:
+def _listen(queue: Requests) -> None:
     cancelled = threading.Event()
     for line in sys.stdin:
         request = json.loads(line)
@@ -54,16 +53,14 @@ def _listen(requests: Requests) -> None:
             cancelled.set()
         else:
             cancelled = threading.Event()
-            requests.put((request, cancelled))
+            queue.put((request, cancelled))
     os._exit(0)  # QGIS has gone, perhaps by a crash; an interrupted run can resume
 
 
 def _answer(request: dict[str, Any], report: Report) -> Outcome:
     try:
-        if request["request"] == "export":
-            return export(ExportJob(**request["job"]), report)
-        job = DetectJob.from_json(request["job"])
-        return detect(job, report) if request["request"] == "detect" else preview(job)
+        job = from_json(REQUESTS[request["request"]], request["job"])
+        return preview(job) if request.get("preview") else perform(job, report)
     except TerraDeltaError as error:
         return Failed(str(error))
     except MemoryError:

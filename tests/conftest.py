@@ -1,9 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import Scene, read, run, write
+from support import Run, Scene, read, run, write
 
 from terradelta.engine.demo.synthetic import write_scene
 
@@ -15,7 +16,14 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
-    os.environ["TERRADELTA_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    """Compiled networks. A folder that is already named keeps them from one test run to the next."""
+    os.environ.setdefault("TERRADELTA_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """The analyst's own models."""
+    monkeypatch.setenv("TERRADELTA_HOME", str(tmp_path_factory.mktemp("home")))
 
 
 @pytest.fixture(scope="session")
@@ -47,3 +55,19 @@ def street(tmp_path_factory, suburb):
 @pytest.fixture(scope="session")
 def suburb_run(tmp_path_factory, suburb):
     return run(suburb.before, suburb.after, tmp_path_factory.mktemp("run"))
+
+
+@pytest.fixture
+def own_run(suburb_run, tmp_path):
+    """A copy of the suburb's run that a test may change."""
+    return Run(shutil.copytree(suburb_run.folder, tmp_path / "run"))
+
+
+@pytest.fixture(scope="session")
+def texas_run(tmp_path_factory, texas):
+    return run(texas.before, texas.after, tmp_path_factory.mktemp("texas"))
+
+
+@pytest.fixture(scope="session")
+def montpellier(tmp_path_factory, samples):
+    return run(*(samples / "oscd_montpellier" / date for date in ("before", "after")), tmp_path_factory.mktemp("city"))

@@ -11,13 +11,15 @@ import rasterio
 import shapely
 from rasterio.enums import ColorInterp
 
+from terradelta.engine.confusion import Confusion
 from terradelta.engine.demo.synthetic import CRS, TRANSFORM
-from terradelta.engine.detect import detect
 from terradelta.engine.imagery.grid import Grid
 from terradelta.engine.imagery.raster import Raster
+from terradelta.engine.imagery.shapes import parse_crs
 from terradelta.engine.imagery.source import open_source
 from terradelta.engine.job import DetectJob, Image
-from terradelta.engine.training.scores import Confusion
+from terradelta.engine.operations.detect import detect
+from terradelta.engine.vectors import append_rows
 
 
 def write(path, values, crs=CRS, transform=TRANSFORM, colours=None, names=None, driver="GTiff", **options):
@@ -38,6 +40,11 @@ def write(path, values, crs=CRS, transform=TRANSFORM, colours=None, names=None, 
 def read(path):
     with rasterio.open(path) as file:
         return file.read()
+
+
+def features(path, layer):
+    about, _, geometries, columns = pyogrio.raw.read(path, layer=layer)
+    return shapely.from_wkb(geometries), dict(zip(about["fields"], columns, strict=True))
 
 
 def image(source):
@@ -79,8 +86,12 @@ class Run:
     @property
     def changes(self):
         """The polygons, and their attributes by name."""
-        layer, _, geometries, columns = pyogrio.raw.read(self.folder / "changes.gpkg", layer="changes")
-        return shapely.from_wkb(geometries), dict(zip(layer["fields"], columns, strict=True))
+        return features(self.folder / "changes.gpkg", "changes")
+
+    def judge(self, verdict, shapes, note=""):
+        """Give verdicts as the review screen does."""
+        fields = {"verdict": np.full(len(shapes), verdict, object), "note": np.full(len(shapes), note, object)}
+        append_rows(self.folder / "review.gpkg", "verdicts", fields, np.array(shapes, object), parse_crs(CRS))
 
     def mask_on(self, grid):
         with closing(Raster(str(self.folder / "mask.tif"), classes=True)) as raster:

@@ -2,15 +2,16 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import rasterio
-from matplotlib.figure import Figure
 
-from ..detect import detect
-from ..events import summary_text
+from ..charts import chart
 from ..job import DetectJob, ExportJob, Image
-from ..results.files import MASK
-from ..results.geopackage import export
+from ..operations.detect import detect
+from ..operations.export import export
+from ..records.files import MASK
+from ..records.wording import summary_text
 from . import SAMPLE
 from .synthetic import write_scene
 
@@ -26,12 +27,12 @@ def run_demo(folder: Path) -> None:
     run = folder / "run"
     result = detect(DetectJob(Image(str(before), before.stem), Image(str(after), after.stem), str(run), overwrite=True))
     package = export(ExportJob(str(run), str(folder / "changes.gpkg"), overwrite=True))
-    _draw(before, after, run / MASK, caption).savefig(folder / "changes.png", dpi=110)
+    with chart(folder / "changes.png", 15, 5.5) as figure:
+        _draw(figure, before, after, run / MASK, caption)
     print(f"{caption}\n{summary_text(result)} Ran on {result.device}.\n{package.path}\n{folder / 'changes.png'}")
 
 
-def _draw(before: Path, after: Path, mask: Path, caption: str) -> Figure:
-    figure = Figure(figsize=(15, 5.5), layout="constrained")
+def _draw(figure: Any, before: Path, after: Path, mask: Path, caption: str) -> None:
     panels = figure.subplots(1, 3)
     for axes, title, path in zip(panels, ("Before", "After", "Changes"), (before, after, after), strict=True):
         with rasterio.open(path) as image:
@@ -41,7 +42,6 @@ def _draw(before: Path, after: Path, mask: Path, caption: str) -> Figure:
     with rasterio.open(mask) as found:
         panels[2].contour(found.read(1) == 1, [0.5], colors="#ffe600", linewidths=0.9)
     figure.supxlabel(caption)
-    return figure
 
 
 if __name__ == "__main__":

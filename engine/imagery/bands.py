@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from .raster import Raster
 
 RGB = ("red", "green", "blue")
+RADAR = ("vv", "vh")
 SENTINEL2 = {
     "B1": "coastal", "B2": "blue", "B3": "green", "B4": "red", "B5": "rededge1", "B6": "rededge2", "B7": "rededge3",
     "B8": "nir", "B8A": "nir08", "B9": "nir09", "B10": "cirrus", "B11": "swir16", "B12": "swir22",
@@ -18,6 +19,8 @@ _NANOMETRES = {
 """Shortest, longest and ideal centre of each band."""
 _WORDS = {
     "scl": r"\bscl\b|scene classification",
+    "vv": r"\bvv\b",
+    "vh": r"\bvh\b",
     "rededge1": r"red ?edge",
     "coastal": r"coastal|aerosol",
     "swir16": r"swir ?1",
@@ -62,7 +65,7 @@ def name_bands(raster: Raster, rendered: list[int] | None) -> tuple[list[str], s
         return ["grey"], "One band, read as grey."
     tags = {raster.dataset.colorinterp[index - 1].name: index for index in raster.indexes}
     evidence = {
-        "their names": _by_words(raster),
+        "their names": by_words(raster),
         "their wavelengths": _by_wavelength(raster),
         "the layer's rendering": _by_rendering(raster, rendered, tags),
         "their colour tags": {name: tags[name] for name in (*RGB, "nir") if name in tags},
@@ -82,7 +85,7 @@ def _complete(raster: Raster, found: dict[str, int]) -> list[str]:
     return [names.get(index) or spare or f"band {index}" for index in raster.indexes]
 
 
-def _by_words(raster: Raster) -> dict[str, int]:
+def by_words(raster: Raster) -> dict[str, int]:
     found: dict[str, int] = {}
     for index in raster.indexes:
         text = re.sub(r"[\W_]+", " ", raster.dataset.descriptions[index - 1] or "").strip().lower()

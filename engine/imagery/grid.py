@@ -42,6 +42,10 @@ class Grid:
         transform = self.transform @ Affine.translation(window.col_off, window.row_off)
         return Grid(self.crs, transform, int(window.width), int(window.height))
 
+    def coarser(self, scale: int) -> "Grid":
+        """A grid over the same ground, with pixels that are `scale` times as wide."""
+        return Grid(self.crs, self.transform @ Affine.scale(scale), -(-self.width // scale), -(-self.height // scale))
+
     def shifted(self, columns: float, rows: float) -> "Grid":
         return replace(self, transform=self.transform @ Affine.translation(columns, rows))
 

@@ -46,7 +46,7 @@ def area_on(area: Area | None, overlap: shapely.Geometry, crs: CRS | None) -> sh
     """The part of the overlap to work on."""
     shape = clip_area(area, overlap, crs) if area else overlap
     if not shape.area:
-        raise TerraDeltaError("The area lies outside the ground that both dates show; choose an area on the imagery.")
+        raise TerraDeltaError("The area lies outside the ground that the layers show; choose an area on the imagery.")
     return shape
 
 

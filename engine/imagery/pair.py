@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import rasterio
 import shapely
-from rasterio.windows import Window
 
 from ...errors import TerraDeltaError
 from .bands import Band
@@ -29,9 +28,11 @@ class Date:
     shift: tuple[float, float] = (0.0, 0.0)
     tone: Tone | None = None
     grey: bool = False
+    nearest: bool = False
+    """Whether coarser bands are enlarged by repeating their pixels, as some classifiers were trained."""
 
     def read(self, grid: Grid) -> Pixels:
-        pixels = self.source.read(self.bands, grid.shifted(*self.shift))
+        pixels = self.source.read(self.bands, grid.shifted(*self.shift), self.nearest)
         values = self.tone.apply(pixels.values) if self.tone else pixels.values
         if self.grey:
             values = np.broadcast_to(values.mean(axis=0).astype(values.dtype), values.shape)
@@ -49,10 +50,6 @@ class Pair:
     grid: Grid
     notes: tuple[str, ...] = ()
 
-    def read(self, window: Window) -> tuple[Pixels, Pixels]:
-        grid = self.grid.crop(window)
-        return self.before.read(grid), self.after.read(grid)
-
     def sample(self, area: shapely.Geometry) -> Samples:
         """Patches that both dates show. They come from the whole grid, so the area does not sway what is decided.
 
@@ -66,6 +63,8 @@ class Pair:
             samples = [(a, b) for a, b in zip(*dates, strict=True) if (a.valid & b.valid).any()]
             if samples:
                 return samples
+        if self.before is self.after:
+            raise TerraDeltaError(f"{self.after.source.name} is all nodata or masked there; check the layer.")
         raise TerraDeltaError("The two dates show no ground in common: it is all nodata or masked. Check the layers.")
 
 

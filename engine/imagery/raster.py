@@ -25,6 +25,9 @@ from .shapes import parse_crs
 
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # plain pictures are welcome
 
+CACHE_BYTES = 64 * 2**20
+"""GDAL's block cache, which otherwise grows to a twentieth of the computer's memory."""
+
 
 class Raster:
     """An open file that any thread may read. A palette reads as three bands; transparency is not a band.

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .bands import SENTINEL2, Band, sentinel2_code
+from .bands import RADAR, SENTINEL2, Band, by_words, sentinel2_code
 from .pixels import sample_windows
 from .raster import Raster
 
@@ -35,7 +35,9 @@ def stack_names(raster: Raster) -> list[str] | None:
     named = list(filter(None, codes))
     merely_counted = named == [f"B{number + 1}" for number in range(len(named))]
     if len(named) >= 3 and not merely_counted:
-        return [NAMES.get(code or "", f"band {index}") for code, index in zip(codes, raster.indexes, strict=True)]
+        radar = {index: name for name, index in by_words(raster).items() if name in RADAR}
+        pairs = zip(codes, raster.indexes, strict=True)
+        return [NAMES.get(code or "") or radar.get(index, f"band {index}") for code, index in pairs]
     if raster.dataset.dtypes[0] == "uint8" or (any(raster.dataset.descriptions) and not named):
         return None
     left_out = {13: (), 12: ("cirrus",), 10: ATMOSPHERE}.get(len(codes))
@@ -53,7 +55,7 @@ def to_reflectance(bands: list[Band], metadata: str, offset: bool | None) -> tup
     The middle item is the scene's dark level before the offset was removed, if only that level
     spoke for removing it: a desert is as bright without one, and the other date can tell.
     """
-    bands = [replace(band, scale=_scale(band)) for band in bands]
+    bands = [band if band.name in RADAR else replace(band, scale=_scale(band)) for band in bands]
     doubt = None
     if offset is not None:
         reason = "as you set"
@@ -66,7 +68,7 @@ def to_reflectance(bands: list[Band], metadata: str, offset: bool | None) -> tup
         offset, reason = dark > OFFSET * (0.7 if tagged else 0.9), "judging by its darkest pixels"
         doubt = dark if offset and not tagged else None
     note = f"Sentinel-2 {'with' if offset else 'without'} the +1000 offset, {reason}."
-    return [replace(band, offset=-OFFSET if offset else 0.0) for band in bands], doubt, note
+    return [replace(band, offset=-OFFSET if offset and band.name not in RADAR else 0.0) for band in bands], doubt, note
 
 
 def dark_level(bands: list[Band]) -> float:

@@ -12,7 +12,7 @@ from rasterio.errors import CRSError
 from shapely import Geometry
 
 from ...errors import TerraDeltaError
-from ..job import Area
+from ..job import Area, Place
 
 
 def parse_crs(text: str) -> CRS:
@@ -43,6 +43,13 @@ def reproject(shape: Geometry, source: CRS | None, target: CRS | None) -> Geomet
     dense = shapely.segmentize(shape, max(east - west, north - south) / 64)
     moved = shapely.transform(dense, transformer(source, target).transform, interleaved=False)
     return repair(moved) if np.isfinite(moved.bounds).all() else shapely.Polygon()
+
+
+def point_on(place: Place, crs: CRS | None) -> tuple[float, float]:
+    if not (place.crs and crs):
+        return place.x, place.y
+    x, y = transformer(parse_crs(place.crs), crs).transform(place.x, place.y)
+    return x, y
 
 
 def repair(shape: Geometry) -> Geometry:

@@ -54,10 +54,10 @@ class Source:
             return self.bands[self.rgb[RGB.index(name)] - 1]
         return next((band for band in self.bands if band.name == name), None)
 
-    def read(self, bands: list[Band], grid: Grid) -> Pixels:
+    def read(self, bands: list[Band], grid: Grid, nearest: bool = False) -> Pixels:
         """The bands on `grid`, scaled, and not valid where the file has no data or the ground is hidden."""
         by_file = groupby(bands, key=lambda band: band.raster)
-        parts = [raster.read([band.index for band in group], grid) for raster, group in by_file]
+        parts = [raster.read([band.index for band in group], grid, nearest) for raster, group in by_file]
         values = parts[0].values if len(parts) == 1 else np.concatenate([part.values for part in parts])
         valid = np.logical_and.reduce([part.valid for part in parts])
         # Bytes are display values already, whatever physical unit their tags map them to.

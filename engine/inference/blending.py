@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .tiling import Key, Tiling
 
 Plane = NDArray[np.float32]
+"""(..., height, width)"""
 
 
 def blend(tiles: Iterable[tuple[Key, Plane]], tiling: Tiling) -> Iterator[tuple[Key, Plane]]:
@@ -27,11 +28,11 @@ def blend(tiles: Iterable[tuple[Key, Plane]], tiling: Tiling) -> Iterator[tuple[
             margins.append(heapq.heappop(waiting)[2])
         if own is None:
             window = tiling.cell(key)
-            own = np.full((window.height, window.width), np.nan, np.float32)
+            own = np.full((*margins[0].shape[:-2], window.height, window.width), np.nan, np.float32)
             for margin in margins:
-                own[: margin.shape[0], : margin.shape[1]] = 0
+                own[..., : margin.shape[-2], : margin.shape[-1]] = 0
         for margin in margins:
-            own[: margin.shape[0], : margin.shape[1]] += margin
+            own[..., : margin.shape[-2], : margin.shape[-1]] += margin
         return key, own
 
     for key, values in tiles:
@@ -40,10 +41,10 @@ def blend(tiles: Iterable[tuple[Key, Plane]], tiling: Tiling) -> Iterator[tuple[
         row, column = key
         weighted = values * _fade(tiling, row, tiling.height)[:, None] * _fade(tiling, column, tiling.width)
         for down, across in list(product((0, 1), repeat=2))[1:]:
-            margin = weighted[down * stride :, across * stride :][:stride, :stride]
+            margin = weighted[..., down * stride :, across * stride :][..., :stride, :stride]
             if margin.size:
                 heapq.heappush(waiting, ((row + down, column + across), key, margin.copy()))
-        yield finish(key, weighted[:stride, :stride])
+        yield finish(key, weighted[..., :stride, :stride])
     while waiting:
         yield finish(waiting[0][0])
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from ...models.card import Card
 from .runtime import CORES
 
 
@@ -13,18 +14,18 @@ def cache_folder() -> Path:
     return Path(os.environ.get("TERRADELTA_CACHE") or user_cache_path("terradelta", appauthor=False))
 
 
-def expected_speed(architecture: str, device: str) -> float:
+def expected_speed(card: Card, device: str) -> float:
     """Tiles a second: as in the last sizeable run, or a guess before there has been one."""
     with suppress(OSError, ValueError):
-        return float(_speed_file(architecture, device).read_text())
-    return 6.0 * CORES
+        return float(_speed_file(card, device).read_text())
+    return CORES * (6.0 / card.network.get("scale", 1) ** 2 if card.finds_change else 1.2)
 
 
-def remember_speed(architecture: str, device: str, tiles_per_second: float) -> None:
+def remember_speed(card: Card, device: str, tiles_per_second: float) -> None:
     with suppress(OSError):
         cache_folder().mkdir(parents=True, exist_ok=True)
-        _speed_file(architecture, device).write_text(str(tiles_per_second))
+        _speed_file(card, device).write_text(str(tiles_per_second))
 
 
-def _speed_file(architecture: str, device: str) -> Path:
-    return cache_folder() / f"speed-{architecture}-{device}.txt"
+def _speed_file(card: Card, device: str) -> Path:
+    return cache_folder() / f"speed-{card.name}-{device}.txt"

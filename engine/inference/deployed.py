@@ -1,6 +1,6 @@
 """A network as every runtime runs it."""
 
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -10,25 +10,35 @@ from ...models.card import Card
 from ...models.catalog import Model
 from ...models.weights import load_network
 from ..job import TILE
+from .patches import patch_starts
 
 
 class Deployed(nn.Module):
-    """Square tiles as they are read, bytes or floats, to probabilities (tiles, height, width)."""
+    """Square images as they are read, bytes or floats, to a result.
+
+    For change, two stacks of tiles give probabilities (tiles, height, width). For land cover, a stack
+    of patches gives logits (patches, classes, rows, columns).
+    """
 
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.network = load_network(model)
-        self.display = model.card.units == "display"
+        self.network: Any = load_network(model)
+        self.card = model.card
         self.eval().requires_grad_(False)
 
-    def forward(self, before: Tensor, after: Tensor) -> Tensor:
-        dtype = next(self.network.parameters()).dtype
-        before, after = (date.to(dtype) / 255 if self.display else date.to(dtype) for date in (before, after))
-        coarse = self.network.coarse_logits(before, after).float().squeeze(1)
+    def forward(self, *dates: Tensor) -> Tensor:
+        features = self.network.features(*map(self.in_units, dates))
+        if not self.card.finds_change:
+            return self.network.cell_logits(features).float()
+        coarse = self.network.head(features).float().squeeze(1)
         # Bilinear enlargement as two matrix products: OpenVINO's own is ten times slower on a single channel.
         identity = torch.eye(int(coarse.shape[-1]), device=coarse.device)[None]
-        enlarge = functional.interpolate(identity, int(before.shape[-1]), mode="linear")[0]
+        enlarge = functional.interpolate(identity, int(dates[0].shape[-1]), mode="linear")[0]
         return torch.sigmoid(enlarge.T @ coarse @ enlarge)
+
+    def in_units(self, date: Tensor) -> Tensor:
+        date = date.to(next(self.network.parameters()).dtype)
+        return date * (self.card.white / 255) if self.card.units == "display" else date
 
     def prepared(self, device: str, half: bool) -> Self:
         """On a device, in the type and memory layout that its kernels are fastest in."""
@@ -36,6 +46,9 @@ class Deployed(nn.Module):
         return self.to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def blank_tile(card: Card) -> Tensor:
-    """A stack of one tile, in the shape and type that the card's network takes."""
-    return torch.zeros(1, len(card.bands), TILE, TILE, dtype=torch.uint8 if card.units == "display" else torch.float32)
+def blank_inputs(card: Card) -> tuple[Tensor, ...]:
+    """One call's worth for the card's network: a tile of each date, or one row of a tile's patches."""
+    dtype = torch.uint8 if card.units == "display" else torch.float32
+    if card.finds_change:
+        return tuple(torch.zeros(1, len(card.bands), TILE, TILE, dtype=dtype) for _ in range(2))
+    return (torch.zeros(len(patch_starts(TILE, card.patch)), len(card.bands), card.patch, card.patch, dtype=dtype),)

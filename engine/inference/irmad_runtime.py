@@ -33,7 +33,7 @@ class IrmadRuntime:
             raise TerraDeltaError("The dates share too few pixels for a statistical comparison; use larger images.")
         self._model = fit_irmad(bands, (np.concatenate(neighbours, axis=1) - bands) / np.sqrt(2))
 
-    def __call__(self, before: NDArray[Any], after: NDArray[Any]) -> NDArray[np.float32]:
-        tiles = np.concatenate([before, after], axis=1, dtype=np.float32)
+    def __call__(self, *dates: NDArray[Any]) -> NDArray[np.float32]:
+        tiles = np.concatenate(dates, axis=1, dtype=np.float32)
         scores = [self._model.probability(tile.reshape(len(tile), -1)).reshape(tile.shape[1:]) for tile in tiles]
         return np.array(scores, np.float32)

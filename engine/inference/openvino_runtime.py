@@ -29,8 +29,6 @@ MOST_STREAMS = 4
 
 
 class OpenVinoRuntime:
-    batch = 1
-
     def __init__(self, model: Model, full_precision: bool = False) -> None:
         core = openvino.Core()
         bf16 = not full_precision and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
@@ -39,7 +37,7 @@ class OpenVinoRuntime:
         graph = _graph(core, model, integers=not full_precision)
         compiled = core.compile_model(graph, "CPU", settings)
         self._idle: SimpleQueue[openvino.InferRequest] = SimpleQueue()
-        self.threads = streams + 1
+        self.batch, self.threads = int(compiled.inputs[0].shape[0]), streams + 1
         for _ in range(self.threads):
             self._idle.put(compiled.create_infer_request())
         integers = any(node.get_type_name() == "FakeQuantize" for node in graph.get_ops())
@@ -47,10 +45,10 @@ class OpenVinoRuntime:
         # OpenVINO's bindings set themselves up on first use, and deadlock if two threads get there together.
         self(*(np.zeros(date.shape, date.element_type.to_dtype()) for date in compiled.inputs))
 
-    def __call__(self, before: NDArray[Any], after: NDArray[Any]) -> NDArray[np.float32]:
+    def __call__(self, *dates: NDArray[Any]) -> NDArray[np.float32]:
         request = self._idle.get()
         try:
-            request.start_async([before, after], share_inputs=True)
+            request.start_async(dates, share_inputs=True)
             request.wait()
             return np.array(request.get_output_tensor().data)
         finally:
@@ -78,8 +76,13 @@ def _graph(core: openvino.Core, model: Model, integers: bool) -> openvino.Model:
 def _fingerprint(model: Model) -> str:
     """Everything that the graph depends on, the network's source code included."""
     card, here = model.card, Path(__file__)
-    digest = hashlib.sha256(repr((card.sha256, card.network, card.units, TILE, openvino.__version__)).encode())
-    for source in (*sorted(here.parents[2].glob("models/**/*.py")), here.with_name("deployed.py"), here):
+    digest = hashlib.sha256(repr((card.computation, TILE, openvino.__version__)).encode())
+    for source in (
+        *sorted(here.parents[2].glob("models/*/*.py")),
+        here.parents[2] / "models/int8.py",
+        *map(here.with_name, ("deployed.py", "patches.py")),
+        here,
+    ):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:24]
 
@@ -88,12 +91,12 @@ def _trace(model: Model, integers: bool) -> openvino.Model:
     import torch
 
     from ...models.int8 import quantize
-    from .deployed import Deployed, blank_tile
+    from .deployed import Deployed, blank_inputs
 
     network = Deployed(model)
     if integers:
         quantize(network)
-    tiles = (blank_tile(model.card), blank_tile(model.card))
+    tiles = blank_inputs(model.card)
     with warnings.catch_warnings(action="ignore"):  # tracing fixes the tile size, as intended
         traced = torch.jit.trace(network, tiles, check_trace=False)
         return openvino.convert_model(traced, example_input=tiles, input=[tuple(date.shape) for date in tiles])

@@ -24,21 +24,21 @@ class Runtime(Protocol):
     description: str
     """The device first, then how it is used."""
     batch: int
-    """Tiles that it likes to get in one call."""
+    """Images that it likes to get in one call."""
     threads: int
     """Callers needed to keep it busy."""
 
-    def __call__(self, before: NDArray[Any], after: NDArray[Any]) -> NDArray[np.float32]:
-        """Two stacks of tiles (tiles, bands, TILE, TILE) to the probability of change (tiles, TILE, TILE)."""
+    def __call__(self, *dates: NDArray[Any]) -> NDArray[np.float32]:
+        """A stack of images (images, bands, side, side) for each date, to a result for each image."""
 
 
 def load_runtime(model: Model, device: str = "auto", full_precision: bool = False) -> Runtime:
-    """The runtime for a network. The last two stay loaded."""
-    key = (model.card.sha256 + str(model.card.network), device, full_precision)
+    """The runtime for a network. The last three stay loaded."""
+    key = (model.card.computation, device, full_precision)
     with _loading:
         runtime = _loaded.pop(key, None) or _build(model, device, full_precision)
         _loaded[key] = runtime
-        for stale in list(_loaded)[:-2]:
+        for stale in list(_loaded)[:-3]:
             del _loaded[stale]
         return runtime
 

@@ -12,18 +12,21 @@ import rasterio
 from numpy.typing import NDArray
 
 from ...errors import TerraDeltaError
-from ..imagery.pair import Pair
 from ..imagery.pixels import Pixels
+from ..plan import Plan
 from .blending import Plane
 from .runtime import Runtime
-from .tiling import Key, Tiling
+from .tiling import Key
 
 
 class TileStream:
-    """Probabilities for tiles, NaN where not observed. A tile depends on nothing but its key."""
+    """Results for tiles, NaN where not observed. A tile depends on nothing but its key.
 
-    def __init__(self, pair: Pair, tiling: Tiling, runtime: Runtime) -> None:
-        self.pair, self.tiling, self.runtime = pair, tiling, runtime
+    Each result has the `leading` dimensions, then rows and columns at the plan's result scale.
+    """
+
+    def __init__(self, plan: Plan, runtime: Runtime, leading: tuple[int, ...] = ()) -> None:
+        self.plan, self.runtime, self.leading = plan, runtime, leading
         self.inferred = 0
         self.reading_seconds = 0.0
         """Processor time."""
@@ -48,15 +51,16 @@ class TileStream:
             pool.shutdown(cancel_futures=True)
 
     def _infer(self, keys: list[Key]) -> list[tuple[Key, Plane]]:
-        started = time.thread_time()
+        started, plan = time.thread_time(), self.plan
         with rasterio.Env():
-            dates = {key: self.pair.read(self.tiling.tile(key)) for key in keys}
-        valid = {key: before.valid & after.valid for key, (before, after) in dates.items()}
+            dates = {key: plan.read(plan.tiling.tile(key)) for key in keys}
+        valid = {key: np.logical_and.reduce([date.valid for date in dates[key]]) for key in keys}
         seen = [key for key in keys if valid[key].any()]
-        inputs = [_fill(*dates[key], valid[key], self.tiling.size) for key in seen]
+        inputs = [_fill(dates[key], valid[key], plan.tiling.size) for key in seen]
         self.reading_seconds += time.thread_time() - started
 
-        results = {key: np.full(valid[key].shape, np.nan, np.float32) for key in keys}
+        valid = {key: observed[:: plan.result_scale, :: plan.result_scale] for key, observed in valid.items()}
+        results = {key: np.full(self.leading + valid[key].shape, np.nan, np.float32) for key in keys}
         if seen:
             self.inferred += len(seen)
             outputs = self.runtime(*(np.stack(date) for date in zip(*inputs, strict=True)))
@@ -64,23 +68,24 @@ class TileStream:
                 raise TerraDeltaError("The model's numbers overflowed on this imagery; run again at full precision.")
             for key, output in zip(seen, outputs, strict=True):
                 height, width = valid[key].shape
-                np.copyto(results[key], output[:height, :width], where=valid[key])
+                np.copyto(results[key], output[..., :height, :width], where=valid[key])
         return list(results.items())
 
 
-def _fill(before: Pixels, after: Pixels, valid: NDArray[np.bool_], size: int) -> list[NDArray[Any]]:
+def _fill(dates: list[Pixels], valid: NDArray[np.bool_], size: int) -> list[NDArray[Any]]:
     """Whole tiles that look like ordinary ground, for the network weighs each pixel against its whole tile.
 
     Around the box of observed pixels, the box is mirrored. Inside it, a gap in one date shows the
     other date, and a gap in both an average colour, so that neither looks like change.
     """
-    dates = [before.values, after.values]
+    tiles = [date.values for date in dates]
     if valid.shape == (size, size) and valid.all():
-        return dates
+        return tiles
     if not valid.all():
-        average = Pixels(after.values, valid).average()
-        either = np.where(after.valid, after.values, np.where(before.valid, before.values, average))
-        dates = [np.where(valid, values, either) for values in dates]
+        either = Pixels(tiles[-1], valid).average()
+        for date in dates:
+            either = np.where(date.valid, date.values, either)
+        tiles = [np.where(valid, values, either) for values in tiles]
     (top, bottom), (left, right) = (np.flatnonzero(valid.any(axis))[[0, -1]] + (0, 1) for axis in (1, 0))
     margins = ((0, 0), (top, size - bottom), (left, size - right))
-    return [np.pad(values[:, top:bottom, left:right], margins, mode="symmetric") for values in dates]
+    return [np.pad(values[:, top:bottom, left:right], margins, mode="symmetric") for values in tiles]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import shapely
 from rasterio.windows import Window
@@ -25,6 +25,10 @@ class Tiling:
     @property
     def stride(self) -> int:
         return self.size - self.overlap
+
+    def coarser(self, scale: int) -> "Tiling":
+        """The same tiles, in pixels that are `scale` times as wide."""
+        return Tiling(*(math.ceil(length / scale) for length in astuple(self)))
 
     def count(self, length: int) -> int:
         """Tiles along a side of this many pixels."""

@@ -65,15 +65,15 @@ class Journal:
             self._database.execute("DELETE FROM job")
             self._database.execute("INSERT INTO job VALUES (?, ?)", (inputs, plan))
 
-    def replay(self) -> Iterator[tuple[Key, NDArray[np.float32]]]:
+    def replay(self, leading: tuple[int, ...] = ()) -> Iterator[tuple[Key, NDArray[np.float32]]]:
         for row, column, width, levels in self._database.execute("SELECT * FROM tiles ORDER BY rowid"):
-            yield (row, column), _VALUES[np.frombuffer(zlib.decompress(levels), np.uint8).reshape(-1, width)]
+            yield (row, column), _VALUES[np.frombuffer(zlib.decompress(levels), np.uint8).reshape(*leading, -1, width)]
 
     def record(self, key: Key, probability: NDArray[np.float32]) -> tuple[Key, NDArray[np.float32]]:
         """Keep a tile, and return it as a replay would, so that resuming changes no value."""
         levels = np.fmin(probability * STEPS + 0.5, 255).astype(np.uint8)
         packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
-        row = (*key, levels.shape[1], packer.compress(levels.tobytes()) + packer.flush())
+        row = (*key, levels.shape[-1], packer.compress(levels.tobytes()) + packer.flush())
         self._database.execute("INSERT INTO tiles VALUES (?, ?, ?, ?)", row)
         if time.monotonic() - self._committed > 1:
             self.commit()

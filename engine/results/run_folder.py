@@ -1,53 +1,60 @@
 """A run folder's life: claimed, filled out of sight, then finished in one step."""
 
-import json
 import os
+import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 from ...errors import CancelledError, TerraDeltaError
-from ...redact import redact_all
-from .files import FORMAT, LAYERS, RECORD, UNFINISHED
+from ..job import ClassifyJob, DetectJob
+from ..records.files import DATES, DERIVED, ESSENTIAL, EXPLAINED_PLACES, RECORD, UNFINISHED
 from .journal import Journal
 from .write_errors import check_space, writing_to
 
 WORTH_KEEPING = 30
 """Seconds of work. A run that fails sooner leaves nothing behind."""
+_RESULTS = (*chain(*ESSENTIAL.values()), *DERIVED, RECORD)
 _SIDECARS = (".aux.xml", ".ovr", "-wal", "-shm")
 
 
-def check_free(folder: Path, overwrite: bool, inputs: Iterable[str | None] = ()) -> None:
-    results = {os.path.realpath(folder / name) for name in LAYERS.values()}
-    if clash := next((path for path in inputs if path and os.path.realpath(path) in results), None):
+def check_free(job: DetectJob | ClassifyJob) -> None:
+    folder = Path(job.out)
+    places = [folder, *(folder / date for date in DATES)] if isinstance(job, DetectJob) else [folder]
+    results = {os.path.realpath(place / name): place / name for place in places for name in reversed(_RESULTS)}
+    inputs = (path for image in job.images.values() for path in (image.path, image.mask) if path)
+    if clash := next((path for path in inputs if os.path.realpath(path) in results), None):
         raise TerraDeltaError(f"{clash} is an input, and a result would replace it; choose another folder.")
-    if not overwrite and (taken := [name for name in (RECORD, *LAYERS.values()) if (folder / name).exists()]):
+    if not job.overwrite and (taken := [path.relative_to(folder) for path in results.values() if path.exists()]):
         raise TerraDeltaError(f"{folder} already holds {taken[0]}; choose another folder, or pass --overwrite.")
 
 
 @contextmanager
-def unfinished_run(folder: Path, inputs: str, plan: str, overwrite: bool) -> Iterator[tuple[Path, Journal]]:
-    """A scratch folder for the results and their record, which move into `folder` if all goes well.
+def unfinished_run(job: DetectJob | ClassifyJob, inputs: str, plan: str) -> Iterator[tuple[Path, Journal]]:
+    """A scratch folder for the results and their record, which move into the job's folder if all goes well.
 
     The journal holds earlier tiles if a run with the same `plan` was interrupted here.
     """
+    folder = Path(job.out)
     scratch, started = folder / UNFINISHED, time.monotonic()
     finished = disposable = False
     try:
         with writing_to(folder):
             scratch.mkdir(parents=True, exist_ok=True)
             with closing(Journal.open(scratch / "journal.sqlite")) as journal:
-                check_free(folder, overwrite)
-                if len(journal) and journal.job[0] != inputs and not overwrite:
+                check_free(job)
+                if len(journal) and journal.job[0] != inputs and not job.overwrite:
                     raise TerraDeltaError(
                         f"{folder} holds an unfinished run of other inputs; choose another folder, or pass --overwrite."
                     )
                 if journal.job != (inputs, plan):
                     journal.restart(inputs, plan)
+                    _remove_dates(scratch)
                 disposable = not len(journal)
-                _remove_results(scratch)
+                remove_results(scratch)
                 try:
                     yield scratch, journal
                 except (CancelledError, KeyboardInterrupt):
@@ -55,47 +62,58 @@ def unfinished_run(folder: Path, inputs: str, plan: str, overwrite: bool) -> Ite
                     disposable = not len(journal)
                     raise
                 check_space(folder)
-                _remove_results(folder)
-                for name in (*LAYERS.values(), RECORD):
-                    (scratch / name).replace(folder / name)
+                remove_results(folder)
+                _remove_dates(folder)
+                shutil.rmtree(folder / EXPLAINED_PLACES, ignore_errors=True)
+                for date in DATES:
+                    _move_results(scratch / date, folder / date)
+                _move_results(scratch, folder)
                 finished = True
     finally:
         if finished or (disposable and time.monotonic() - started < WORTH_KEEPING):
             _remove_scratch(scratch)
 
 
-def write_record(folder: Path, record: dict[str, Any]) -> None:
-    text = json.dumps({"format": FORMAT} | redact_all(record), indent=2, ensure_ascii=False)
-    (folder / RECORD).write_text(text + "\n", encoding="utf-8")
+@contextmanager
+def amending(folder: Path) -> Iterator[Path]:
+    """A scratch folder for results that replace a finished run's, if all goes well."""
+    with writing_to(folder), TemporaryDirectory(prefix=f"{UNFINISHED}-", dir=folder) as scratch:
+        yield Path(scratch)
+        check_space(folder)
+        _move_results(Path(scratch), folder)
 
 
-def read_record(folder: Path) -> dict[str, Any]:
-    """The record of a finished run."""
-    if not (folder / RECORD).is_file():
-        state = "an unfinished run; detect again to resume it" if (folder / UNFINISHED).is_dir() else "no run"
-        raise TerraDeltaError(f"{folder} holds {state}.")
-    try:
-        record: dict[str, Any] = json.loads((folder / RECORD).read_bytes())
-        newer = record["format"] > FORMAT
-    except (ValueError, KeyError, TypeError) as error:
-        raise TerraDeltaError(f"{folder / RECORD} is damaged; detect the changes again.") from error
-    if newer:
-        raise TerraDeltaError(f"{folder} was made by a newer TerraDelta; upgrade to open it.")
-    if missing := [name for name in LAYERS.values() if not (folder / name).is_file()]:
-        raise TerraDeltaError(f"{folder} has lost its {missing[0]}; detect the changes again.")
-    return record
-
-
-def _remove_results(folder: Path) -> None:
-    for name in (RECORD, *LAYERS.values()):
+def remove_results(folder: Path, names: tuple[str, ...] = _RESULTS) -> None:
+    """The record goes first."""
+    for name in reversed(names):
         for suffix in ("", *_SIDECARS):
             (folder / (name + suffix)).unlink(missing_ok=True)
+
+
+def _move_results(source: Path, target: Path) -> None:
+    """The record comes last."""
+    for name in (name for name in _RESULTS if (source / name).exists()):
+        target.mkdir(exist_ok=True)
+        (source / name).replace(target / name)
+        for suffix in _SIDECARS:
+            (target / (name + suffix)).unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                (source / (name + suffix)).replace(target / (name + suffix))
+
+
+def _remove_dates(folder: Path) -> None:
+    for date in (folder / date for date in DATES if (folder / date).is_dir()):
+        remove_results(date)
+        _remove_scratch(date / UNFINISHED)
+        with suppress(OSError):
+            date.rmdir()
 
 
 def _remove_scratch(scratch: Path) -> None:
     """Remove only what a run put there, and then the folders if that leaves them empty."""
     with suppress(OSError):
-        _remove_results(scratch)
+        remove_results(scratch)
+        _remove_dates(scratch)
         for file in scratch.glob("journal.sqlite*"):
             file.unlink()
         scratch.rmdir()

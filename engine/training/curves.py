@@ -4,6 +4,8 @@ import csv
 from importlib.util import find_spec
 from pathlib import Path
 
+from ..charts import chart
+
 History = list[dict[str, float]]
 
 
@@ -15,14 +17,11 @@ def write_curves(history: History, folder: Path) -> None:
         table.writerows(history)
     if find_spec("matplotlib") is None:
         return
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(9, 3.4), layout="constrained")
     panels = {"Training loss": ["loss"], "Validation, %": ["precision", "recall", "f1"]}
-    for axes, (title, names) in zip(figure.subplots(1, 2), panels.items(), strict=True):
-        for name in names:
-            axes.plot([row["step"] for row in history], [row[name] for row in history], marker=".", label=name)
-        axes.set(title=title, xlabel="step")
-        axes.grid(alpha=0.3)
-        axes.legend()
-    figure.savefig(folder / "curves.png", dpi=120)
+    with chart(folder / "curves.png", 9, 3.4) as figure:
+        for axes, (title, names) in zip(figure.subplots(1, 2), panels.items(), strict=True):
+            for name in names:
+                axes.plot([row["step"] for row in history], [row[name] for row in history], marker=".", label=name)
+            axes.set(title=title, xlabel="step")
+            axes.grid(alpha=0.3)
+            axes.legend()

@@ -1,8 +1,9 @@
 """A recipe: every choice that a training run makes, read from a TOML file."""
 
 import tomllib
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
+from random import Random
 from typing import Any
 
 from ...errors import TerraDeltaError
@@ -15,29 +16,57 @@ class Recipe:
     """See docs/training.md for what each field does."""
 
     card: dict[str, Any]
-    network: dict[str, bool] = field(default_factory=dict)
+    network: dict[str, Any] = field(default_factory=dict)
     imagenet: bool = True
     seed: int = 0
     steps: int = 1000
     batch: int = 8
-    crop: int = 192
+    muon: bool = False
     learning_rate: float = 1e-3
     weight_decay: float = 0.01
     warmup: float = 0.03
     validate_every: int = 250
-    on_change: float = 0.6
-    zoom: tuple[float, float] = (1.0, 1.0)
+    fraction: float = 1.0
     jitter: float = 1.0
+    to_surface: float = 0.0
+
+    crop: int = 192
+    on_change: float = 0.6
+    zoom: tuple[float, ...] = (1.0, 1.0)
+    degrade: float = 0.0
+    unchanged_from: dict[str, float] = field(default_factory=dict)
+
+    splice: float = 0.5
 
     def __post_init__(self) -> None:
         for setting in fields(self):
             kinds = {int: (int,), float: (int, float), bool: (bool,)}.get(setting.type)  # type: ignore[arg-type]
             if kinds and type(getattr(self, setting.name)) not in kinds:
                 raise ValueError(f"{setting.name} must be of type {kinds[-1].__name__}")
-        if len(self.zoom) != 2 or min(self.zoom) <= 0 or self.warmup <= 0:
+        if len(self.zoom) != 2 or min(*self.zoom, self.warmup) <= 0:
             raise ValueError("zoom must be two positive numbers, and warmup positive")
         if min(self.steps, self.batch, self.validate_every, self.crop) < 1 or self.crop % 32:
             raise ValueError("steps, batch and validate_every must be positive, and crop a multiple of 32")
+        shares = (self.to_surface, self.degrade, self.splice, self.fraction, sum(dict(self.unchanged_from).values()))
+        if not all(0 <= share <= 1 for share in shares) or not self.fraction:
+            raise ValueError("to_surface, degrade, splice, fraction and unchanged_from are shares, from 0 to 1")
+
+    @classmethod
+    def from_table(cls, settings: dict[str, Any]) -> "Recipe":
+        if unknown := settings.keys() - {setting.name for setting in fields(cls)}:
+            raise ValueError(f"{', '.join(sorted(unknown))} is not a setting")
+        if "card" not in settings:
+            raise ValueError("it has no [card] table")
+        settings = settings | {"zoom": tuple(settings.get("zoom", cls.zoom))}
+        return cls(**settings)
+
+    def as_table(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def seeded(seed: int | str) -> Random:
+    """Dice whose throws depend on the seed alone."""
+    return Random(seed)  # nosec B311
 
 
 def read_recipe(name: str, **overrides: Any) -> Recipe:
@@ -48,10 +77,6 @@ def read_recipe(name: str, **overrides: Any) -> Recipe:
         raise TerraDeltaError(f"There is no recipe {name}; give a TOML file or one of: {', '.join(sorted(shipped))}.")
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        if unknown := settings.keys() - {setting.name for setting in fields(Recipe)}:
-            raise ValueError(f"{', '.join(sorted(unknown))} is not a setting")
-        if "card" not in settings:
-            raise ValueError("it has no [card] table")
-        return Recipe(**settings | {key: value for key, value in overrides.items() if value is not None})
+        return Recipe.from_table(settings | {key: value for key, value in overrides.items() if value is not None})
     except (ValueError, TypeError) as error:
         raise TerraDeltaError(f"The recipe {path} cannot be used: {error}.") from error

@@ -26,7 +26,7 @@ COPIES = {
 }
 
 
-@pytest.mark.parametrize("model", ["ldgnet-buildings", "irmad"])
+@pytest.mark.parametrize("model", ["ldgnet-buildings", "ldgnet-land", "irmad"])
 @pytest.mark.parametrize("copy", COPIES)
 @pytest.mark.parametrize("name", ["texas", "street"])
 def test_a_copy_is_no_change(request, tmp_path, name, copy, model):
@@ -45,8 +45,20 @@ def test_a_shift_is_measured_to_a_fraction_and_costs_at_most_a_point(suburb, sub
     assert result.f1(suburb) >= suburb_run.f1(suburb) - 1
 
 
-def test_a_pair_that_mostly_changed_is_left_where_it_is(texas, tmp_path):
-    record = run(texas.before, texas.after, tmp_path).record
+def test_irmad_marks_one_small_change_in_a_resampled_copy_and_little_else(street, tmp_path):
+    values = moved(read(street.after), 0.4, -0.3)
+    values[:, 100:125, 200:225] = np.array([30, 60, 220], np.uint8)[:, None, None]
+    marked = run(street.save(tmp_path / "copy.tif", values), street.after, tmp_path / "run", model="irmad").mask == 1
+    assert marked[101:124, 201:224].all()
+    assert marked.sum() < 1.5 * 25**2
+
+
+def test_swapping_the_dates_costs_at_most_two_points(texas, texas_run, tmp_path):
+    assert run(texas.after, texas.before, tmp_path).f1(texas) >= texas_run.f1(texas) - 2
+
+
+def test_a_pair_that_mostly_changed_is_left_where_it_is(texas_run):
+    record = texas_run.record
     assert record["before"]["shift"] == [0, 0]
     assert "not moved" in record["notes"][0]
 

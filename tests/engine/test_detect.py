@@ -6,11 +6,11 @@ from affine import Affine
 from pyproj import Geod, Transformer
 from support import Run, Scene, job, read, run, write
 
-from terradelta.engine.detect import detect
 from terradelta.engine.events import Found, Progress
 from terradelta.engine.imagery.grid import WGS84
 from terradelta.engine.imagery.shapes import apply_affine, reproject
 from terradelta.engine.job import Area
+from terradelta.engine.operations.detect import detect
 
 
 def ground_area(polygon, crs):

@@ -1,17 +1,24 @@
 import json
+import re
 import shutil
 import sqlite3
+from collections import Counter
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pyogrio
 import pytest
 import rasterio
 import shapely
-from support import read, run, write
+from support import features, read, run, write
 
+from terradelta import api
+from terradelta.engine.delivery import merge
+from terradelta.engine.imagery.grid import WGS84
 from terradelta.engine.job import ExportJob
-from terradelta.engine.results.geopackage import export
+from terradelta.engine.operations.export import export
+from terradelta.engine.vectors import append_rows
 from terradelta.errors import CancelledError, TerraDeltaError
 
 
@@ -53,11 +60,93 @@ def test_an_existing_file_survives_unless_replacing_it_succeeds(suburb_run, tmp_
 
 def test_bad_sources_and_targets(suburb_run, tmp_path):
     folder = shutil.copytree(suburb_run.folder, tmp_path / "run")
-    (tmp_path / "open.gpkg-wal").touch()
-    for out, message in (("run/changes.gpkg", "part of the run"), ("out.shp", "must end in"), ("open.gpkg", "is open")):
+    for out, message in (("run/changes.gpkg", "part of the run"), ("out.shp", "must end in")):
         with pytest.raises(TerraDeltaError, match=message):
             export(ExportJob(str(folder), str(tmp_path / out), overwrite=True))
     for record, message in (('{"format": 99}', "newer"), ("{", "damaged")):
         (folder / "run.json").write_text(record)
         with pytest.raises(TerraDeltaError, match=message):
             export(ExportJob(str(folder), str(tmp_path / "out.gpkg")))
+
+
+def tables(path):
+    with closing(sqlite3.connect(path)) as package:
+        assert package.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        assert not package.execute("PRAGMA foreign_key_check").fetchall()
+        return {name for (name,) in package.execute("SELECT table_name FROM gpkg_contents")}
+
+
+def own_layer(path, name):
+    append_rows(path, name, {"owner": np.array(["analyst"], object)}, np.array([shapely.box(0, 0, 1, 1)]), WGS84)
+
+
+def test_other_layers_and_earlier_exports_are_kept(own_run, tmp_path):
+    out = tmp_path / "project.gpkg"
+    own_layer(out, "parcels")
+    api.export(own_run.folder, out)
+    first, count = tables(out), len(own_run.changes[0])
+    assert first == {"parcels", "area", "run", "changes", "mask", "probability", "layer_styles"}
+
+    api.tune(own_run.folder, min_area=float(np.median(own_run.changes[1]["area_m2"])))
+    api.export(own_run.folder, out)
+    assert tables(out) == first | {f"run2_{name}" for name in first - {"parcels", "layer_styles"}}
+    assert len(features(out, "changes")[0]) == count > len(features(out, "run2_changes")[0])
+
+    api.export(own_run.folder, out, overwrite=True)
+    assert len(pyogrio.raw.read(out, layer="changes", bbox=(0, 0, 1e7, 1e7))[2]) == len(own_run.changes[0])
+    assert list(features(out, "parcels")[1]["owner"]) == ["analyst"]
+    assert list(features(out, "layer_styles")[1]["f_table_name"]).count("changes") == 1
+    np.testing.assert_array_equal(read(f"GPKG:{out}:mask")[0], own_run.mask)
+
+
+def test_a_layer_that_only_shares_a_name_is_never_replaced(suburb_run, tmp_path):
+    own_layer(tmp_path / "own.gpkg", "Changes")
+    api.export(suburb_run.folder, tmp_path / "own.gpkg", overwrite=True)
+    assert {"Changes", "run2_changes"} <= tables(tmp_path / "own.gpkg")
+    assert list(features(tmp_path / "own.gpkg", "Changes")[1]) == ["owner"]
+
+
+def test_a_failure_halfway_through_leaves_the_file_as_it_was(suburb_run, tmp_path, monkeypatch):
+    def fail_on_the_mask(database, table, real=merge._copy_rows):
+        if table == "mask":
+            raise sqlite3.OperationalError("disk I/O error")
+        real(database, table)
+
+    out = tmp_path / "out.gpkg"
+    api.export(suburb_run.folder, out)
+    before = out.read_bytes()
+    monkeypatch.setattr(merge, "_copy_rows", fail_on_the_mask)
+    with pytest.raises(TerraDeltaError, match="cannot be written"):
+        api.export(suburb_run.folder, out, overwrite=True)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == {out: before}
+
+
+def test_verdicts_and_drawn_changes_are_exported_and_reported(own_run, tmp_path):
+    shapes, fields = own_run.changes
+    own_run.judge("accepted", shapes[[fields["area_m2"].argmax()]], "<script>$x$ & co")
+    own_run.judge("rejected", shapes[[fields["area_m2"].argmin()]])
+    own_run.judge("missed", [shapely.box(575002, 3274990, 575012, 3274995)])
+    exported = features(api.export(own_run.folder, tmp_path / "out.gpkg").path, "changes")[1]
+    assert Counter(exported["verdict"]) == {"accepted": 1, "rejected": 1, "missed": 1, "unreviewed": len(shapes) - 2}
+    assert exported["area_m2"][-1] == pytest.approx(50, rel=0.01)
+
+    page = Path(api.report(own_run.folder, tmp_path / "report.html").path).read_text(encoding="utf-8")
+    assert "&lt;script&gt;$x$ &amp; co" in page
+    assert f"<td>All but rejected</td><td>{len(shapes)}</td>" in page
+    assert "Not measured" in page
+    assert "http" not in re.sub(r'src="data:[^"]*"', "", page)
+    with pytest.raises(TerraDeltaError, match="exists"):
+        api.report(own_run.folder, tmp_path / "report.html")
+
+
+def test_labels_heatmaps_and_transitions_are_exported_exactly(montpellier, tmp_path):
+    folder = shutil.copytree(montpellier.folder, tmp_path / "run")
+    api.explain(folder, class_name="resid")
+    out = api.export(folder, tmp_path / "out.gpkg").path
+    for table, file in (("gradcam", "gradcam.tif"), ("labels_before", "before/labels.tif")):
+        with rasterio.open(f"GPKG:{out}:{table}") as ours, rasterio.open(folder / file) as original:
+            np.testing.assert_array_equal(ours.read(masked=True).compressed(), original.read(masked=True).compressed())
+    assert features(out, "transitions")[1]["changes"].sum() == len(montpellier.changes[0])
+    assert "From what to what" in Path(api.report(folder, tmp_path / "a.html").path).read_text(encoding="utf-8")
+    assert {"labels", "label_polygons"} <= tables(api.export(folder / "after", tmp_path / "cover.gpkg").path)
+    assert "Residential" in Path(api.report(folder / "after", tmp_path / "b.html").path).read_text(encoding="utf-8")

@@ -20,7 +20,7 @@ from terradelta.engine import detect as detecting
 from terradelta.engine.demo.synthetic import TRANSFORM
 from terradelta.engine.events import Progress
 from terradelta.engine.job import Area, ExportJob, Image
-from terradelta.engine.results.geopackage import export
+from terradelta.engine.operations.export import export
 from terradelta.errors import CancelledError, TerraDeltaError
 from terradelta.models.catalog import find_model
 from terradelta.redact import redact

@@ -58,6 +58,9 @@ def test_listings_name_the_shipped_model(command):
         "detect {image} {image} --out {out} --before-crs nonsense",
         "export {out} {out}.gpkg",
         "evaluate {out}",
+        "classify {image} --out {out}",
+        "explain {out}",
+        "models --add {image}",
         "train {out} --out {out}",
     ],
 )
@@ -78,7 +81,11 @@ def worker():
 
 
 def ask(worker, request, work, cancel=False):
-    print(json.dumps({"request": request, "job": asdict(work)}), file=worker.stdin, flush=True)
+    print(
+        json.dumps({"request": "detect", "job": asdict(work), "preview": request == "preview"}),
+        file=worker.stdin,
+        flush=True,
+    )
     if cancel:
         print(json.dumps({"request": "cancel"}), file=worker.stdin, flush=True)
     return next(event for event in map(decode, worker.stdout) if not isinstance(event, Progress | Found))

@@ -108,9 +108,11 @@ print([name for name in ("torch", "openvino_telemetry.main") if name in sys.modu
 def test_the_graph_is_cached_and_mended_and_nothing_goes_online(street, tmp_path):
     if "OpenVINO" not in load_runtime(MODEL, "cpu").description:
         pytest.skip("OpenVINO does not serve this processor")
+    from terradelta.engine.inference.openvino_runtime import _fingerprint
+
     home = tmp_path / "home"
     home.mkdir()
-    (weights,) = Path(os.environ["TERRADELTA_CACHE"]).glob("*int8.bin")
+    weights = Path(os.environ["TERRADELTA_CACHE"], f"{_fingerprint(MODEL)}-int8.bin")
     weights.write_bytes(weights.read_bytes()[:1000])
     mended, cached = (in_fresh_python(street, tmp_path / name, HOME=str(home)) for name in "ab")
     assert mended.endswith("['torch']\n")

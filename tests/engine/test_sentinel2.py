@@ -168,14 +168,25 @@ def test_real_product_metadata_settles_the_offset(samples, tmp_path):
         np.testing.assert_allclose(pixels_of(product).values[0], expected, atol=1e-6)
 
 
-def test_montpellier_gets_a_metric_grid_and_the_model_that_fits(samples, tmp_path):
-    record = run(samples / "oscd_montpellier/before", samples / "oscd_montpellier/after", tmp_path).record
-    assert (record["model"]["name"], record["grid"]["crs"]) == ("irmad", "EPSG:32631")
-    assert len(record["after"]["bands"]) == 10
+def test_montpellier_gets_a_metric_grid_and_the_model_that_fits(montpellier):
+    record = montpellier.record
+    assert (record["model"]["name"], record["grid"]["crs"]) == ("ldgnet-sentinel2", "EPSG:32631")
 
 
 def test_the_fire_runs_on_the_bands_that_both_dates_have(samples, tmp_path):
-    result = run(*sorted((samples / "sentinel2_fire").iterdir()), tmp_path)
+    result = run(*sorted((samples / "sentinel2_fire").iterdir()), tmp_path, labels=False)
     assert {"nir08", "swir22"}.isdisjoint(band["name"] for band in result.record["before"]["bands"])
     scar = np.bincount(ndimage.label(result.mask == 1)[0].ravel())[1:].max()
     assert 0.2 < scar / result.mask.size < 0.45
+
+
+def test_crops_are_not_urban_change(samples, tmp_path):
+    result = run(*sorted((samples / "sentinel2_punjab").iterdir()), tmp_path, labels=False)
+    assert result.record["model"]["name"] == "ldgnet-sentinel2"
+    assert (result.mask == 1).mean() < 0.01
+
+
+@pytest.mark.parametrize("place", ["282D", "433D", "637U"])
+def test_another_processing_level_is_not_change(samples, tmp_path, place):
+    levels = (samples / "sentinel2_levels" / f"{place}_{level}.tif" for level in ("l1c", "l2a"))
+    assert (run(*levels, tmp_path, model="ldgnet-sentinel2", labels=False).mask == 1).mean() < 0.01

@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 from rasterio.windows import Window
 from support import image, pixels_of, read, run, write
 
+from terradelta.engine.confusion import Confusion
 from terradelta.engine.demo.synthetic import TRANSFORM
 from terradelta.engine.imagery.raster import Raster
 from terradelta.engine.imagery.shapes import apply_affine
 from terradelta.engine.imagery.source import open_source
 from terradelta.engine.job import Area, Image
-from terradelta.engine.training.scores import Confusion
 
 GAP = np.zeros((380, 380), bool)
 GAP[20:180, 200:] = True
@@ -156,11 +156,10 @@ def test_radar_in_decibels_reads_as_it_is(samples):
     np.testing.assert_array_equal(pixels.values, read(path))
 
 
-def test_what_irmad_finds_in_taizhou_is_real(samples, tmp_path):
+def test_irmad_on_taizhou(samples, tmp_path):
     folder = samples / "landsat_taizhou"
     found = run(folder / "2000TM", folder / "2003TM", tmp_path).mask == 1
     changed, unchanged = (read(folder / name)[0] > 0 for name in ("change.bmp", "unchanged.bmp"))
     labelled = changed | unchanged
     scores = Confusion.count(found[labelled], changed[labelled]).scores()
-    assert scores["precision"] > 99
-    assert scores["recall"] > 45
+    assert scores["f1"] >= 94

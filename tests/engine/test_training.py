@@ -12,16 +12,17 @@ from safetensors.torch import load_file
 from support import read, write
 
 from terradelta.engine.cli import main
-from terradelta.engine.training import trainer
-from terradelta.engine.training.crops import Batches
-from terradelta.engine.training.datasets import LAYOUTS, find_pairs
-from terradelta.engine.training.evaluation import evaluate
-from terradelta.engine.training.losses import lovasz_softmax
+from terradelta.engine.confusion import Confusion
+from terradelta.engine.training import train as trainer
+from terradelta.engine.training.change.crops import Batches, Pool
+from terradelta.engine.training.change.datasets import LAYOUTS, find_pairs
+from terradelta.engine.training.change.evaluation import evaluate
+from terradelta.engine.training.change.losses import change_loss, lovasz_softmax
+from terradelta.engine.training.change.scenes import Scene, load_scenes
 from terradelta.engine.training.recipe import read_recipe
-from terradelta.engine.training.scenes import Scene, load_scenes
-from terradelta.engine.training.scores import Confusion
 from terradelta.errors import TerraDeltaError
 from terradelta.models.catalog import Model, find_model
+from terradelta.models.weights import build_network, inherit_weights, load_network
 
 BRIEF = read_recipe("ldgnet-buildings", imagenet=False, steps=4, batch=2, crop=64, validate_every=2)
 
@@ -46,6 +47,23 @@ def test_lovasz_of_a_hard_prediction_is_one_minus_mean_iou():
     assert lovasz_softmax(torch.zeros(9), torch.zeros(9)) == 0
 
 
+def test_ground_of_unknown_truth_teaches_nothing():
+    logits, known = torch.randn(1, 1, 8, 8, requires_grad=True), torch.rand(1, 1, 8, 8) > 0.5
+    change_loss(logits, torch.rand(1, 1, 8, 8) > 0.5, known).backward()
+    assert ((logits.grad != 0) == known).all()
+    assert change_loss(logits, known, torch.zeros_like(known)) == 0
+
+
+def test_a_network_with_more_bands_starts_as_its_parent():
+    parent = find_model("ldgnet-buildings")
+    card = replace(parent.card, bands=[*parent.card.bands, "nir"])
+    network, dates = build_network(card).eval(), torch.rand(2, 1, 4, 64, 64)
+    inherit_weights(network, card, parent)
+    torch.testing.assert_close(network(*dates), load_network(parent)(*dates[:, :, :3]), atol=1e-4, rtol=1e-4)
+    with pytest.raises(TerraDeltaError, match="must begin with"):
+        inherit_weights(network, replace(card, bands=card.bands[::-1]), parent)
+
+
 def test_scores():
     counted = Confusion.count(np.array([1, 1, 1, 0, 0, 0, 0, 0], bool), np.array([1, 1, 0, 1, 1, 0, 0, 0], bool))
     assert (counted + counted).scores() == {"precision": 66.67, "recall": 50, "f1": 57.14, "iou": 40, "accuracy": 62.5}
@@ -55,8 +73,9 @@ def test_crops_keep_truth_on_the_change():
     truth = torch.zeros(200, 150, dtype=torch.bool)
     truth[60:110, 40:70] = True
     before = torch.zeros(3, 200, 150, dtype=torch.uint8)
-    batches = Batches([Scene(before, before + truth.byte() * 255, truth)], replace(BRIEF, batch=40, jitter=0))
-    first, second, label = batches[0]
+    scene = Scene(before, before + truth.byte() * 255, truth, torch.ones_like(truth))
+    batches = Batches([Pool([scene])], find_model("ldgnet-buildings").card, replace(BRIEF, batch=40, jitter=0))
+    first, second, label, _ = batches[0]
     changed = label.flatten(1).any(1)
     assert changed.sum() > 10
     assert (((first - second).abs()[:, :1] > 0.5) == label)[changed].float().mean() > 0.999
@@ -102,7 +121,9 @@ def test_the_command_trains_on_a_bare_machine(street, tmp_path):
 @pytest.mark.parametrize(("layout", "suffix"), list(zip(LAYOUTS, (".png", ".png", ".jpg"), strict=True)))
 def test_evaluate_reads_each_layout(street, tmp_path, capsys, layout, suffix):
     data = lay_out(tmp_path, street, layout, suffix, ["test"])
-    assert main(["evaluate", str(data), "--model", "ldgnet-buildings", "--split", "test", "--json"]) == 0
+    assert main(["evaluate", str(data), "--model", "ldgnet-buildings", "--json", "--error-maps", str(tmp_path)]) == 0
+    errors = np.array(PIL.Image.open(tmp_path / "street-errors.png").convert("RGB"))
+    assert ((errors[..., 1] == 255) == street.truth).all()  # white or green
     scores = json.loads(capsys.readouterr().out)
     assert list(scores) == ["precision", "recall", "f1", "iou", "accuracy"]
     assert scores["f1"] > 80
@@ -125,8 +146,8 @@ def test_cities_of_band_files_train_and_score(tmp_path):
 
     assert [find_pairs(tmp_path, split)[0].before.parent.name for split in ("train", "val")] == ["two", "one"]
     assert evaluate(tmp_path, "test", model="irmad")["f1"] == 100
-    card = replace(find_model("ldgnet-buildings").card, bands=["nir", "red"], units="reflectance")
-    (scene,) = load_scenes(tmp_path, "train", card)
+    card = replace(find_model("ldgnet-buildings").card, bands=["nir", "red"], units="reflectance", pixel_size=10)
+    (scene,) = load_scenes(find_pairs(tmp_path, "train"), card)
     assert (scene.after - scene.before)[:, scene.truth].float().numpy() == pytest.approx(0.102, abs=1e-3)
 
 

@@ -1,0 +1,113 @@
+"""TerraDelta from Python. Each function does what the command of its name does, and raises TerraDeltaError.
+
+from terradelta import api
+
+result = api.detect("2019.tif", "2024.tif", "run", aoi="district.gpkg")
+api.export(result.run, "changes.gpkg")
+"""
+
+import os
+from typing import cast
+
+from .engine import job
+from .engine.events import Assessed, Classified, Detected, Explained, Progress, Report, Saved, Taught, ignore
+from .engine.inputs import File, area_in, image_at, model_at, reference_in
+from .engine.job import Area, Image
+from .engine.operations.dispatch import perform
+from .errors import TerraDeltaError
+
+__all__ = [
+    "Area", "Assessed", "Classified", "Detected", "Explained", "Image", "Progress", "Saved", "Taught",
+    "TerraDeltaError", "assess", "classify", "detect", "explain", "export", "report", "teach", "tune",
+]  # fmt: skip
+
+
+def detect(
+    before: File | Image,
+    after: File | Image,
+    out: File,
+    *,
+    model: File | None = None,
+    aoi: File | Area | None = None,
+    threshold: float | None = None,
+    min_area: float | None = None,
+    align: bool = True,
+    match: bool = True,
+    labels: bool = True,
+    device: str = "auto",
+    full_precision: bool = False,
+    overwrite: bool = False,
+    progress: Report = ignore,
+) -> Detected:
+    """Find the changes between two dates. `progress` gets events as the job runs, and stops it by raising."""
+    where = image_at(before), image_at(after), os.fspath(out), model_at(model), area_in(aoi)
+    work = job.DetectJob(*where, threshold, min_area, align, match, labels, device, full_precision, overwrite)
+    return cast(Detected, perform(work, progress))
+
+
+def classify(
+    image: File | Image,
+    out: File,
+    *,
+    model: File | None = None,
+    aoi: File | Area | None = None,
+    threshold: float | None = None,
+    device: str = "auto",
+    full_precision: bool = False,
+    overwrite: bool = False,
+    progress: Report = ignore,
+) -> Classified:
+    """Label one date's land cover."""
+    where = image_at(image), os.fspath(out), model_at(model), area_in(aoi)
+    return cast(Classified, perform(job.ClassifyJob(*where, threshold, device, full_precision, overwrite), progress))
+
+
+def explain(
+    run: File,
+    *,
+    class_name: str | None = None,
+    aoi: File | Area | None = None,
+    device: str = "auto",
+    progress: Report = ignore,
+) -> Explained:
+    """Draw a run's Grad-CAM heatmap."""
+    return cast(Explained, perform(job.ExplainJob(os.fspath(run), class_name, area_in(aoi), device=device), progress))
+
+
+def tune(run: File, *, threshold: float | None = None, min_area: float | None = None) -> Detected:
+    """Outline a run's changes again, without the network."""
+    return cast(Detected, perform(job.TuneJob(os.fspath(run), threshold, min_area)))
+
+
+def assess(run: File, reference: File | Area, *, aoi: File | Area | None = None) -> Assessed:
+    """Measure a run against polygons, or a raster, of the true changes."""
+    return cast(Assessed, perform(job.AssessJob(os.fspath(run), reference_in(reference), area_in(aoi))))
+
+
+def teach(
+    run: File,
+    name: str,
+    *,
+    reference: File | Area | None = None,
+    aoi: File | Area | None = None,
+    minutes: float = 5,
+    out: File | None = None,
+    device: str = "auto",
+    progress: Report = ignore,
+) -> Taught:
+    """Fine-tune a run's model on its verdicts, or on a reference, and save the result under a new name."""
+    truth = None if reference is None else reference_in(reference)
+    work = job.TeachJob(
+        os.fspath(run), name, truth, area_in(aoi), 60 * minutes, os.fspath(out) if out else None, device
+    )
+    return cast(Taught, perform(work, progress))
+
+
+def export(run: File, out: File, *, overwrite: bool = False) -> Saved:
+    """Save a run in a GeoPackage."""
+    return cast(Saved, perform(job.ExportJob(os.fspath(run), os.fspath(out), overwrite)))
+
+
+def report(run: File, out: File, *, overwrite: bool = False) -> Saved:
+    """Sum a run up on one HTML page."""
+    return cast(Saved, perform(job.ReportJob(os.fspath(run), os.fspath(out), overwrite)))

@@ -1,0 +1,118 @@
+"""The command line's arguments."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from ..job import DEVICES
+from . import model_commands, run_commands
+
+SHARED: dict[str, dict[str, object]] = {
+    "run": {"metavar": "RUN", "help": "a run folder"},
+    "dataset": {"metavar": "DATASET", "type": Path},
+    "--aoi": {"metavar": "FILE", "help": "polygons to keep within"},
+    "--model": {"metavar": "M", "help": "a model's name or a card's path (default: the one that fits)"},
+    "--threshold": {"metavar": "T", "type": float, "help": "the least probability that counts"},
+    "--min-area": {"metavar": "M2", "type": float, "help": "drop smaller changes; in pixels for plain pictures"},
+    "--no-align": {"dest": "align", "action": "store_false", "help": "do not correct a shift between the dates"},
+    "--no-match": {"dest": "match", "action": "store_false", "help": "do not match the dates' brightness"},
+    "--device": {"choices": DEVICES, "default": "auto", "help": "default: CUDA, then MPS, then the CPU"},
+    "--full-precision": {"action": "store_true", "help": "compute in f32 even where fewer bits are faster"},
+    "--overwrite": {"action": "store_true", "help": "replace an earlier result"},
+    "--json": {"action": "store_true", "help": "print the result as JSON"},
+}
+INFERENCE = "--model --threshold --device --full-precision"
+DETECTION = f"{INFERENCE} --min-area --no-align --no-match"
+IMAGERY = "a raster, a folder of band files, or a Sentinel-2 product"
+RUN_FOLDER = "the run folder; an interrupted run there resumes"
+REFERENCE = "polygons of the true changes, or a raster that is not 0 on them"
+
+Command = Callable[[Callable[[Namespace], None], str], ArgumentParser]
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser("terradelta", description="Find what changed between two dates of imagery.")
+    choices = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(run: Callable[[Namespace], None], shared: str) -> ArgumentParser:
+        added = choices.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+        added.set_defaults(command=run)
+        for name in shared.split():
+            added.add_argument(name, **SHARED[name])  # type: ignore[arg-type]
+        return added
+
+    _add_run_commands(command)
+    _add_model_commands(command)
+    return parser
+
+
+def _add_run_commands(command: Command) -> None:
+    detect = command(run_commands.detect, f"{DETECTION} --aoi --overwrite")
+    for date in ("before", "after"):
+        detect.add_argument(date, help=IMAGERY)
+        _add_image_options(detect, f"{date}-")
+    detect.add_argument("--out", required=True, metavar="RUN", help=RUN_FOLDER)
+    detect.add_argument("--no-labels", dest="labels", action="store_false", help="do not label the dates' land cover")
+
+    classify = command(run_commands.classify, f"{INFERENCE} --aoi --overwrite")
+    classify.add_argument("image", help=IMAGERY)
+    _add_image_options(classify, "image-")
+    classify.add_argument("--out", required=True, metavar="RUN", help=RUN_FOLDER)
+
+    explain = command(run_commands.explain, "run --aoi --device")
+    explain.add_argument("--class", dest="class_name", metavar="NAME", help="default: change, or the commonest class")
+    command(run_commands.tune, "run --threshold --min-area")
+    command(run_commands.assess, "run --aoi --json").add_argument("reference", metavar="REFERENCE", help=REFERENCE)
+
+    teach = command(run_commands.teach, "run --aoi --device")
+    teach.add_argument("--name", required=True, help="of the new model")
+    teach.add_argument("--reference", metavar="FILE", help=f"{REFERENCE} (default: the run's verdicts)")
+    teach.add_argument("--minutes", type=float, default=5, help="of training (default: 5)")
+    teach.add_argument("--out", metavar="FOLDER", help="where to save it (default: among your own models)")
+
+    command(run_commands.export, "run --overwrite").add_argument("out", metavar="OUT.gpkg")
+    command(run_commands.report, "run --overwrite").add_argument("out", metavar="OUT.html")
+
+
+def _add_model_commands(command: Command) -> None:
+    evaluate = command(model_commands.evaluate, f"dataset {DETECTION} --json")
+    evaluate.add_argument("--split", default="test", help="train, val or test (default)")
+    evaluate.add_argument("--error-maps", type=Path, metavar="FOLDER", help="save each pair's errors as a picture")
+
+    train = command(model_commands.train, "dataset --device")
+    train.add_argument("--recipe", default="ldgnet-buildings", help="a shipped recipe's name, or a TOML file")
+    train.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="an interrupted run there resumes")
+    train.add_argument("--start", metavar="MODEL", help="fine-tune this model")
+    train.add_argument("--steps", type=int, help="instead of the recipe's")
+    train.add_argument("--seed", type=int, help="instead of the recipe's")
+    train.add_argument("--fraction", type=float, help="the share of the training split to use")
+
+    compare = command(model_commands.compare, "dataset --device")
+    compare.add_argument("architectures", nargs="+", metavar="ARCHITECTURE", help="classifiers, such as wrn-b0-eca")
+    compare.add_argument("--recipe", default="zoo-eurosat", help="a shipped recipe's name, or a TOML file")
+    compare.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="finished models there are kept")
+    compare.add_argument("--steps", type=int, help="instead of the recipe's")
+
+    models = command(model_commands.models, "").add_mutually_exclusive_group()
+    models.add_argument("--add", metavar="SOURCE", help="a card, an exported ZIP, or a BIFOLD model's folder or name")
+    models.add_argument("--export", nargs=2, metavar=("MODEL", "OUT.zip"), help="save a model as one file")
+    models.add_argument("--delete", metavar="MODEL", help="delete one of your own models")
+    command(model_commands.doctor, "--device")
+
+
+def _add_image_options(parser: ArgumentParser, prefix: str) -> None:
+    add = parser.add_argument_group(f"what the {prefix[:-1]} file does not say").add_argument
+    add(f"--{prefix}crs", metavar="CRS", help="for example EPSG:32614")
+    add(f"--{prefix}rgb", type=_three_numbers, metavar="R,G,B", help="band numbers, for example 3,2,1")
+    add(
+        f"--{prefix}nodata", type=float, action="append", default=[], metavar="VALUE", help="a value that means no data"
+    )
+    add(f"--{prefix}mask", metavar="FILE", help="polygons, or a raster that is not 0, where the ground is hidden")
+    add(f"--{prefix}offset", choices=("yes", "no"), help="whether Sentinel-2 values carry the +1000 offset")
+
+
+def _three_numbers(text: str) -> list[int]:
+    numbers = [number.strip() for number in text.split(",")]
+    if len(numbers) != 3 or not all(number.isdecimal() for number in numbers):
+        raise ArgumentTypeError("give three band numbers, as in 3,2,1")
+    return [int(number) for number in numbers]

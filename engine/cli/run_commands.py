@@ -1,0 +1,90 @@
+"""The commands that make and use runs. A command's docstring is its help."""
+
+import json
+import sys
+from argparse import Namespace
+from dataclasses import asdict, fields
+from typing import Any
+
+from tqdm import tqdm
+
+from .. import job
+from ..events import Classified, Detected, Event, Progress, ignore
+from ..inputs import area_in, image_at, model_at, reference_in
+from ..operations.dispatch import perform
+from ..records.wording import duration_text, summary_text
+
+
+def detect(options: Namespace) -> None:
+    """Find the changes between two dates."""
+    _run(job.DetectJob, options, before=_image(options, "before"), after=_image(options, "after"))
+
+
+def classify(options: Namespace) -> None:
+    """Label one date's land cover."""
+    _run(job.ClassifyJob, options, image=_image(options, "image"))
+
+
+def explain(options: Namespace) -> None:
+    """Draw a run's Grad-CAM heatmap."""
+    _run(job.ExplainJob, options)
+
+
+def tune(options: Namespace) -> None:
+    """Outline a run's changes again, with another threshold or minimum area."""
+    _run(job.TuneJob, options)
+
+
+def assess(options: Namespace) -> None:
+    """Measure a run against a reference."""
+    _run(job.AssessJob, options, reference=reference_in(options.reference))
+
+
+def teach(options: Namespace) -> None:
+    """Fine-tune a run's model on checked ground, and save it under a new name."""
+    reference = reference_in(options.reference) if options.reference else None
+    _run(job.TeachJob, options, reference=reference, seconds=60 * options.minutes)
+
+
+def export(options: Namespace) -> None:
+    """Save a run in a GeoPackage."""
+    _run(job.ExportJob, options)
+
+
+def report(options: Namespace) -> None:
+    """Sum a run up on one HTML page."""
+    _run(job.ReportJob, options)
+
+
+def run_and_print(work: job.Job, as_json: bool = False) -> None:
+    layout = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
+    with tqdm(total=1.0, bar_format=layout, leave=False, disable=not sys.stderr.isatty()) as bar:
+
+        def show(event: Event) -> None:
+            if isinstance(event, Progress):
+                bar.set_description_str(event.message)
+                bar.update(event.fraction - bar.n)
+
+        result = perform(work, ignore if bar.disable else show)
+    print(json.dumps(asdict(result)) if as_json else summary_text(result))
+    if isinstance(result, Detected | Classified) and not isinstance(work, job.TuneJob):
+        print(f"{result.model} ran on {result.device} in {duration_text(result.seconds)}. The run is in {result.run}")
+
+
+def _run(kind: Any, options: Namespace, **values: Any) -> None:
+    """Options fill the job's fields of the same names."""
+    given = vars(options)
+    given = given | {"area": area_in(given.get("aoi")), "model": model_at(given.get("model"))} | values
+    work = kind(**{field.name: given[field.name] for field in fields(kind) if field.name in given})
+    run_and_print(work, given.get("json", False))
+
+
+def _image(options: Namespace, name: str) -> job.Image:
+    crs, rgb, nodata, mask, offset = (
+        getattr(options, f"{name}_{x}") for x in ("crs", "rgb", "nodata", "mask", "offset")
+    )
+    cover = reference_in(mask) if mask else None
+    hidden, mask = (cover, None) if isinstance(cover, job.Area) else (None, cover)
+    has_offset = None if offset is None else offset == "yes"
+    known = {"crs": crs, "rgb": rgb, "nodata": nodata, "mask": mask, "hidden": hidden, "sentinel2_offset": has_offset}
+    return image_at(job.Image(getattr(options, name), **known))

@@ -1,0 +1,1 @@
+"""What an analyst hands over: the GeoPackage and the report."""

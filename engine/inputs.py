@@ -1,0 +1,39 @@
+"""From the paths that a user gives to the parts of a job."""
+
+import os
+from dataclasses import replace
+
+from .job import Area, Image
+
+File = str | os.PathLike[str]
+
+
+def absolute(file: File) -> str:
+    """A run outlives the working directory. What is not a local file, such as an address, stays as it is."""
+    return os.path.abspath(file) if os.path.exists(file) else os.fspath(file)
+
+
+def image_at(source: File | Image) -> Image:
+    image = source if isinstance(source, Image) else Image(os.fspath(source))
+    return replace(image, path=absolute(image.path), mask=image.mask and absolute(image.mask))
+
+
+def model_at(model: File | None) -> str | None:
+    return None if model is None else absolute(model) if os.path.isfile(model) else os.fspath(model)
+
+
+def area_in(source: File | Area | None) -> Area | None:
+    if source is None or isinstance(source, Area):
+        return source
+    from .vectors import read_area
+
+    return read_area(os.fspath(source))
+
+
+def reference_in(source: File | Area) -> Area | str:
+    """Polygons, of which there may be none, or the path of a raster."""
+    if isinstance(source, Area):
+        return source
+    from .vectors import is_vector, read_area
+
+    return read_area(os.fspath(source), may_be_empty=True) if is_vector(os.fspath(source)) else absolute(source)

@@ -1,0 +1,1 @@
+"""One module for each kind of job. `dispatch` runs any of them."""

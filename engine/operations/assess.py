@@ -1,0 +1,76 @@
+"""Measuring a run against a reference."""
+
+import json
+from contextlib import ExitStack
+from dataclasses import asdict
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from rasterio.windows import Window
+
+from ...errors import TerraDeltaError
+from ..confusion import Confusion, error_kinds
+from ..events import Assessed, Report, ignore, with_progress
+from ..job import AssessJob
+from ..records.files import ACCURACY, CHANGES, ERRORS, MASK
+from ..records.layers import ERROR_KINDS
+from ..records.run import Run
+from ..results.frame import box_of
+from ..results.rasters import NOT_OBSERVED, CellRaster, StoredRaster, small_cache
+from ..results.run_folder import amending
+from ..review.shapes import Reference, Shapes
+from ..vectors import read_batches
+
+MOSTLY = 0.5
+"""An object is found, and a detection is real, if the other side covers this share of it."""
+
+
+def assess(job: AssessJob, report: Report = ignore) -> Assessed:
+    """Only ground that was observed, lies in the job's area and is known to the reference counts."""
+    run, total = Run.open(job.run, "change"), Confusion()
+    with amending(run.folder) as scratch, small_cache(), ExitStack() as files:
+        mask = StoredRaster(run.folder / MASK, files)
+        reference = Reference(job.reference, mask.grid)
+        area = Shapes.of_area(job.area, mask.grid) if job.area else None
+        changes = (shape for rows in read_batches(run.folder / CHANGES, "changes") for shape in rows.shapes)
+        truth, found = reference.changed, Shapes.on_map(changes, mask.grid)
+        objects, detections = _Counted(truth), _Counted(found)
+
+        errors = CellRaster(scratch / ERRORS, mask.grid, mask.cell, "uint8", NOT_OBSERVED, files)
+        errors.name_codes(ERROR_KINDS, 0)
+        for window in with_progress(list(mask.windows()), "Comparing with the reference", report):
+            marked = mask.read(window)
+            counts = (marked != NOT_OBSERVED) & ~reference.unknown.draw(window) & (area is None or area.draw(window))
+            kinds = error_kinds(marked == 1, truth.draw(window))
+            total += Confusion.of_kinds(kinds[counts])
+            errors.write(window, np.where(counts, kinds, NOT_OBSERVED))
+            for counted in (objects, detections):
+                counted.note(window, counts)
+        errors.finish()
+        if not total.total:
+            raise TerraDeltaError("The reference and the area share no observed ground with the run; check them.")
+
+        hits = found.shares_covered(objects.polygons) >= MOSTLY
+        false_alarms = truth.shares_covered(detections.polygons) < MOSTLY
+        result = Assessed(str(run.folder), total.scores(), int(hits.sum()), int((~hits).sum()), int(false_alarms.sum()))
+        (scratch / ACCURACY).write_text(json.dumps(asdict(result) | {"run": "."}, indent=2) + "\n", encoding="utf-8")
+    return result
+
+
+class _Counted:
+    """Those of some polygons whose middle lies on ground that counts."""
+
+    def __init__(self, shapes: Shapes) -> None:
+        self._all = shapes.polygons
+        self._columns, self._rows = shapely.get_coordinates(shapely.point_on_surface(self._all)).astype(int).T
+        self._tree = shapely.STRtree(shapely.points(self._columns + 0.5, self._rows + 0.5))
+        self._counts = np.zeros(len(self._all), bool)
+
+    @property
+    def polygons(self) -> NDArray[np.object_]:
+        return self._all[self._counts]
+
+    def note(self, window: Window, counts: NDArray[np.bool_]) -> None:
+        here = self._tree.query(box_of(window))
+        self._counts[here] = counts[self._rows[here] - window.row_off, self._columns[here] - window.col_off]

@@ -1,0 +1,97 @@
+"""Detecting changes: the one way from a job to a run folder."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from ..events import Detected, Found, Progress, Report, ignore
+from ..fit import fitting_classifier
+from ..inference.irmad_runtime import IrmadRuntime
+from ..inference.runtime import Runtime, load_runtime
+from ..inference.stream import TileStream
+from ..job import ClassifyJob, DetectJob
+from ..plan import Plan, make_plan, open_sources
+from ..records.files import DATES, PROBABILITY, RECORD
+from ..records.run import Run, write_record
+from ..results.changes import ChangeWriter, on_map
+from ..results.frame import Cell
+from ..results.journal import STEPS, Journal
+from ..results.rasters import NO_VALUE, CellRaster
+from ..results.run_folder import check_free, unfinished_run
+from ..results.tracing import Change
+from ..results.transitions import label_changes
+from .classify import classify
+from .sweep import Sweep, now
+
+
+def detect(job: DetectJob, report: Report = ignore) -> Detected:
+    """Run a job, or resume it if its folder holds an interrupted run of the same job."""
+    started = time.perf_counter()
+    check_free(job)
+    with ExitStack() as sources:
+        report(Progress("Reading the imagery"))
+        plan = make_plan(job, *open_sources(job, sources))
+        with unfinished_run(job, *plan.fingerprints()) as (scratch, journal):
+            report(Progress(f"Loading {plan.model.card.name}"))
+            runtime, prepared = _runtime(plan), time.perf_counter()
+            sweep, writer = _find_changes(plan, runtime, scratch, journal, report)
+            result = {"changes": writer.count, "changed_area": round(writer.changed_area, 2)}
+            record = sweep.record("change", result, started, prepared, threshold=plan.threshold, min_area=plan.min_area)
+            if job.labels and (classifier := fitting_classifier(plan.sources, plan.imagery_pixel_size)):
+                label_changes(scratch, _label_dates(job, plan, classifier.card.name, scratch, report))
+                record |= {"labelled": True, "finished": now()}
+            write_record(scratch, record, Path(job.out))
+    return Run.open(job.out).outcome(time.perf_counter() - started)
+
+
+def _runtime(plan: Plan) -> Runtime:
+    if plan.model.card.learned:
+        return load_runtime(plan.model, plan.job.device, plan.job.full_precision)
+    return IrmadRuntime(plan.samples())
+
+
+def _find_changes(
+    plan: Plan, runtime: Runtime, folder: Path, journal: Journal, report: Report
+) -> tuple[Sweep, ChangeWriter]:
+    unseen: list[Change] = []
+
+    def show_news() -> None:
+        if unseen and report is not ignore:
+            outlines = shapely.to_wkb(on_map(unseen, grid))
+            report(Found([wkb.hex() for wkb in outlines], grid.crs.to_wkt() if grid.crs else None))
+        unseen.clear()
+
+    def take(cell: Cell) -> None:
+        window, probability = cell[0], np.rint(cell[1] * STEPS)
+        probability /= STEPS
+        probabilities.write(window, probability)
+        unseen.extend(writer.add(window, probability))
+
+    sweep = Sweep(TileStream(plan, runtime), "Detecting changes", report, show_news)
+    grid, stride = sweep.frame.grid, sweep.frame.stride
+    with ExitStack() as files:
+        probabilities = CellRaster(folder / PROBABILITY, grid, stride, "float32", NO_VALUE, files)
+        writer = ChangeWriter(folder, grid, stride, plan.threshold, plan.min_area, files)
+        sweep.run(take, journal)
+        with ThreadPoolExecutor(1) as pool:
+            finishing = pool.submit(probabilities.finish)
+            writer.finish()
+            finishing.result()
+    return sweep, writer
+
+
+def _label_dates(job: DetectJob, plan: Plan, classifier: str, scratch: Path, report: Report) -> dict[str, Run]:
+    """A land-cover run for each date, in the scratch folder, where an interrupted job finds them again."""
+    for date, dated in zip(DATES, plan.dates, strict=True):
+        if not (scratch / date / RECORD).exists():
+            # The two dates together may have settled the offset better than either can alone.
+            image = replace(job.images[date], sentinel2_offset=any(band.offset for band in dated.source.bands))
+            cover = ClassifyJob(image, str(scratch / date), classifier, plan.area_on_map(), device=job.device)
+            classify(replace(cover, full_precision=job.full_precision, overwrite=True), report, f"Labelling “{date}”")
+            write_record(scratch / date, Run.open(scratch / date).record, Path(job.out, date))
+    return {date: Run.open(scratch / date) for date in DATES}

@@ -1,0 +1,99 @@
+"""Grad-CAM for a finished run: over its area, or around one place."""
+
+import shutil
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import shapely
+from rasterio.windows import Window
+
+from ...errors import TerraDeltaError
+from ..events import Explained, Progress, Report, ignore
+from ..imagery.shapes import apply_affine, clip_area, point_on
+from ..inference.gradcam_runtime import GradCamRuntime
+from ..inference.stream import TileStream
+from ..job import OVERLAP, ExplainJob, Place
+from ..plan import Plan, replan
+from ..records.files import EXPLAINED_PLACES, GRADCAM, LABELS
+from ..records.run import Run
+from ..results.frame import box_of
+from ..results.rasters import NO_VALUE, NOT_OBSERVED, CellRaster, StoredRaster
+from ..results.run_folder import amending
+from .sweep import Sweep
+
+AROUND = 288
+"""Side of the square that is explained around a place, in pixels."""
+CHANGE = "change"
+
+
+def explain(job: ExplainJob, report: Report = ignore) -> Explained:
+    started, run = time.perf_counter(), Run.open(job.run)
+    covers = run.labelled_dates()
+    subject = covers["after"] if covers and job.class_name and job.class_name.casefold() != CHANGE else run
+    with ExitStack() as files:
+        report(Progress("Reading the imagery"))
+        plan = _narrowed(replan(subject, files), job)
+        if not plan.model.card.learned:
+            raise TerraDeltaError(f"{plan.model.card.name} is no network and has no Grad-CAM; see its probability.")
+        names = list(subject.classes) or [CHANGE]
+        index = _class_index(names, job.class_name) if job.class_name else _default_class(subject, job.place, files)
+        runtime = GradCamRuntime(plan.model, index, job.device)
+        sweep = Sweep(TileStream(plan, runtime), f"Explaining {names[index]}", report)
+        with amending(run.folder) as scratch, ExitStack() as written:
+            frame = sweep.frame
+            heat = CellRaster(scratch / GRADCAM, frame.grid, frame.stride, "float32", NO_VALUE, written, [names[index]])
+            sweep.run(lambda cell: heat.write(cell[0], cell[1].round(3)))
+            heat.finish()
+            path = Path(shutil.move(scratch / GRADCAM, _unused_name(run))) if job.place else run.folder / GRADCAM
+    return Explained(str(run.folder), str(path), names[index], time.perf_counter() - started)
+
+
+def _narrowed(plan: Plan, job: ExplainJob) -> Plan:
+    """The plan for the job's area. Around a place, that is one small tile, which is quick."""
+    grid, area = plan.grid, plan.area
+    if job.area:
+        area = apply_affine(clip_area(job.area, apply_affine(area, grid.transform), grid.crs), ~grid.transform)
+    if not job.place:
+        if area.area < 1:
+            raise TerraDeltaError("The area lies outside the run; choose one on its results.")
+        return replace(plan, area=area)
+    column, row = ~grid.transform @ point_on(job.place, grid.crs)
+    if not shapely.intersects_xy(area, column, row):
+        raise TerraDeltaError("That place is outside the run's area; choose one on its results.")
+    side = max(AROUND, -(-plan.model.card.patch // OVERLAP) * OVERLAP)
+    left, top = (max(round((centre - side / 2) / OVERLAP) * OVERLAP, 0) for centre in (column, row))
+    window = Window(left, top, min(side, grid.width - left), min(side, grid.height - top))
+    area = shapely.transform(area & box_of(window), lambda points: points - (left, top))
+    return replace(plan, grid=grid.crop(window), area=area, tile=side)
+
+
+def _class_index(names: list[str], wanted: str) -> int:
+    """By its name, or by a beginning that only one has."""
+    folded = [name.casefold() for name in names]
+    matches = [name for name in folded if name.startswith(wanted.casefold())]
+    if wanted.casefold() not in folded and len(matches) != 1:
+        raise TerraDeltaError(f"This run has no class {wanted}; choose one of: {'; '.join(names)}.")
+    return folded.index(wanted.casefold() if wanted.casefold() in folded else matches[0])
+
+
+def _default_class(run: Run, place: Place | None, files: ExitStack) -> int:
+    """Change; or the label at the place; or else the most widespread one."""
+    if not run.classes:
+        return 0
+    if place is None:
+        areas = list(run.record["result"]["areas"].values())
+        return areas.index(max(areas))
+    labels = StoredRaster(run.folder / LABELS, files)
+    (code,) = next(labels.dataset.sample([point_on(place, labels.grid.crs)]))
+    if code == NOT_OBSERVED:
+        raise TerraDeltaError("That place was not observed; choose another.")
+    return int(code) - 1
+
+
+def _unused_name(run: Run) -> Path:
+    """A new file each time, as QGIS may still have the last one open."""
+    (run.folder / EXPLAINED_PLACES).mkdir(exist_ok=True)
+    return next(path for number in count(1) if not (path := run.folder / EXPLAINED_PLACES / f"{number}.tif").exists())

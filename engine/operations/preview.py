@@ -1,0 +1,94 @@
+"""What a job would do, for showing before it runs."""
+
+import base64
+import io
+import threading
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image
+from rasterio.windows import Window
+
+from ...errors import TerraDeltaError
+from ..events import DatePreview, Preview
+from ..fit import fitting_classifier
+from ..imagery.bands import RGB
+from ..imagery.pair import Date
+from ..imagery.pixels import Pixels
+from ..imagery.source import Source
+from ..imagery.tone import measure_levels, typical_levels
+from ..inference.cache import expected_speed
+from ..inference.runtime import load_runtime
+from ..job import ClassifyJob, DetectJob
+from ..plan import Plan, make_plan, open_sources
+
+THUMBNAIL = 256
+"""Side of the window shown, in pixels of the working grid."""
+SECONDS_AROUND = 0.3
+"""What a run spends before its first tile and after its last."""
+
+
+def preview(job: DetectJob | ClassifyJob) -> Preview:
+    """Also starts loading the model, so that it is ready by the time the job is."""
+    dates: list[DatePreview] = []
+    with ExitStack() as files:
+        try:
+            sources = open_sources(job, files)
+            dates = [_summary(source) for source in sources]
+            plan = make_plan(job, *sources)
+            window = _middle(plan)
+            for index, date in enumerate(plan.dates):
+                thumbnail = _png(true_colour(date, date.read(plan.grid.crop(window))))
+                dates[index] = replace(dates[index], thumbnail=thumbnail)
+        except TerraDeltaError as problem:
+            return Preview(str(problem), dates)
+
+    card, grid = plan.model.card, plan.grid.crop(plan.extent)
+    passes, notes = [card], list(plan.notes)
+    if isinstance(job, DetectJob) and job.labels and (labeller := fitting_classifier(sources, plan.imagery_pixel_size)):
+        passes += [labeller.card] * 2
+        notes.append("Both dates' land cover is labelled too.")
+    if card.learned:
+        threading.Thread(target=_warm_up, args=(plan,), daemon=True).start()
+    return Preview(
+        dates=dates,
+        model=card.name,
+        size=plan.area.area * grid.pixel_area(),
+        pixel_size=grid.pixel_size(),
+        seconds=SECONDS_AROUND + sum(plan.count_tiles() / expected_speed(one, job.device) for one in passes),
+        notes=notes,
+    )
+
+
+def true_colour(date: Date, pixels: Pixels) -> Image.Image:
+    """What was read from a date, as a picture that is transparent where nothing was observed."""
+    colours = [date.source.band(name) for name in RGB]
+    order = [date.bands.index(band) if band in date.bands else 0 for band in colours]
+    values = pixels.values[order]
+    if values.dtype != np.uint8 and pixels.valid.any():
+        levels = measure_levels([Pixels(values, pixels.valid)])
+        values = levels.onto(typical_levels(3)).apply(values)
+    return Image.fromarray(np.dstack([*values.astype(np.uint8), pixels.valid * np.uint8(255)]))
+
+
+def _summary(source: Source) -> DatePreview:
+    return DatePreview([band.name for band in source.bands], source.rgb, source.notes, source.reflectance)
+
+
+def _middle(plan: Plan) -> Window:
+    grid, centre = plan.grid, plan.area.representative_point()
+    width, height = min(THUMBNAIL, grid.width), min(THUMBNAIL, grid.height)
+    left = np.clip(int(centre.x) - width // 2, 0, grid.width - width)
+    return Window(int(left), int(np.clip(int(centre.y) - height // 2, 0, grid.height - height)), width, height)
+
+
+def _png(picture: Image.Image) -> str:
+    file = io.BytesIO()
+    picture.save(file, "PNG", compress_level=1)
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def _warm_up(plan: Plan) -> None:
+    with suppress(TerraDeltaError):  # the job itself will meet the same error, and report it
+        load_runtime(plan.model, plan.job.device, plan.job.full_precision)

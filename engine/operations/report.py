@@ -1,0 +1,28 @@
+"""Writing a run's report."""
+
+from pathlib import Path
+
+from ...errors import TerraDeltaError
+from ..delivery.page import report_page
+from ..events import Progress, Report, Saved, ignore
+from ..job import ReportJob
+from ..records.run import Run
+from ..results.write_errors import writing_to
+
+
+def report(job: ReportJob, report: Report = ignore) -> Saved:
+    run, out = Run.open(job.run), Path(job.out)
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise TerraDeltaError(f"{out.name} must end in .html; rename it.")
+    if out.exists() and not job.overwrite:
+        raise TerraDeltaError(f"{out} exists; choose another name, or pass --overwrite.")
+    report(Progress("Drawing the report"))
+    page, partial = report_page(run), out.with_name(f".{out.name}.partial")
+    with writing_to(out):
+        out.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_text(page, encoding="utf-8")
+            partial.replace(out)
+        finally:
+            partial.unlink(missing_ok=True)
+    return Saved(str(out))

@@ -1,0 +1,62 @@
+"""Drawing a stratified random sample of a run's pixels, for the analyst to label."""
+
+import shutil
+from contextlib import ExitStack
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from rasterio.windows import Window
+
+from ...errors import TerraDeltaError
+from ..events import Report, Saved, ignore, with_progress
+from ..job import SampleJob
+from ..records.estimate import TABLE
+from ..records.files import MASK, PROBABILITY, SAMPLE
+from ..records.run import Run
+from ..results.rasters import StoredRaster, small_cache
+from ..results.run_folder import amending, remove_results
+from ..vectors import append_rows
+
+STRATA = {"marked": 0.3, "doubtful": 0.25, "clear": 0.45}
+"""Each one's share of the sample. Most missed change is in the doubtful one, which keeps the interval narrow."""
+DOUBT = 0.1
+"""Unmarked ground is doubtful from this share of the threshold up."""
+
+
+def sample(job: SampleJob, report: Report = ignore) -> Saved:
+    """Points come in random order, so that any first part of them is a fair sample too."""
+    run, dice = Run.open(job.run, "change"), np.random.default_rng(job.seed)
+    if (run.folder / SAMPLE).exists() and not job.overwrite:
+        raise TerraDeltaError(f"{run.folder} has a sample; label that one, or pass --overwrite.")
+    with amending(run.folder) as scratch, small_cache(), ExitStack() as files:
+        mask, probability = (StoredRaster(run.folder / name, files) for name in (MASK, PROBABILITY))
+
+        def strata(window: Window) -> list[NDArray[np.bool_]]:
+            codes, doubt = mask.read(window), probability.read(window) >= DOUBT * run.record["job"]["threshold"]
+            return [codes == 1, (codes == 0) & doubt, (codes == 0) & ~doubt]
+
+        windows = list(mask.windows())
+        pixels = np.array([[part.sum() for part in strata(w)] for w in with_progress(windows, "Sampling", report)])
+        areas = pixels.reshape(-1, len(STRATA)) * np.array([[mask.grid.crop(w).pixel_area()] for w in windows])
+        present = {name: share for (name, share), area in zip(STRATA.items(), areas.sum(0), strict=True) if area}
+        points = []
+        for name, share in present.items():
+            index = list(STRATA).index(name)
+            area, wanted = areas[:, index].sum(), round(job.size * share / sum(present.values()))
+            for window, count in zip(windows, dice.multinomial(wanted, areas[:, index] / area), strict=True):
+                rows, columns = dice.choice(np.argwhere(strata(window)[index]), count).T if count else ((), ())
+                points += [
+                    (name, area, *mask.grid.crop(window).transform @ (c + 0.5, r + 0.5))
+                    for r, c in zip(rows, columns, strict=True)
+                ]
+        if not points:
+            raise TerraDeltaError("Nothing was observed in this run, so there is nothing to sample.")
+
+        names, sizes, *places = zip(*(points[index] for index in dice.permutation(len(points))), strict=True)
+        fields = {"stratum": np.array(names, object), "stratum_area": np.array(sizes)}
+        blank = {name: np.full(len(points), "", object) for name in ("label", "note")}
+        append_rows(scratch / SAMPLE, TABLE, fields | blank, shapely.points(*places), mask.grid.crs, "Point")
+        remove_results(run.folder, (SAMPLE,))
+        shutil.move(scratch / SAMPLE, run.folder / SAMPLE)
+    return Saved(str(run.folder / SAMPLE))

@@ -1,0 +1,121 @@
+"""Fine-tuning a run's model on the ground that the analyst has checked."""
+
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import torch
+from rasterio.windows import Window
+
+from ...errors import TerraDeltaError
+from ...models import int8
+from ...models.card import Card
+from ...models.catalog import claim_name
+from ...models.weights import load_network, save_model
+from ..events import Progress, Report, Taught, ignore, with_progress
+from ..inference.devices import pick_device
+from ..job import TeachJob
+from ..plan import Plan, replan
+from ..records.run import Run
+from ..results.frame import box_of
+from ..results.write_errors import writing_to
+from ..review.judged import Verdicts
+from ..review.shapes import Reference, Shapes, blocks
+from ..training.change.course import ChangeCourse
+from ..training.change.crops import Pool
+from ..training.change.scenes import Scene, as_tensor
+from ..training.recipe import Recipe, seeded
+from ..training.trainer import Trainer
+
+BLOCK = 256
+"""Side of the squares into which checked ground is divided, in the network's pixels."""
+MOST_BLOCKS, HOLD_OUT_EVERY = 600, 5
+
+
+def teach(job: TeachJob, report: Report = ignore) -> Taught:
+    run = Run.open(job.run, "change")
+    folder = claim_name(job.name, Path(job.out) if job.out else None)
+    with ExitStack() as files:
+        report(Progress("Reading the imagery"))
+        plan = replan(run, files, same_weights=False)
+        if not plan.model.card.learned:
+            raise TerraDeltaError(f"{plan.model.card.name} has nothing to train; detect with a network first.")
+        training, held_out = _split(_checked_scenes(job, run, plan, report))
+
+    parent = plan.model.card
+    card = replace(parent, name=job.name, title=job.name, threshold=run.record["job"]["threshold"])
+    crop = round(160 / card.network.get("scale", 1) / 32) * 32
+    recipe = Recipe({}, crop=crop, batch=6, muon=True, learning_rate=1e-3, warmup=0.08, zoom=(0.8, 1.25), jitter=0.7)
+    course = ChangeCourse([Pool(training)], held_out, card, recipe)
+    torch.manual_seed(recipe.seed)
+    trainer = Trainer(load_network(plan.model), course, recipe, pick_device(job.device))
+    network = trainer.network
+    before = course.validate(network)
+    _train_for(trainer, job.seconds, report)
+
+    report(Progress("Scoring", 1.0))
+    after = course.validate(network.eval())
+    int8.calibrate(network, [])  # the parent's ranges no longer hold, and so little ground cannot prove new ones
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        path = save_model(network, _described(card, parent, run, after), claim_name(job.name, folder))
+    return Taught(str(path), job.name, before, after, len(training), len(held_out))
+
+
+def _checked_scenes(job: TeachJob, run: Run, plan: Plan, report: Report) -> list[Scene]:
+    grid, unknown = plan.grid, Shapes([])
+    if job.reference is None:
+        changed, checked = (Shapes.on_map(shapes, grid) for shapes in Verdicts(run).truth())
+    else:
+        reference = Reference(job.reference, grid)
+        changed, unknown = reference.changed, reference.unknown
+        checked = Shapes.of_area(job.area, grid) if job.area else Shapes([plan.area])
+    side = round(BLOCK / plan.model.card.network.get("scale", 1))
+    windows = [window for window in blocks(grid, side) if len(checked.near(box_of(window)))]
+    seeded(0).shuffle(windows)
+
+    scenes: list[Scene] = []
+    for window in with_progress(windows[:MOST_BLOCKS], "Reading the checked ground", report):
+        whole = Window(window.col_off, window.row_off, side, side)
+        before, after = plan.read(whole)
+        known = checked.draw(whole) & ~unknown.draw(whole) & before.valid & after.valid
+        if known[::8, ::8].any():
+            masks = map(torch.from_numpy, (changed.draw(whole), known))
+            scenes.append(Scene(as_tensor(before.values), as_tensor(after.values), *masks))
+    return scenes
+
+
+def _split(scenes: list[Scene]) -> tuple[list[Scene], list[Scene]]:
+    """Whole blocks are held out, evenly from those with much change to those with none."""
+    changed = np.array([int((scene.truth & scene.known).sum()) for scene in scenes])
+    if np.count_nonzero(changed) < 2 or all(scene.truth[scene.known].all() for scene in scenes):
+        raise TerraDeltaError(
+            "Too little is checked: teaching needs real changes in two places well apart, and some unchanged ground. "
+            "Accept and reject more changes, or mark a larger area as checked."
+        )
+    ranked = [scenes[index] for index in np.argsort(-changed, kind="stable")]
+    return [scene for rank, scene in enumerate(ranked) if rank % HOLD_OUT_EVERY != 1], ranked[1::HOLD_OUT_EVERY]
+
+
+def _train_for(trainer: Trainer, seconds: float, report: Report) -> None:
+    """The schedule follows the clock, so it ends on time on any computer."""
+    started = time.perf_counter()
+    for step in count():
+        done = (time.perf_counter() - started) / seconds
+        if done >= 1 and step:
+            return
+        report(Progress("Teaching", done, seconds * (1 - done)))
+        trainer.learn(trainer.course.batches[step], done, done)
+
+
+def _described(card: Card, parent: Card, run: Run, scores: dict[str, float]) -> Card:
+    return replace(
+        card,
+        change=f"What was marked as change on {' and '.join(run.names)}.",
+        trained_on=f"Checked ground of that pair, starting from {parent.name}: {parent.trained_on}",
+        limits="It was taught on one pair, and may have lost some skill elsewhere.",
+        scores={"held-out checked ground": scores},
+    )

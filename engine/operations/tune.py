@@ -1,0 +1,47 @@
+"""A new threshold or minimum area for a finished run, from its stored probabilities."""
+
+import sqlite3
+import time
+from contextlib import ExitStack, closing
+from datetime import datetime, timedelta
+from itertools import count
+
+from ..events import Detected, Report, ignore, with_progress
+from ..job import TuneJob
+from ..records.files import ACCURACY, CHANGES, ERRORS, PROBABILITY
+from ..records.run import Run, write_record
+from ..results.changes import ChangeWriter
+from ..results.rasters import StoredRaster, small_cache
+from ..results.run_folder import amending, remove_results
+from ..results.transitions import label_changes
+from .sweep import now
+
+
+def tune(job: TuneJob, report: Report = ignore) -> Detected:
+    started, run = time.perf_counter(), Run.open(job.run, "change")
+    given = {name: value for name in ("threshold", "min_area") if (value := getattr(job, name)) is not None}
+    settings = run.record["job"] | given
+    with amending(run.folder) as scratch, small_cache(), ExitStack() as files:
+        stored = StoredRaster(run.folder / PROBABILITY, files)
+        writer = ChangeWriter(scratch, stored.grid, stored.cell, settings["threshold"], settings["min_area"], files)
+        for window in with_progress(list(stored.windows()), "Outlining the changes", report):
+            writer.add(window, stored.read(window))
+        writer.finish()
+        if covers := run.labelled_dates():
+            label_changes(scratch, covers)
+        result = run.record["result"] | {"changes": writer.count, "changed_area": round(writer.changed_area, 2)}
+        write_record(scratch, run.record | {"job": settings, "result": result, "outlined": now()}, run.folder)
+        _keep_if_edited(run)
+        remove_results(run.folder, (ERRORS, ACCURACY))  # they measured the old outlines
+    return Run.open(run.folder).outcome(time.perf_counter() - started)
+
+
+def _keep_if_edited(run: Run) -> None:
+    """Polygons that the analyst edited by hand cannot be made again, so a copy of them stays in the folder."""
+    outlined = datetime.fromisoformat(run.record.get("outlined", run.record["finished"])) + timedelta(seconds=1)
+    with closing(sqlite3.connect(run.folder / CHANGES)) as changes:
+        (stamp,) = changes.execute("SELECT max(last_change) FROM gpkg_contents").fetchone()
+        if datetime.fromisoformat(stamp) > outlined:
+            name = next(path for n in count(1) if not (path := run.folder / f"changes-edited-{n}.gpkg").exists())
+            with closing(sqlite3.connect(name)) as copy:
+                changes.backup(copy)

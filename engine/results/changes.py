@@ -1,0 +1,83 @@
+"""From probabilities to a run's mask and polygons."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from rasterio.windows import Window
+
+from ..imagery.grid import Grid
+from ..imagery.shapes import apply_affine
+from ..records.files import CHANGES, MASK
+from ..vectors import BATCH, append_rows, check_whole
+from .rasters import NOT_OBSERVED, CellRaster
+from .tracing import Change, Tracer
+
+
+class ChangeWriter:
+    """Takes cells of `grid` in reading order. Its files close with `files`."""
+
+    def __init__(
+        self, folder: Path, grid: Grid, cell: int, threshold: float, min_area: float, files: ExitStack
+    ) -> None:
+        self._path, self._grid, self._threshold, self._min_area = folder / CHANGES, grid, threshold, min_area
+        self._mask = CellRaster(folder / MASK, grid, cell, "uint8", NOT_OBSERVED, files)
+        self._tracer = Tracer()
+        self._unwritten: list[Change] = []
+        self.count, self.changed_area = 0, 0.0
+
+    def add(self, cell: Window, probability: NDArray[np.float32]) -> list[Change]:
+        """NaN is not observed. Returns the changes that this cell completed."""
+        changed = probability >= self._threshold
+        mask = changed.astype(np.uint8)
+        mask[np.isnan(probability)] = NOT_OBSERVED
+        self._mask.write(cell, mask)
+        return self._take(self._tracer.add(cell, changed, probability, self._grid.crop(cell).pixel_area()))
+
+    def finish(self) -> None:
+        self._take(self._tracer.finish())
+        self._write_polygons()
+        check_whole(self._path, "changes", self.count)
+        self._mask.finish()
+
+    def _take(self, changes: list[Change]) -> list[Change]:
+        kept = [change for change in changes if change.area >= self._min_area]
+        self._erase([change.outline() for change in changes if change.area < self._min_area])
+        self.count += len(kept)
+        self.changed_area += sum(change.area for change in kept)
+        self._unwritten += kept
+        if len(self._unwritten) >= BATCH:
+            self._write_polygons()
+        return kept
+
+    def _erase(self, outlines: list[shapely.Polygon]) -> None:
+        """Take changes that are too small out of the mask, so that mask and polygons agree."""
+        for outline in outlines:
+            left, top, right, bottom = map(int, outline.bounds)
+            window = Window(left, top, right - left, bottom - top)
+            rows, columns = np.ogrid[top:bottom, left:right]
+            mask = self._mask.read(window)
+            mask[shapely.contains_xy(outline, columns + 0.5, rows + 0.5)] = 0
+            self._mask.write(window, mask)
+
+    def _write_polygons(self) -> None:
+        changes, self._unwritten = self._unwritten, []
+        append_rows(self._path, "changes", measures(changes, self._grid), on_map(changes, self._grid), self._grid.crs)
+
+
+def on_map(changes: list[Change], grid: Grid) -> NDArray[Any]:
+    outlines = np.array([change.outline() for change in changes], object)
+    return shapely.orient_polygons(apply_affine(outlines, grid.transform))
+
+
+def measures(changes: list[Change], grid: Grid) -> dict[str, NDArray[Any]]:
+    totals = [(change.pixels, change.area, change.probability_sum) for change in changes]
+    pixels, area, probability = np.array(totals, np.float64).reshape(-1, 3).T
+    return {
+        "area_m2": area.round(2) if grid.crs else np.full_like(area, np.nan),
+        "confidence": (probability / pixels).round(3),
+        "pixels": pixels.astype(np.int64),
+    }

@@ -1,0 +1,1 @@
+"""Checking a run: verdicts, reference layers and samples."""

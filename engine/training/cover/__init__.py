@@ -1,0 +1,1 @@
+"""What is particular to training and scoring land-cover classifiers."""

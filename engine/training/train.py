@@ -1,0 +1,69 @@
+"""Training a model: from a data set and a recipe to a card and weights."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from torch import distributed
+
+from ...errors import TerraDeltaError
+from ...models.card import Card
+from ...models.catalog import Model
+from ...models.weights import build_network, inherit_weights, save_model
+from ..inference.devices import pick_device
+from .change.course import ChangeCourse
+from .cover.course import CoverCourse
+from .curves import write_curves
+from .recipe import Recipe
+from .trainer import Trainer
+
+
+def train(dataset: Path, recipe: Recipe, out: Path, device: str = "auto", start: Model | None = None) -> Path:
+    """Train a model in `out`, resuming the run that is there, and return the path of its card."""
+    card = Card.from_fields({"network": recipe.network} | recipe.card)
+    checkpoint = out / "checkpoint.pt"
+    if not checkpoint.exists() and any(out.glob(f"{card.name}.*")):
+        raise TerraDeltaError(f"{out} already holds a model called {card.name}; choose another --out folder.")
+    course = ChangeCourse.on_dataset(dataset, card, recipe) if card.finds_change else CoverCourse(dataset, card, recipe)
+
+    torch.manual_seed(recipe.seed)
+    network = build_network(course.card, recipe.imagenet and not start and not checkpoint.exists())
+    if isinstance(course, CoverCourse):
+        course.standardise(network)
+    if start:
+        inherit_weights(network, course.card, start)
+    out.mkdir(parents=True, exist_ok=True)
+    with _own_device(device) as own:
+        trainer = Trainer(network, course, recipe, own)
+        if checkpoint.exists():
+            trainer.restore(checkpoint)
+        for _ in trainer.rounds():
+            trainer.save(checkpoint)
+            write_curves(trainer.history, out)
+    if trainer.rank == 0:
+        write_curves(trainer.history, out)  # a finished run may have come from a machine that could not draw them
+        card, scores = course.finish(network.eval())
+        save_model(network, replace(card, scores={f"{dataset.resolve().name}/val": scores}), out)
+    return out / f"{card.name}.json"
+
+
+@contextmanager
+def _own_device(name: str) -> Iterator[torch.device]:
+    """This process's device. Under torchrun, the process is in its group meanwhile."""
+    device = pick_device(name)
+    if not distributed.is_torchelastic_launched():
+        yield device
+        return
+    if device.type == "cuda":
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(device)
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    torch.manual_seed(torch.initial_seed() + distributed.get_rank())  # or dropout would be the same in each
+    try:
+        yield device
+        distributed.barrier()
+    finally:
+        distributed.destroy_process_group()

@@ -1,0 +1,188 @@
+"""Tuning, verdicts, measuring and teaching."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+import shapely
+from scipy import ndimage
+from support import Run, features, read, run, write
+
+from terradelta import api
+from terradelta.engine.confusion import Confusion
+from terradelta.engine.demo.synthetic import TRANSFORM
+from terradelta.engine.imagery.shapes import apply_affine
+from terradelta.engine.job import SampleJob
+from terradelta.engine.operations.sample import sample
+from terradelta.engine.records import run as records
+from terradelta.engine.records.estimate import Stratum, estimate_area, read_estimate
+from terradelta.engine.records.verdicts import verdict_on
+from terradelta.engine.review.judged import Verdicts
+from terradelta.engine.vectors import append_rows
+from terradelta.errors import TerraDeltaError
+from terradelta.models.catalog import find_model
+
+
+def pixel_box(*bounds):
+    return apply_affine(shapely.box(*bounds), TRANSFORM)
+
+
+def verdicts_of(result):
+    return [v for rows in Verdicts(records.Run.open(result.folder)).changes() for v in rows.fields["verdict"]]
+
+
+@pytest.mark.parametrize(("threshold", "min_area"), [(0.2, 0), (0.9, 120)])
+def test_tuning_gives_what_detecting_would(suburb, own_run, tmp_path, threshold, min_area):
+    fresh = run(suburb.before, suburb.after, tmp_path / "fresh", threshold=threshold, min_area=min_area)
+    api.assess(own_run.folder, suburb.truth_file)
+    api.tune(own_run.folder, threshold=threshold)
+    api.tune(own_run.folder, min_area=min_area)
+    np.testing.assert_array_equal(own_run.mask, fresh.mask)
+    assert shapely.equals(own_run.changes[0], fresh.changes[0]).all()
+    assert own_run.record["result"] == fresh.record["result"]
+    assert {path.name for path in own_run.folder.iterdir()} == {path.name for path in fresh.folder.iterdir()}
+
+
+def test_tuning_keeps_a_copy_of_polygons_that_were_edited_by_hand(own_run):
+    with closing(sqlite3.connect(own_run.folder / "changes.gpkg")) as package, package:
+        package.execute("DELETE FROM changes WHERE fid > 3")
+        package.execute("UPDATE gpkg_contents SET last_change = '2999-01-01T00:00:00.000Z'")
+    api.tune(own_run.folder, threshold=0.4)
+    assert len(features(own_run.folder / "changes-edited-1.gpkg", "changes")[0]) == 3
+
+
+@pytest.mark.parametrize(
+    ("overlaps", "verdict"),
+    [
+        ([(1, "rejected"), (1, "accepted")], "rejected"),
+        ([(0.4, "accepted")], "accepted"),
+        ([(0.2, "accepted"), (0.2, "missed")], "accepted"),
+        ([(0.1, "accepted")], "unreviewed"),
+        ([(0.45, "accepted"), (0.45, "rejected")], "unreviewed"),
+        ([(1, "checked")], "accepted"),
+        ([(0.5, "checked")], "unreviewed"),
+        ([(1, "checked"), (1, "rejected")], "rejected"),
+        ([(1, "checked"), (1, "unreviewed")], "accepted"),
+    ],
+)
+def test_which_verdict_holds(overlaps, verdict):
+    assert verdict_on([(share, given, "") for share, given in overlaps])[0] == verdict
+
+
+def test_verdicts_survive_a_new_threshold(own_run):
+    shapes = own_run.changes[0][np.argsort(-own_run.changes[1]["confidence"])]
+    own_run.judge("accepted", shapes[:5])
+    own_run.judge("rejected", shapes[4:7])
+    for threshold in (0.1, 0.9):
+        api.tune(own_run.folder, threshold=threshold)
+        assert [verdicts_of(own_run).count(verdict) for verdict in ("accepted", "rejected")] == [4, 3]
+
+
+def test_only_checked_ground_is_known(own_run):
+    shapes, drawn, area = own_run.changes[0], pixel_box(2, 2, 20, 20), pixel_box(0, 0, 1024, 400)
+    own_run.judge("rejected", shapes[:1])
+    own_run.judge("missed", [drawn])
+    own_run.judge("checked", [area])
+    changed, known = map(shapely.union_all, Verdicts(records.Run.open(own_run.folder)).truth())
+    inside = [shape for shape in shapes[1:] if (shape & area).area >= 0.9 * shape.area]
+    assert changed.equals(shapely.union_all([drawn, *inside]))
+    assert known.contains(shapes[0])
+    assert (known - area).area == 0
+
+
+@pytest.mark.parametrize("form", ["raster", "raster with nodata 0", "polygons"])
+def test_measuring_against_a_reference(own_run, suburb, tmp_path, form):
+    truth, (shapes, _) = own_run.mask == 1, own_run.changes
+    patches, count = ndimage.label(truth)
+    truth[patches == 1], truth[2:12, 2:12] = False, True
+    reference = write(tmp_path / "truth.tif", truth[None].astype(np.uint8), nodata=0 if "0" in form else None)
+    if form == "polygons":
+        row, column = np.argwhere(patches == 1)[0]
+        kept = shapes[~shapely.intersects_xy(shapes, *TRANSFORM @ (column + 0.5, row + 0.5))]
+        reference = api.Area(shapely.MultiPolygon([*kept, pixel_box(2, 2, 12, 12)]).wkt, "EPSG:32614")
+
+    result = api.assess(own_run.folder, reference)
+    assert result.scores == Confusion.count(own_run.mask == 1, truth).scores()
+    assert (result.found, result.missed, result.false_alarms) == (count - 1, 1, 1)
+    np.testing.assert_array_equal(read(own_run.folder / "errors.tif")[0], 2 * truth + own_run.mask)
+    lower = api.assess(own_run.folder, reference, aoi=api.Area(pixel_box(0, 600, 1024, 1024).wkt))
+    assert (lower.scores["f1"], lower.missed, lower.false_alarms) == (100, 0, 0)
+    assert 0 < lower.found < result.found
+
+
+def test_a_reference_elsewhere_is_refused(own_run, tmp_path):
+    far = write(tmp_path / "far.tif", np.ones((1, 9, 9), np.uint8), crs="EPSG:32615")
+    for reference in (far, api.Area(shapely.box(0, 0, 9, 9).wkt, "EPSG:32614")):
+        with pytest.raises(TerraDeltaError, match=r"share no|lies outside"):
+            api.assess(own_run.folder, reference)
+
+
+@pytest.mark.parametrize(
+    ("hits", "hectares", "margin"),
+    [((66, 0, 1, 2), 21158, 6158), ((0, 55, 0, 1), 11686, 3756), ((5, 8, 153, 9), 285770, 15510)],
+)
+def test_the_worked_example_of_olofsson_et_al(hits, hectares, margin):
+    """Deforestation, forest gain and stable forest, in section 5 of the paper. A pixel is 0.09 ha."""
+    strata = zip((200_000, 150_000, 3_200_000, 6_450_000), (75, 75, 165, 325), hits, strict=True)
+    estimate = estimate_area([Stratum(pixels * 0.09, labelled, changed) for pixels, labelled, changed in strata])
+    assert (estimate.area, estimate.margin) == pytest.approx((hectares, margin), abs=1)
+
+
+def test_a_labelled_sample_brackets_the_true_area(own_run, suburb):
+    api.tune(own_run.folder, threshold=0.95)
+    path = Path(sample(SampleJob(str(own_run.folder), 600, seed=0)).path)
+    assert read_estimate(path) is None
+    points, fields = features(path, "sample")
+    columns, rows = np.floor(~TRANSFORM @ shapely.get_coordinates(points).T).astype(int)
+    assert ((own_run.mask[rows, columns] == 1) == (fields["stratum"] == "marked")).all()
+    assert len(set(fields["stratum"][:20])) == 3
+
+    fields["label"] = np.where(suburb.truth[rows, columns], "changed", "unchanged").astype(object)
+    path.unlink()
+    append_rows(path, "sample", fields, points, geometry_type="Point")
+    estimate = read_estimate(path)
+    assert abs(estimate.area - suburb.truth.sum() / 4) < estimate.margin < 0.2 * estimate.area
+    with pytest.raises(TerraDeltaError, match="has a sample"):
+        sample(SampleJob(str(own_run.folder)))
+
+
+def test_teaching_learns_another_idea_of_change_and_leaves_the_original(own_run):
+    """Here a new house's garden is change too."""
+    original, shapes = find_model("ldgnet-buildings"), own_run.changes[0]
+    with pytest.raises(TerraDeltaError, match="Too little is checked"):
+        api.teach(own_run.folder, "mine")
+    for name, message in (("ldgnet-land", "already a model"), ("../up", "cannot name")):
+        with pytest.raises(TerraDeltaError, match=message):
+            api.teach(own_run.folder, name)
+
+    gardens = api.Area(shapely.union_all(shapely.buffer(shapes, 3)).wkt)
+    taught = api.teach(own_run.folder, "gardens", reference=gardens, minutes=0.15)
+    assert (taught.trained_blocks, taught.held_out_blocks) == (13, 3)
+    assert taught.after["recall"] > taught.before["recall"]
+    assert find_model("gardens").card.terms == original.card.terms
+    original.verify()
+
+
+def test_a_run_finds_its_imagery_after_their_folder_has_moved(street, tmp_path):
+    (tmp_path / "here").mkdir()
+    dates = [shutil.copy(path, tmp_path / "here") for path in (street.before, street.after)]
+    run(*dates, tmp_path / "here" / "runs" / "one")
+    there = (tmp_path / "here").rename(tmp_path / "there")
+    (moved,) = records.runs_in(there / "runs")
+    assert moved.job.after.path == moved.colour_bands("after")[0][0] == str(there / street.after.name)
+    assert read(api.explain(moved.folder).path).max() > 0.3
+
+
+def test_a_run_and_a_card_of_format_1_open_whole(tmp_path):
+    old = Run(shutil.copytree(Path(__file__).parents[1] / "formats" / "run-1", tmp_path / "run"))
+    assert (old.record["format"], len(old.changes[0])) == (1, old.record["result"]["changes"])
+    exported = features(api.export(old.folder, tmp_path / "out.gpkg").path, "changes")
+    assert shapely.equals(exported[0], old.changes[0]).all()
+    assert "ldgnet-buildings" in Path(api.report(old.folder, tmp_path / "r.html").path).read_text(encoding="utf-8")
+    assert api.tune(old.folder).changes == len(exported[0]) > 0
+
+    card = old.record["model"]
+    assert find_model(str(Path(__file__).parents[1] / "formats" / "card-1.json")).card.change == card["change"]

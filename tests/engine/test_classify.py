@@ -1,0 +1,133 @@
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rasterio
+import shapely
+from affine import Affine
+from hypothesis import given
+from hypothesis import strategies as st
+from support import Run, features, read, run, write
+
+from terradelta import api
+from terradelta.engine.inference.cover_runtime import guided_filter
+from terradelta.engine.inference.patches import over_patches
+from terradelta.engine.records.transitions import read_transitions, write_transitions
+from terradelta.errors import CancelledError, TerraDeltaError
+from terradelta.models.catalog import find_model
+
+CLASSES = list(find_model("wrn-b4-eca-eurosat").card.classes)
+WATER = [CLASSES.index(name) + 1 for name in ("River", "Sea, lake")]
+TEN_METRES = Affine(10, 0, 5e5, 0, -10, 4e6)
+
+
+@pytest.fixture(scope="module")
+def levels(samples, tmp_path_factory):
+    """The run folder for each place and level."""
+    files = (samples / "sentinel2_levels").glob("*_l??.tif")
+    return {file.stem: Run(Path(api.classify(file, tmp_path_factory.mktemp(file.stem)).run)) for file in files}
+
+
+def labels_of(result):
+    return read(result.folder / "labels.tif")[0]
+
+
+def sentinel2(path, values):
+    return write(path, values, transform=TEN_METRES, names=("B02", "B03", "B04"))
+
+
+@given(st.sampled_from([32, 64, 120]), st.sampled_from([288, 544]), st.sampled_from([1, 4, 8]))
+def test_patches_cover_a_tile_evenly_and_keep_their_place(patch, side, cells):
+    """The network's answer is each cell's mean, on a tile that rises from west to east."""
+    tile = np.broadcast_to(np.arange(side, dtype=np.float32), (1, side, side))
+    (blended,) = over_patches(
+        tile, patch, 50, lambda p: p.reshape(len(p), 1, cells, -1, cells, patch // cells).mean((3, 5))
+    )
+    inner = slice(patch // 2, -patch // 2)
+    assert np.ptp(blended, axis=0).max() < 1e-2
+    np.testing.assert_allclose(blended[0, inner], tile[0, 0, ::2][inner] + 0.5, atol=patch / cells / 4)
+
+
+def test_a_blurred_edge_moves_to_the_one_in_the_image():
+    guide = np.broadcast_to(np.arange(60) >= 33, (1, 60, 60)).astype(np.float32)
+    blurred = np.broadcast_to(np.clip((np.arange(60, dtype=np.float32) - 22) / 16, 0, 1), (1, 60, 60))
+    assert ((guided_filter(blurred, guide, 8) > 0.5) == guide).all()
+
+
+def test_the_two_processing_levels_agree(levels):
+    agreement = [labels_of(levels[f"{p}_l1c"]) == labels_of(levels[f"{p}_l2a"]) for p in ("282D", "433D", "637U")]
+    assert np.mean(agreement) >= 0.85
+
+
+@pytest.mark.parametrize("level", ["l1c", "l2a"])
+def test_water_is_water(levels, samples, level):
+    water = read(samples / "sentinel2_levels" / "282D_landcover.tif")[0, ::2, ::2] == 1
+    found = np.isin(labels_of(levels[f"282D_{level}"]), WATER)
+    assert found[water].mean() > 0.9
+    assert found[~water].mean() < 0.2
+
+
+def test_labels_scores_and_polygons_agree(levels):
+    result = levels["433D_l2a"]
+    with rasterio.open(result.folder / "labels.tif") as labels, rasterio.open(result.folder / "scores.tif") as scores:
+        assert (labels.res, list(scores.descriptions), scores.scales[0]) == ((20, 20), CLASSES, 0.01)
+        assert labels.colormap(1)[CLASSES.index("Forest") + 1] == (0x1B, 0x6E, 0x3A, 255)
+        top = np.take_along_axis(scores.read(), labels.read() - 1, 0)[0]
+        assert (top == scores.read().max(0)).all()
+        assert abs(scores.read().sum(0, int) - 100).max() <= 4
+        shapes, fields = features(result.folder / "labels.gpkg", "labels")
+        codes = [code for (code,) in labels.sample(shapely.get_coordinates(shapely.point_on_surface(shapes)))]
+    assert [CLASSES[code - 1] for code in codes] == list(fields["class"])
+    assert shapely.is_valid(shapes).all()
+    assert fields["pixels"].sum() == top.size
+    assert "<Category>Sea, lake</Category>" in (result.folder / "labels.tif.aux.xml").read_text()
+
+
+def test_an_area_and_a_resumed_run_give_the_whole_scenes_labels(samples, tmp_path):
+    def cancel(event):
+        if event.fraction:
+            raise CancelledError("Cancelled.")
+
+    values = np.tile(read(samples / "sentinel2_levels" / "637U_l2a.tif")[1:4], 4)[:, :201, :701]
+    image = sentinel2(tmp_path / "wide.tif", values)
+    with pytest.raises(CancelledError):
+        api.classify(image, tmp_path / "whole", progress=cancel)
+    api.classify(image, tmp_path / "whole")
+    api.classify(image, tmp_path / "part", aoi=api.Area(shapely.box(505200, 3999000, 506000, 4e6).wkt))
+    whole, part = Run(tmp_path / "whole"), labels_of(Run(tmp_path / "part"))
+    assert (whole.record["timings"]["tiles_resumed"], labels_of(whole).shape) == (1, (101, 351))
+    assert (part[:, :4] == 255).all()
+    np.testing.assert_array_equal(part[:, 4:], labels_of(whole)[:50, 260:300])
+
+
+def test_imagery_that_does_not_fit_is_refused(street, samples, tmp_path):
+    for image in (street.after, samples / "landsat_taizhou" / "2000TM"):
+        with pytest.raises(TerraDeltaError, match="No model fits"):
+            api.classify(image, tmp_path / "run")
+    with pytest.raises(TerraDeltaError, match="does not label land cover"):
+        api.classify(street.after, tmp_path / "run", model="irmad")
+    with pytest.raises(TerraDeltaError, match="does not find changes"):
+        run(street.before, street.after, tmp_path / "run", model="wrn-b4-eca-eurosat")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_flood_is_labelled_and_a_pond_and_a_ditch_are_not(samples, tmp_path):
+    before = read(samples / "sentinel2_levels" / "637U_l2a.tif")[1:4]
+    after, water = before.copy(), np.array([520, 450, 260], np.uint16)[:, None, None]
+    after[:, 20:100, 20:100] = after[:, 200:208, 40:48] = after[:, 14:214, 180:183] = water
+    before[:, 200:208, 40:48] = before[:, 14:214, 180:183] = before[:, 20:100, 20:100] = 2500
+    result = run(sentinel2(tmp_path / "a.tif", before), sentinel2(tmp_path / "b.tif", after), tmp_path / "run")
+    largest, *others = result.changes[1]["class_after"][np.argsort(-result.changes[1]["pixels"])]
+    assert (largest, set(others)) == ("Sea, lake", {None})
+    assert sum(row["area_m2"] for row in read_transitions(result.folder)) == pytest.approx(706400, rel=0.02)
+
+    api.tune(result.folder, min_area=100_000)
+    assert list(result.changes[1]["class_after"]) == ["Sea, lake"]
+    assert len(read_transitions(result.folder)) == 1
+
+
+def test_a_class_name_stays_text_in_a_spreadsheet(tmp_path):
+    write_transitions(tmp_path, [("=1+1", "Sea, lake", 1, 5)])
+    with (tmp_path / "transitions.csv").open(encoding="utf-8-sig") as file:
+        assert list(csv.reader(file))[1] == ["'=1+1", "Sea, lake", "1", "5"]
