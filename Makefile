@@ -1,7 +1,7 @@
 BIN := .venv/bin
 ENV := .venv/ready
 
-.PHONY: demo test lint env qgis desktop bench bench-network
+.PHONY: demo test lint env qgis desktop zip translations bench bench-network
 
 demo: $(ENV) qgis
 	$(BIN)/python -m terradelta.engine.demo demo
@@ -15,6 +15,16 @@ lint: $(ENV)
 	$(BIN)/ruff format --check
 	cd .venv/source && ../bin/mypy --config-file ../../pyproject.toml --package terradelta
 	PYTHONPATH=.venv/source $(BIN)/lint-imports --no-cache
+	$(BIN)/flake8 --select=QGS4 plugin ui
+
+zip: $(ENV)
+	@scripts/make-zip dist
+
+# make translations TO=de
+translations: qgis
+	mkdir -p resources/i18n
+	.qgis/bin/pylupdate5 $$(find plugin ui -name '*.py') -ts resources/i18n/terradelta_$(TO).ts
+	.qgis/bin/lrelease resources/i18n/*.ts
 
 bench: $(ENV) desktop
 	$(BIN)/python -m terradelta.benchmarks.compare $(ARGS)

@@ -15,7 +15,7 @@ from rasterio.features import shapes
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
-from ..engine.results.files import CHANGES, MASK
+from ..engine.records.files import CHANGES, MASK
 from ..engine.vectors import append_rows
 from ..models.catalog import Model
 from .scenes import Scene

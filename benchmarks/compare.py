@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from ..engine.inference.runtime import CORES, load_runtime
 from ..engine.job import DEVICES
-from ..engine.results.files import MASK
+from ..engine.records.files import MASK
 from .baselines import export_onnx
 from .contender import MODEL, PARTS
 from .network import floor_seconds_per_pixel

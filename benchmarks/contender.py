@@ -9,11 +9,11 @@ import sys
 from pathlib import Path
 from time import perf_counter
 
-from ..engine.detect import detect
 from ..engine.events import Event, Found
 from ..engine.inference.runtime import load_runtime, resolve_device
 from ..engine.job import DetectJob, Image
-from ..engine.results.run_folder import read_record
+from ..engine.operations.detect import detect
+from ..engine.records.run import Run
 from ..models.catalog import find_model
 from .baselines import like_deepness, like_geoai
 from .scenes import Scene
@@ -34,7 +34,7 @@ def time_ours(scene: Scene, out: Path, device: str, full_precision: bool) -> dic
 
     started = perf_counter()
     result = detect(job, report)
-    seconds, timings = perf_counter() - started, read_record(out)["timings"]
+    seconds, timings = perf_counter() - started, Run.open(out).record["timings"]
     figures = {"seconds": seconds, "first": found_at[0] - started, "polygons": result.changes}
     return figures | {part: timings[f"{part}_cpu"] for part in PARTS}
 

@@ -40,7 +40,7 @@ def time_run(dock: Any) -> dict[str, float]:
     project = QgsProject.instance()
     seconds_until(lambda: not utils.iface.mapCanvas().isDrawing())
     layers, started, stalls = project.count(), perf_counter(), [0.0]
-    dock.run.detect.click()
+    dock.choices.start.click()
     seconds_until(lambda: project.count() > layers, stalls)
     first = perf_counter() - started
     seconds_until(lambda: not dock.session.busy, stalls)
@@ -60,9 +60,9 @@ def measure() -> dict[str, float]:
         open_scene(dock, paths)
         runs = sorted((time_run(dock) for _ in range(3)), key=lambda run: run["click to layers"])
         figures.update({f"{name} px, {figure}": seconds for figure, seconds in runs[1].items()})
-    dock.run.detect.click()
-    seconds_until(lambda: dock.run.bar.value() > 20)
-    dock.run.cancel.click()
+    dock.choices.start.click()
+    seconds_until(lambda: dock.progress.bar.value() > 20)
+    dock.progress.cancel.click()
     return {**figures, "cancel": seconds_until(lambda: not dock.session.busy)}
 
 

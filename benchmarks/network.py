@@ -58,7 +58,7 @@ def main() -> None:
         before, after = pairs(batch), pairs(batch)
         ways: dict[str, Callable[..., torch.Tensor]] = {"eager": network}
         if cuda:
-            ways["CUDA graph"] = CudaGraph(network, before)
+            ways["CUDA graph"] = CudaGraph(network, before, after)
         for name, way in ways.items():
             print(f"batch {batch}, {name}: {batch / seconds_per_call(partial(way, before, after)):,.0f} pairs/s")
 

@@ -12,10 +12,10 @@ from rasterio.enums import Resampling
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
+from ..engine.confusion import Confusion
 from ..engine.demo import SAMPLE
 from ..engine.demo.synthetic import CRS, TRANSFORM
 from ..engine.imagery.raster import Raster
-from ..engine.training.scores import Confusion
 
 FOLDER = Path("build/bench").resolve()
 LAYOUT = {"tiled": True, "compress": "deflate", "predictor": 2, "zlevel": 1, "num_threads": 2, "bigtiff": "if_safer"}

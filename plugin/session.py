@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import shutil
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Callable
@@ -11,13 +11,20 @@ from typing import Callable
 from qgis.core import QgsApplication, QgsProject
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
-from ..engine.events import Detected, Event, Failed, Found, Outcome, Preview
-from ..engine.job import ExportJob
+from ..engine.events import Assessed, Classified, Detected, Event, Explained, Failed, Found, Outcome, Preview
+from ..engine.job import AssessJob, ExplainJob, Job
+from ..engine.records.files import ERRORS, EXPLAINED_PLACES, GRADCAM
+from ..engine.records.layers import Layer, stock_style
+from ..engine.records.run import Run
 from ..errors import TerraDeltaError
-from .client import Engine
-from .layers import LiveOutlines, add_run
-from .order import Order, runs_folder
+from .choices.order import Order, runs_folder, unused_folder
+from .engine.client import Engine
+from .i18n import tr
+from .runs.layers import add_layer, remove_layers, show_run
+from .runs.live import LiveOutlines
 from .task import Task
+
+OnEnd = Callable[["Outcome | None"], None]
 
 
 class Session(QObject):
@@ -49,7 +56,7 @@ class Session(QObject):
     def preview(self, order: Order) -> None:
         """Only the latest order is answered."""
         self.drop_preview()
-        self._preview = task = Task("TerraDelta: reading the imagery", partial(order.preview, self.engine), True)
+        self._preview = task = Task(tr("reading the imagery"), partial(order.preview, self.engine), True)
         self._launch(task, lambda outcome: self._show_preview(task, outcome))
 
     def drop_preview(self) -> None:
@@ -57,18 +64,35 @@ class Session(QObject):
         if stale:
             stale.cancel()
 
-    def detect(self, order: Order) -> None:
-        title = f"Changes: {order.before.image.name} → {order.after.image.name}"
-        self._start(Task("TerraDelta: detecting changes", partial(order.detect, self.engine, runs_folder())), title)
+    def make_run(self, order: Order) -> None:
+        doing = tr("detecting changes") if len(order.dates) == 2 else tr("labelling land cover")
+        self.start(doing, partial(order.run, self.engine, runs_folder(), None))
 
-    def export(self, job: ExportJob) -> None:
-        def work(task: Task) -> Outcome:
-            try:
-                return self.engine.run("export", job, task.report, task.isCanceled)
-            finally:
-                shutil.rmtree(job.scratch, ignore_errors=True)
+    def repeat(self, run: Run) -> None:
+        """The same job into a new folder, with the imagery and the model as they are now."""
+        self.perform(tr("repeating a run"), replace(run.job, out=str(unused_folder(run.folder)), overwrite=False))
 
-        self._start(Task("TerraDelta: exporting", work))
+    def perform(self, doing: str, job: Job | Callable[[], Job], on_end: OnEnd | None = None) -> None:
+        """`job` may be a function that makes it, to be called on the task's thread."""
+        self.start(doing, lambda task: self.engine.run(job() if callable(job) else job, task), on_end)
+
+    def explain(self, job: ExplainJob) -> None:
+        remove_layers(Path(job.run, EXPLAINED_PLACES if job.place else GRADCAM))
+        self.perform(tr("explaining"), job)
+
+    def assess(self, run: Run, job: Callable[[], AssessJob]) -> None:
+        remove_layers(run.folder / ERRORS)
+        self.perform(tr("measuring accuracy"), job)
+
+    def prepare(self, job: Job) -> None:
+        """Run a job whose only purpose is to make the next one quick."""
+        self._launch(Task(tr("preparing"), partial(self.engine.run, job), True), lambda outcome: None)
+
+    def start(self, doing: str, work: Callable[[Task], Outcome], on_end: OnEnd | None = None) -> None:
+        self._job = task = Task(doing, work)
+        task.reported.connect(self._relay)
+        self.started.emit()
+        self._launch(task, partial(self._finish, on_end))
 
     def cancel(self) -> None:
         if self._job:
@@ -83,13 +107,7 @@ class Session(QObject):
         self.engine.close()
         self._live.remove()
 
-    def _start(self, task: Task, title: str = "") -> None:
-        self._job = task
-        task.reported.connect(self._relay)
-        self.started.emit()
-        self._launch(task, partial(self._finish, title))
-
-    def _launch(self, task: Task, on_end: Callable[[Outcome | None], None]) -> None:
+    def _launch(self, task: Task, on_end: OnEnd) -> None:
         self._tasks.add(task)  # or Python would collect it while QGIS runs it
         task.ended.connect(lambda _: self._tasks.discard(task))
         task.ended.connect(on_end)
@@ -103,11 +121,13 @@ class Session(QObject):
         else:
             self.progressed.emit(event)
 
-    def _finish(self, title: str, outcome: Outcome | None) -> None:
+    def _finish(self, on_end: OnEnd | None, outcome: Outcome | None) -> None:
         self._job = None
         self._live.remove()
-        if isinstance(outcome, Detected):
-            add_run(Path(outcome.run), title)
+        if on_end:
+            on_end(outcome)
+        else:
+            show_outcome(outcome)
         self.ended.emit(outcome)
 
     def _show_preview(self, task: Task, outcome: Outcome | None) -> None:
@@ -115,3 +135,15 @@ class Session(QObject):
             self._preview = None
             if outcome:
                 self.previewed.emit(Preview(outcome.message) if isinstance(outcome, Failed) else outcome)
+
+
+def show_outcome(outcome: Outcome | None) -> None:
+    """Put on the map what a job made."""
+    if isinstance(outcome, (Detected, Classified, Assessed)):
+        show_run(Run.open(outcome.run), ["errors"])
+    elif isinstance(outcome, Explained):
+        run = Run.open(outcome.run)
+        show_run(run)
+        remove_layers(Path(outcome.path))
+        title = tr("Grad-CAM: {name}").format(name=outcome.class_name)
+        add_layer(run, Layer("gradcam", Path(outcome.path), stock_style("gradcam")), title)

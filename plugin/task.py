@@ -3,14 +3,33 @@
 from __future__ import annotations
 
 import traceback
-from typing import Callable
+from collections import deque
+from typing import Callable, Protocol
 
-from qgis.core import QgsRasterBlockFeedback, QgsTask
+from qgis.core import Qgis, QgsMessageLog, QgsRasterBlockFeedback, QgsTask
 from qgis.PyQt.QtCore import pyqtSignal
 
 from ..engine.events import Event, Failed, Outcome, Progress
 from ..errors import TerraDeltaError
-from .client import log
+from ..redact import redact
+from .i18n import tr
+
+RECENT_LOG: deque[str] = deque(maxlen=60)
+
+
+def log(text: str) -> None:
+    RECENT_LOG.append(redact(text))
+    QgsMessageLog.logMessage(redact(text), "TerraDelta", Qgis.MessageLevel.Info)
+
+
+class Watcher(Protocol):
+    """Whoever follows a job and may stop it: a task, or Processing."""
+
+    feedback: QgsRasterBlockFeedback
+
+    def report(self, event: Event) -> None: ...
+
+    def isCanceled(self) -> bool: ...
 
 
 class Task(QgsTask):
@@ -19,12 +38,12 @@ class Task(QgsTask):
     reported = pyqtSignal(object)
     ended = pyqtSignal(object)
 
-    def __init__(self, description: str, work: Callable[[Task], Outcome], background: bool = False) -> None:
+    def __init__(self, doing: str, work: Callable[[Task], Outcome], background: bool = False) -> None:
         # The dock announces outcomes itself. QGIS 3.22 can neither silence nor hide a task.
         flags = QgsTask.Flag.CanCancel | getattr(QgsTask.Flag, "Silent", QgsTask.Flag.CanCancel)
         if background:
             flags |= QgsTask.Flag.CancelWithoutPrompt | getattr(QgsTask.Flag, "Hidden", flags)
-        super().__init__(description, flags)
+        super().__init__(f"TerraDelta: {doing}", flags)
         self.feedback = QgsRasterBlockFeedback()
         self._work = work
         self._outcome: Outcome | None = None
@@ -42,7 +61,9 @@ class Task(QgsTask):
             self._outcome = None if self.isCanceled() else Failed(str(error))
         except Exception as error:
             log(traceback.format_exc())
-            self._outcome = Failed(f"An unexpected {type(error).__name__} occurred; see the TerraDelta log.")
+            self._outcome = Failed(
+                tr("An unexpected {} occurred; see the TerraDelta log.").format(type(error).__name__)
+            )
         return False
 
     def cancel(self) -> None:

@@ -1,4 +1,4 @@
-"""Starts the real QGIS desktop under Xvfb, which runs the tests in desktop/ against the loaded plugin."""
+"""Starts the real QGIS desktop under Xvfb, which installs the ZIP and runs the tests in desktop/ against it."""
 
 import json
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 from support import read, write
+from wheelhouse import make_wheelhouse
 
 ROOT = Path(__file__).parents[1]
 
@@ -26,15 +27,18 @@ def test_the_plugin_in_the_desktop_and_that_closing_qgis_ends_the_engine(suburb,
         "python": sys.executable,
         "root": str(ROOT),
         "out": str(tmp_path),
+        "zip": subprocess.check_output([ROOT / "scripts" / "make-zip", tmp_path], text=True).strip(),
+        "wheels": os.environ.get("DESKTOP_WHEELS")
+        or str(make_wheelhouse(tmp_path / "wheels", ROOT / "pyproject.toml")),
     }
     qgis = [ROOT / "scripts" / "qgis", tmp_path, "--code", ROOT / "tests" / "desktop" / "inside_qgis.py"]
     desktop = subprocess.Popen(
         ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1440x900x24", *qgis],
-        env=os.environ | {"TERRADELTA_TEST": json.dumps(given), "QT_QPA_PLATFORM": "xcb"},
+        env=os.environ | {"TERRADELTA_TEST": json.dumps(given), "QT_QPA_PLATFORM": "xcb", "NO_LINK": "1"},
         start_new_session=True,
     )
     try:
-        desktop.wait(timeout=360)
+        desktop.wait(timeout=480)
         outcome = json.loads((tmp_path / "outcome.json").read_text())
         with suppress(psutil.NoSuchProcess):
             engine = psutil.Process(outcome["engine"])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
 from qgis.core import QgsProject, QgsRasterLayer
@@ -10,15 +9,14 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface, plugins
 
-from ..engine.results.files import RECORD
-from ..plugin.layers import add_run
+from ..engine.records.run import Run
+from ..plugin.runs.layers import show_run
 
 
 def show_demo(run: Path) -> None:
-    job = json.loads((run / RECORD).read_bytes())["job"]
-    for date in ("before", "after"):
-        QgsProject.instance().addMapLayer(QgsRasterLayer(job[date]["path"], job[date]["name"]))
-    add_run(run, "Changes: demo")
+    for image in Run.open(run).job.images.values():
+        QgsProject.instance().addMapLayer(QgsRasterLayer(image.path, image.name))
+    show_run(Run.open(run))
     plugins["terradelta"].show_dock()
     window = iface.mainWindow()
     window.resize(1366, 768)

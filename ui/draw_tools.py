@@ -17,6 +17,26 @@ def outline_band(canvas: QgsMapCanvas) -> QgsRubberBand:
     return band
 
 
+class ToolLoan:
+    """Puts one of our tools on the map, and later brings back the analyst's."""
+
+    def __init__(self, canvas: QgsMapCanvas) -> None:
+        self._canvas = canvas
+        self._ours: QgsMapTool | None = None
+        self._theirs: QgsMapTool | None = None
+
+    def lend(self, tool: QgsMapTool) -> None:
+        self.give_back()
+        self._ours, self._theirs = tool, self._canvas.mapTool()
+        self._canvas.setMapTool(tool)
+
+    def give_back(self) -> None:
+        if self._ours is not None and self._canvas.mapTool() is self._ours:
+            self._canvas.unsetMapTool(self._ours)
+            if self._theirs:
+                self._canvas.setMapTool(self._theirs)
+
+
 class DrawTool(QgsMapTool):
     """Sketches on `band`, and emits the finished polygon in the map's CRS. Escape starts over."""
 

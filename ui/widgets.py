@@ -2,10 +2,27 @@
 
 from __future__ import annotations
 
-from qgis.core import Qgis, QgsMapLayerProxyModel
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Callable
+
+from qgis.core import Qgis, QgsApplication, QgsMapLayerProxyModel, QgsProject
 from qgis.gui import QgsCollapsibleGroupBoxBasic, QgsMapLayerComboBox
 from qgis.PyQt.QtCore import QModelIndex, Qt
-from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QLabel, QSizePolicy, QWidget
+from qgis.PyQt.QtWidgets import (
+    QAbstractButton,
+    QComboBox,
+    QFileDialog,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QMenu,
+    QPushButton,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 # QGIS 3.34 moved these.
 LAYER_KIND = getattr(Qgis, "LayerFilter", None) or QgsMapLayerProxyModel.Filter
@@ -56,6 +73,52 @@ def row(*widgets: QWidget) -> QWidget:
     for widget in widgets:
         layout.addWidget(widget)
     return holder
+
+
+def column(*widgets: QWidget, margin: int = 0) -> QWidget:
+    holder = QWidget()
+    layout = QVBoxLayout(holder)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    for widget in widgets:
+        layout.addWidget(widget)
+    return holder
+
+
+def button(text: str, action: Callable[[], object]) -> QPushButton:
+    made = QPushButton(text)
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def main_button(text: str, icon: str) -> QPushButton:
+    made = QPushButton(QgsApplication.getThemeIcon(icon), text)
+    made.setMinimumHeight(round(made.sizeHint().height() * 1.4))
+    return made
+
+
+def menu_button(text: str, actions: Mapping[str, Callable[[], object]], small: bool = False) -> QAbstractButton:
+    made = (
+        QToolButton(text=text, popupMode=QToolButton.ToolButtonPopupMode.InstantPopup) if small else QPushButton(text)
+    )
+    made.setMenu(QMenu(made))
+    fill_menu(made, actions)
+    return made
+
+
+def fill_menu(owner: QAbstractButton, actions: Mapping[str, Callable[[], object]]) -> None:
+    owner.menu().clear()
+    for text, action in actions.items():
+        owner.menu().addAction(text.replace("&", "&&")).triggered.connect(lambda _, action=action: action())
+
+
+def ask_where_to_save(parent: QWidget, name: str, kind: str, replaces: bool = True) -> Path | None:
+    """A path that ends as `name` does. If it `replaces` a file, the analyst has agreed to that."""
+    start = Path(QgsProject.instance().absolutePath() or Path.home(), name)
+    dialog = QFileDialog(parent, "", str(start), f"{kind} (*{start.suffix})")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(start.suffix)
+    dialog.setOption(QFileDialog.Option.DontConfirmOverwrite, not replaces)
+    return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
 
 
 def folded(title: str, form: QFormLayout) -> QWidget:

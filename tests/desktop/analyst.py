@@ -10,11 +10,12 @@ from osgeo import gdal
 from qgis.core import QgsCoordinateTransform, QgsProject, QgsRasterLayer
 from qgis.PyQt.QtCore import QEventLoop, QPoint, Qt, QTimer
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QTextBrowser
+from qgis.PyQt.QtWidgets import QApplication, QLineEdit, QTextBrowser
 from qgis.utils import iface, plugins
 
 GIVEN = json.loads(os.environ["TERRADELTA_TEST"])
 LEFT, RIGHT, PLAIN = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton, Qt.KeyboardModifier.NoModifier
+NONE = Qt.MouseButton.NoButton
 
 
 def pause(milliseconds):
@@ -32,6 +33,52 @@ def wait_until(condition, seconds=40):
 
 def dock():
     return plugins["terradelta"].dock
+
+
+def choices():
+    """The page that sets a run up, which a finished run has turned away from."""
+    if dock().tabs.currentIndex() == 2:
+        dock().tabs.setCurrentIndex(0)
+    return dock().choices
+
+
+def results():
+    dock().tabs.setCurrentIndex(2)
+    return dock().results
+
+
+def in_dialog(action):
+    """Do something to the modal dialog that is about to open."""
+
+    def when_open():
+        dialog = QApplication.activeModalWidget()
+        if dialog is None:
+            QTimer.singleShot(20, when_open)
+            return
+        try:
+            action(dialog)
+        finally:
+            dialog.close()
+
+    QTimer.singleShot(20, when_open)
+
+
+def save_as(button, path):
+    def name_it(dialog):
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+
+    in_dialog(name_it)
+    click(button)
+    finish()
+
+
+def pick(button, text):
+    next(action for action in button.menu().actions() if text in action.text()).trigger()
+
+
+def layers_by_name():
+    return {node.name(): node.layer() for node in groups()[0].findLayers()}
 
 
 def load(*paths):
@@ -52,10 +99,10 @@ def choose(combo, text):
 
 def outlook(containing="about"):
     try:
-        wait_until(lambda: containing in dock().run.outlook.text())
+        wait_until(lambda: containing in choices().outlook.text())
     except AssertionError:
-        raise AssertionError(f"the dock says: {dock().run.outlook.text()}") from None
-    return dock().run.outlook.text()
+        raise AssertionError(f"the dock says: {choices().outlook.text()}") from None
+    return choices().outlook.text()
 
 
 def screen_point(layer, across, down):
@@ -68,7 +115,7 @@ def screen_point(layer, across, down):
 
 
 def drag_rectangle(layer, start, end):
-    choose(dock().area.mode, "rectangle")
+    choose(choices().area.mode, "rectangle")
     viewport = iface.mapCanvas().viewport()
     QTest.mousePress(viewport, LEFT, PLAIN, screen_point(layer, *start))
     QTest.mouseMove(viewport, screen_point(layer, *end))
@@ -76,13 +123,14 @@ def drag_rectangle(layer, start, end):
 
 
 def click_polygon(layer, corners):
-    choose(dock().area.mode, "Draw a polygon")
+    choose(choices().area.mode, "Draw a polygon")
     for corner in corners:
         QTest.mouseClick(iface.mapCanvas().viewport(), LEFT, PLAIN, screen_point(layer, *corner))
     QTest.mouseClick(iface.mapCanvas().viewport(), RIGHT, PLAIN, screen_point(layer, *corners[-1]))
 
 
 def click(button):
+    pause(1)
     assert button.isVisible()
     assert button.isEnabled()
     QTest.mouseClick(button, LEFT)
@@ -94,10 +142,10 @@ def finish():
 
 def detect():
     """Click the button, and return the new group's layers by name."""
-    click(dock().run.detect)
+    click(choices().start)
     finish()
     assert not message(), message()
-    return {node.name(): node.layer() for node in groups()[0].findLayers()}
+    return layers_by_name()
 
 
 def groups():
@@ -130,9 +178,9 @@ def centres(changes, truth_path):
     return places, values[rows, columns] > 0
 
 
-def screenshot(name):
+def screenshot(name, widget=None):
     """Kept only when TERRADELTA_SCREENSHOTS names a folder."""
     if folder := os.environ.get("TERRADELTA_SCREENSHOTS"):
         pause(600)
         wait_until(lambda: not iface.mapCanvas().isDrawing())
-        iface.mainWindow().grab().save(str(Path(folder, f"{name}.png")))
+        (widget or iface.mainWindow()).grab().save(str(Path(folder, f"{name}.png")))

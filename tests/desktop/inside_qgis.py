@@ -1,4 +1,4 @@
-"""Run by QGIS as it starts: runs this folder's tests, then closes QGIS with an engine alive."""
+"""Run by QGIS as it starts: installs the plugin, runs this folder's tests, then closes QGIS with an engine alive."""
 
 import faulthandler
 import json
@@ -7,8 +7,10 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from qgis.core import QgsProject, QgsSettings
-from qgis.PyQt.QtCore import QTimer
+import pyplugin_installer
+from qgis.core import QgsApplication, QgsProject, QgsSettings
+from qgis.PyQt.QtCore import Qt, QTimer
+from qgis.PyQt.QtWidgets import QApplication, QDockWidget
 from qgis.utils import iface, plugins
 
 GIVEN = json.loads(os.environ["TERRADELTA_TEST"])
@@ -20,12 +22,17 @@ def run_tests():
     sys.path[:0] = [str(root / ".venv" / "qgis-pytest"), str(folder)]
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     QgsSettings().setValue("terradelta/python", GIVEN["python"])
-    iface.mainWindow().setGeometry(0, 0, 1440, 900)
+    iface.mainWindow().setGeometry(0, 0, 1366, 768)
+    iface.mainWindow().findChild(QDockWidget, "Browser").hide()
+    QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+    if theme := os.environ.get("DESKTOP_THEME"):
+        QgsApplication.setUITheme(theme)
     try:
         with (out / "desktop.log").open("w", buffering=1) as log, redirect_stdout(log):
             import pytest
 
             faulthandler.enable(log)
+            pyplugin_installer.instance().installFromZipFile(GIVEN["zip"])
             options = ["-c", os.devnull, f"--rootdir={folder}", f"--confcutdir={folder}", f"--basetemp={out / 'tmp'}"]
             options += ["-v", "--tb=short", "--capture=no", "-p", "no:cacheprovider", "-p", "no:faulthandler"]
             status = pytest.main([str(folder), *options, "-k", os.environ.get("DESKTOP_TESTS", "")])

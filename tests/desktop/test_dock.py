@@ -6,9 +6,9 @@ import pytest
 from analyst import (
     GIVEN,
     centres,
+    choices,
     choose,
     click,
-    click_polygon,
     detect,
     dock,
     drag_rectangle,
@@ -18,7 +18,9 @@ from analyst import (
     message,
     outlook,
     record,
+    results,
     run_folder,
+    save_as,
     screenshot,
     wait_until,
 )
@@ -34,7 +36,6 @@ from qgis.core import (
     QgsRectangle,
     QgsVectorLayer,
 )
-from qgis.PyQt.QtWidgets import QFileDialog
 from qgis.utils import iface
 
 TRUTH = GIVEN["suburb"][2]
@@ -49,14 +50,13 @@ def polygon_layer(name, *shapes):
     return QgsProject.instance().addMapLayer(layer)
 
 
-def test_draw_detect_and_export(suburb, tmp_path, monkeypatch):
-    assert [date.layer.currentLayer() for date in dock().dates] == suburb
+def test_draw_detect_and_export(suburb, tmp_path):
+    assert [date.layer.currentLayer() for date in choices().dates] == suburb
     assert outlook().startswith("26.2 ha · 0.5 m pixels")
     tool = iface.mapCanvas().mapTool()
     drag_rectangle(suburb[1], (0.4, 0.2), (0.95, 0.56))
     assert iface.mapCanvas().mapTool() is tool
     outlook("5.2 ha")
-    assert not dock().run.export.isEnabled()
     layers = detect()
 
     assert list(layers) == ["Changes", "Mask", "Probability"]
@@ -68,34 +68,15 @@ def test_draw_detect_and_export(suburb, tmp_path, monkeypatch):
     assert ((places > (0.4, 0.2)) & (places < (0.95, 0.56))).all()
     assert not {"torch", "rasterio"} & set(sys.modules)
 
-    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "<b>new houses"), ""))
-    click(dock().run.export)
-    finish()
+    save_as(dock().results.export.package, tmp_path / "<b>new houses")
     package = tmp_path / "<b>new houses.gpkg"
     assert str(package) in message()
     exported = QgsVectorLayer(f"{package}|layername=changes")
     assert exported.featureCount() == 24
-    assert exported.renderer().symbol().symbolLayer(1).color().name() == "#ffe600"
+    assert exported.renderer().categories()[0].symbol().color().name() == "#ffe600"
     mask = QgsRasterLayer(f"GPKG:{package}:mask")
     assert mask.isValid()
     assert mask.renderer().type() == "paletted" or Qgis.QGIS_VERSION_INT < 32600  # which first read raster styles
-
-
-def test_texas(sample):
-    folder = sample("levir_texas")
-    _, after = load(folder / "before.tif", folder / "after.tif")
-    iface.mapCanvas().setDestinationCrs(QgsCoordinateReferenceSystem("EPSG:3857"))
-    iface.mapCanvas().zoomToFullExtent()
-    click_polygon(after, [(0.04, 0.3), (0.45, 0.04), (0.96, 0.08), (0.96, 0.9), (0.1, 0.96)])
-    outlook()
-    layers = detect()
-    screenshot("texas")
-    _, true = centres(layers["Changes"], folder / "truth.tif")
-    assert len(true) > 150
-    assert true.mean() > 0.9
-    groups()[0].findLayers()[2].setItemVisibilityChecked(True)
-    groups()[0].findLayers()[2].setExpanded(True)
-    screenshot("probability")
 
 
 def test_the_current_view_when_the_map_is_rotated_and_in_another_crs(suburb):
@@ -104,7 +85,7 @@ def test_the_current_view_when_the_map_is_rotated_and_in_another_crs(suburb):
     canvas.zoomToFullExtent()
     canvas.zoomByFactor(0.4)
     canvas.setRotation(30)
-    choose(dock().area.mode, "view")
+    choose(choices().area.mode, "view")
     try:
         places, true = centres(detect()["Changes"], TRUTH)
     finally:
@@ -116,16 +97,16 @@ def test_the_current_view_when_the_map_is_rotated_and_in_another_crs(suburb):
 def test_selected_features_of_a_layer_with_curves_and_heights(suburb):
     circle = "CURVEPOLYGON Z (CIRCULARSTRING Z (575300 3274900 5, 575460 3274900 5, 575300 3274900 5))"
     layer = polygon_layer("plots", circle, QgsRectangle(575300, 3274500, 575500, 3274600).asWktPolygon())
-    choose(dock().area.mode, "layer")
+    choose(choices().area.mode, "layer")
     outlook("4.0 ha")
-    dock().area.selected_only.setChecked(True)
-    click(dock().run.detect)
+    choices().area.selected_only.setChecked(True)
+    click(choices().start)
     assert "Nothing is selected in plots" in message()
     iface.messageBar().clearWidgets()
     layer.selectByIds([1])
     outlook("2.0 ha")
     places, _ = centres(detect()["Changes"], TRUTH)
-    dock().area.selected_only.setChecked(False)
+    choices().area.selected_only.setChecked(False)
     assert places[:, 1].max() < 0.36
 
 
@@ -138,35 +119,34 @@ def test_what_the_layer_knows_and_the_analyst_corrects_reaches_the_engine(tmp_pa
     first.renderer().setBlueBand(1)
     first.setCrs(QgsCoordinateReferenceSystem("EPSG:32614"))
     outlook()
-    assert [combo.currentText() for combo in dock().before.bands] == ["3 red", "2 green", "1 blue"]
-    assert not dock().before.thumbnail.pixmap().isNull()
+    assert [combo.currentText() for combo in choices().before.bands] == ["3 red", "2 green", "1 blue"]
+    assert not choices().before.thumbnail.pixmap().isNull()
 
-    choose(dock().after.bands[0], "2")
-    dock().after.mask.setLayer(polygon_layer("cloud", QgsRectangle(575000, 3274744, 575512, 3275000).asWktPolygon()))
-    for fold in dock().folds:
+    choose(choices().after.bands[0], "2")
+    choices().after.mask.setLayer(polygon_layer("cloud", QgsRectangle(575000, 3274744, 575512, 3275000).asWktPolygon()))
+    for fold in choices().folds:
         fold.setCollapsed(False)
     made = record(detect())
     screenshot("unfolded")
-    for fold in dock().folds:
+    for fold in choices().folds:
         fold.setCollapsed(True)
     assert [[band["index"] for band in made[date]["bands"]] for date in ("before", "after")] == [[3, 2, 1], [2, 2, 3]]
-    assert "50% of the area was not observed" in dock().run.status.text()
+    assert "50% of the area was not observed" in dock().results.summary.text()
 
 
 def test_the_model_that_fits_is_preselected_and_another_is_refused(sample):
     folder = sample("oscd_montpellier")
     load(next((folder / "after").glob("*B04.tif")))
-    dock().before.use_product(str(folder / "before"))
-    choose(dock().after.layer, "B04")
+    choices().before.use_product(str(folder / "before"))
+    choose(choices().after.layer, "B04")
     assert "10 m pixels" in outlook()
-    assert dock().model.combo.currentData() == "irmad"
-    assert record(detect())["model"]["name"] == "irmad"
-    screenshot("sentinel2")
-    choose(dock().model.combo, "Buildings")
-    outlook("use irmad")
-    click(dock().run.detect)
+    assert choices().model.combo.currentData() == "ldgnet-sentinel2"
+    assert "no commercial use" in choices().model.about.text()
+    choose(choices().model.combo, "Buildings")
+    outlook("use ldgnet-sentinel2")
+    click(choices().start)
     finish()
-    assert "use irmad" in message()
+    assert "use ldgnet-sentinel2" in message()
     screenshot("refused")
 
 
@@ -191,7 +171,7 @@ def test_runs_live_beside_a_saved_project_and_never_replace_each_other(suburb, t
     assert groups()[0].name().endswith("(2)")
     QgsProject.instance().write()
     assert QgsProject.instance().read(str(tmp_path / "project.qgz"))
-    wait_until(dock().run.export.isEnabled)
+    wait_until(results().export.package.isVisible)
 
 
 @pytest.mark.parametrize("fault", ["removed layer", "truncated file", "unwritable folder"])
@@ -201,12 +181,12 @@ def test_a_fault_reaches_the_message_bar_and_the_next_run_works(suburb, tmp_path
         QgsProject.instance().removeMapLayer(suburb[0])
     elif fault == "truncated file":
         copy = Path(shutil.copy(GIVEN["suburb"][0], tmp_path))
-        dock().before.layer.setLayer(load(copy)[0])
+        choices().before.layer.setLayer(load(copy)[0])
         copy.write_bytes(copy.read_bytes()[:2_000_000])
     else:
         QgsProject.instance().write(str(tmp_path / "project.qgz"))
         (tmp_path / "terradelta-runs").touch()
-    click(dock().run.detect)
+    click(choices().start)
     finish()
     expected = {
         "removed layer": "Choose the “Before”",
@@ -218,5 +198,5 @@ def test_a_fault_reaches_the_message_bar_and_the_next_run_works(suburb, tmp_path
 
     iface.messageBar().clearWidgets()
     (tmp_path / "terradelta-runs").unlink(missing_ok=True)
-    dock().before.layer.setLayer(load(GIVEN["suburb"][0])[0])
+    choices().before.layer.setLayer(load(GIVEN["suburb"][0])[0])
     assert detect()["Changes"].featureCount() > 40

@@ -5,6 +5,7 @@ import sys
 import pytest
 from analyst import (
     GIVEN,
+    choices,
     click,
     detect,
     dock,
@@ -28,8 +29,10 @@ def live_layers():
 
 
 def start_large_run(percent=15):
-    click(dock().run.detect)
-    wait_until(lambda: live_layers() and dock().run.bar.value() >= percent and "left" in dock().run.bar.format())
+    click(choices().start)
+    wait_until(
+        lambda: live_layers() and dock().progress.bar.value() >= percent and "left" in dock().progress.bar.format()
+    )
 
 
 def test_a_run_fills_in_survives_cancel_and_a_killed_engine_and_resumes():
@@ -39,7 +42,7 @@ def test_a_run_fills_in_survives_cancel_and_a_killed_engine_and_resumes():
     assert live_layers()[0].featureCount() > 0
     screenshot("running")
     engine = dock().session.engine.pid
-    click(dock().run.cancel)
+    click(dock().progress.cancel)
     finish()
     assert (groups(), live_layers(), message()) == ([], [], "")
 
@@ -51,7 +54,7 @@ def test_a_run_fills_in_survives_cancel_and_a_killed_engine_and_resumes():
     assert (groups(), live_layers()) == ([], [])
 
     iface.messageBar().clearWidgets()
-    click(dock().run.detect)
+    click(choices().start)
     QgsProject.instance().removeMapLayers([layer.id() for layer in layers])
     finish()
     assert record({node.name(): node.layer() for node in groups()[0].findLayers()})["timings"]["tiles_resumed"] > 5
@@ -60,23 +63,22 @@ def test_a_run_fills_in_survives_cancel_and_a_killed_engine_and_resumes():
 def test_cancel_ends_an_engine_that_does_not_answer(suburb):
     outlook()
     os.kill(dock().session.engine.pid, signal.SIGSTOP)
-    click(dock().run.detect)
+    click(choices().start)
     pause(200)
-    click(dock().run.cancel)
+    click(dock().progress.cancel)
     finish()
     assert (groups(), message()) == ([], "")
     assert detect()["Changes"].featureCount() > 40
 
 
 def test_a_missing_engine_says_what_to_do(suburb):
-    dock().settings.python.setFilePath("/nowhere/python")
+    choices().settings.python.setFilePath("/nowhere/python")
     try:
-        outlook("make env")
-        click(dock().run.detect)
-        finish()
-        assert "engine is not installed" in message()
+        outlook("engine is not installed")
+        assert dock().engine.install.isVisible()
+        assert not choices().start.isEnabled()
     finally:
-        dock().settings.python.setFilePath(GIVEN["python"])
+        choices().settings.python.setFilePath(GIVEN["python"])
     assert QgsSettings().value("terradelta/python") == GIVEN["python"]
 
 

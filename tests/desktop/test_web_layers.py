@@ -6,6 +6,7 @@ import pytest
 from analyst import (
     GIVEN,
     centres,
+    choices,
     click,
     detect,
     dock,
@@ -19,7 +20,7 @@ from analyst import (
 )
 from qgis.core import QgsApplication, QgsProject, QgsRasterLayer
 
-from terradelta.plugin.interpreter import engine_environment
+from terradelta.plugin.engine.interpreter import clean_environment
 
 SOURCES = {
     "xyz": ("type=xyz&zmin=0&zmax=19", "xyz/{z}/{x}/{y}?key=hunter2"),
@@ -36,7 +37,7 @@ SOURCES = {
 @pytest.fixture(scope="module")
 def port():
     command = [GIVEN["python"], "-I", Path(__file__).with_name("tile_server.py"), GIVEN["suburb"][0]]
-    environment = engine_environment(Path(GIVEN["python"]))
+    environment = clean_environment(Path(GIVEN["python"]))
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment) as server:
         yield int(server.stdout.readline())
         server.kill()
@@ -54,7 +55,7 @@ def web_layer(port, kind):
 def test_a_web_layer_gives_the_files_changes_and_keeps_its_login(suburb, port, kind):
     logged = []
     QgsApplication.messageLog().messageReceived.connect(lambda text, tag, _: logged.append((tag, text)))
-    dock().before.layer.setLayer(web_layer(port, kind))
+    choices().before.layer.setLayer(web_layer(port, kind))
     drag_rectangle(suburb[1], (0.4, 0.2), (0.95, 0.56))
     outlook("5.2 ha")
     layers = detect()
@@ -66,17 +67,17 @@ def test_a_web_layer_gives_the_files_changes_and_keeps_its_login(suburb, port, k
 
 
 def test_blank_and_failed_tiles_are_not_observed_and_reported(suburb, port):
-    dock().before.layer.setLayer(web_layer(port, "patchy"))
+    choices().before.layer.setLayer(web_layer(port, "patchy"))
     layers = detect()
     assert record(layers)["result"]["unobserved"] == pytest.approx(0.5, abs=0.05)
-    assert "not observed" in dock().run.status.text()
+    assert "not observed" in dock().results.summary.text()
     assert centres(layers["Changes"], GIVEN["suburb"][2])[1].mean() > 0.9
 
 
 def test_a_server_that_gives_nothing_is_named(suburb, port):
-    dock().before.layer.setLayer(web_layer(port, "gone"))
+    choices().before.layer.setLayer(web_layer(port, "gone"))
     drag_rectangle(suburb[1], (0.4, 0.2), (0.5, 0.3))
-    click(dock().run.detect)
+    click(choices().start)
     finish()
     assert "gave no imagery here" in message()
     assert not groups()
@@ -84,10 +85,10 @@ def test_a_server_that_gives_nothing_is_named(suburb, port):
 
 def test_the_whole_world_is_refused(port):
     layers = [web_layer(port, "xyz"), web_layer(port, "wms")]
-    assert not any(date.imagery for date in dock().dates)
-    for date, layer in zip(dock().dates, layers):
+    assert not any(date.imagery for date in choices().dates)
+    for date, layer in zip(choices().dates, layers):
         date.layer.setLayer(layer)
     outlook("the limit is")
-    click(dock().run.detect)
+    click(choices().start)
     finish()
     assert "choose a smaller area" in message()

@@ -3,26 +3,15 @@
 from __future__ import annotations
 
 from qgis.core import QgsGeometry, QgsPointXY, QgsProject, QgsWkbTypes
-from qgis.gui import QgsMapCanvas, QgsMapTool
+from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QToolButton, QVBoxLayout, QWidget
 
-from ..errors import TerraDeltaError
-from ..plugin.areas import Region
-from .draw_tools import PolygonTool, RectangleTool, outline_band
-from .widgets import LAYER_KIND, LayerPicker, narrow, row
-
-MODES = {
-    "overlap": "Whole overlap",
-    "view": "Current view",
-    "rectangle": "Draw a rectangle",
-    "polygon": "Draw a polygon",
-    "layer": "Polygon layer",
-}
-HINTS = {
-    "rectangle": "Drag a rectangle on the map.",
-    "polygon": "Click the corners on the map, and right-click to finish.",
-}
+from ...errors import TerraDeltaError
+from ...plugin.choices.areas import Region
+from ...plugin.i18n import tr
+from ..draw_tools import PolygonTool, RectangleTool, ToolLoan, outline_band
+from ..widgets import LAYER_KIND, LayerPicker, narrow, row
 
 
 class AreaPanel(QWidget):
@@ -32,15 +21,22 @@ class AreaPanel(QWidget):
         super().__init__()
         self._canvas, self._band = canvas, outline_band(canvas)
         self._tools = {"rectangle": RectangleTool(canvas, self._band), "polygon": PolygonTool(canvas, self._band)}
-        self._previous_tool: QgsMapTool | None = None
+        self._loan = ToolLoan(canvas)
         self._drawn: Region | None = None
 
         self.mode = narrow(QComboBox())
-        for key, text in MODES.items():
+        modes = {
+            "overlap": tr("All of the imagery"),
+            "view": tr("Current view"),
+            "rectangle": tr("Draw a rectangle"),
+            "polygon": tr("Draw a polygon"),
+            "layer": tr("Polygon layer"),
+        }
+        for key, text in modes.items():
             self.mode.addItem(text, key)
-        self.redraw = QToolButton(text="Redraw")
-        self.layer = LayerPicker(LAYER_KIND.PolygonLayer, "Choose a layer")
-        self.selected_only = QCheckBox("Selected only")
+        self.redraw = QToolButton(text=tr("Redraw"))
+        self.layer = LayerPicker(LAYER_KIND.PolygonLayer, tr("Choose a layer"))
+        self.selected_only = QCheckBox(tr("Selected only"))
         self._layer_row = row(self.layer, self.selected_only)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -68,20 +64,22 @@ class AreaPanel(QWidget):
             return Region.on_map(QgsGeometry.fromPolygonXY([corners]), settings.destinationCrs())
         if mode == "layer":
             if self.layer.currentLayer() is None:
-                raise TerraDeltaError("Choose a polygon layer for the area, or draw it.")
+                raise TerraDeltaError(tr("Choose a polygon layer for the area, or draw it."))
             return Region.of_layer(self.layer.currentLayer(), self.selected_only.isChecked())
-        if mode in HINTS and self._drawn is None:
-            raise TerraDeltaError(HINTS[mode])
+        if mode == "rectangle" and self._drawn is None:
+            raise TerraDeltaError(tr("Drag a rectangle on the map."))
+        if mode == "polygon" and self._drawn is None:
+            raise TerraDeltaError(tr("Click the corners on the map, and right-click to finish."))
         return self._drawn
 
     def set_shown(self, shown: bool) -> None:
         """The outline and the drawing tools come and go with the dock."""
         if not shown:
-            self._put_tool_away()
+            self._loan.give_back()
         self._band.setVisible(shown)
 
     def shut_down(self) -> None:
-        self._put_tool_away()
+        self._loan.give_back()
         self._canvas.scene().removeItem(self._band)
 
     def _reset(self) -> None:
@@ -89,7 +87,7 @@ class AreaPanel(QWidget):
 
     def _enter_mode(self) -> None:
         mode = self.mode.currentData()
-        self._put_tool_away()
+        self._loan.give_back()
         self._drawn = None
         self._show_drawn()
         self.redraw.setVisible(mode in self._tools)
@@ -97,25 +95,18 @@ class AreaPanel(QWidget):
         if mode == "layer" and self.layer.currentLayer() is None:
             self.layer.setCurrentIndex(min(1, self.layer.count() - 1))
         if mode in self._tools:
-            self._previous_tool = self._canvas.mapTool()
-            self._canvas.setMapTool(self._tools[mode])
+            self._loan.lend(self._tools[mode])
         self.changed.emit()
 
     def _take_drawing(self, polygon: QgsGeometry) -> None:
         self._drawn = Region.on_map(polygon, self._canvas.mapSettings().destinationCrs())
-        self._put_tool_away()
+        self._loan.give_back()
         self.changed.emit()
 
     def _show_drawn(self) -> None:
         self._band.reset(QgsWkbTypes.GeometryType.PolygonGeometry)
         if self._drawn:
             self._band.setToGeometry(self._drawn.geometries()[0], self._drawn.crs)
-
-    def _put_tool_away(self) -> None:
-        if self._canvas.mapTool() in self._tools.values():
-            self._canvas.unsetMapTool(self._canvas.mapTool())
-            if self._previous_tool:
-                self._canvas.setMapTool(self._previous_tool)
 
     def _layer_changed(self) -> None:
         if self.mode.currentData() == "layer":

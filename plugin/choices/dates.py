@@ -8,9 +8,10 @@ from pathlib import Path
 
 from qgis.core import QgsMapLayer, QgsMultiBandColorRenderer, QgsRasterLayer, QgsVectorLayer
 
-from ..engine.job import Image
-from ..errors import TerraDeltaError
-from ..redact import redact
+from ...engine.job import Image
+from ...errors import TerraDeltaError
+from ...redact import redact
+from ..i18n import tr
 from .areas import Region, crs_text
 from .footprint import Footprint
 from .web import WebLayer
@@ -31,7 +32,7 @@ class DateChoice:
     ) -> DateChoice:
         """`imagery` is a layer, or the path of a folder or product."""
         choice = cls(Image(imagery, Path(imagery).name)) if isinstance(imagery, str) else _of_layer(imagery)
-        mask_path = _gdal_path(mask) if isinstance(mask, QgsRasterLayer) else None
+        mask_path = gdal_path(mask) if isinstance(mask, QgsRasterLayer) else None
         return replace(
             choice,
             image=replace(choice.image, rgb=rgb, mask=mask_path, sentinel2_offset=offset),
@@ -58,14 +59,16 @@ def likely_pair(layers: list[QgsRasterLayer]) -> list[QgsRasterLayer]:
 def _of_layer(layer: QgsRasterLayer) -> DateChoice:
     name, provider = redact(layer.name()), layer.dataProvider()
     if not layer.isValid():
-        raise TerraDeltaError(f"The layer {name} has lost its data; repair its source, or choose another.")
+        raise TerraDeltaError(
+            tr("The layer {name} has lost its data; repair its source, or choose another.").format(name=name)
+        )
     if layer.providerType() in WebLayer.PROVIDERS:
         return DateChoice(Image("", name), Footprint.of(layer), WebLayer(layer))
 
     renderer = layer.renderer()
     coloured = isinstance(renderer, QgsMultiBandColorRenderer)
     image = Image(
-        _gdal_path(layer),
+        gdal_path(layer),
         name,
         crs=crs_text(layer.crs()) if layer.crs() != provider.crs() else None,
         rendered=[renderer.redBand(), renderer.greenBand(), renderer.blueBand()] if coloured else None,
@@ -74,7 +77,9 @@ def _of_layer(layer: QgsRasterLayer) -> DateChoice:
     return DateChoice(image, Footprint.of(layer))
 
 
-def _gdal_path(layer: QgsRasterLayer) -> str:
+def gdal_path(layer: QgsMapLayer) -> str:
     if layer.providerType() != "gdal":
-        raise TerraDeltaError(f"{layer.name()} is not a file that GDAL reads; export it as a GeoTIFF and use that.")
+        raise TerraDeltaError(
+            tr("The layer {name} is not a file that GDAL reads; export it as a GeoTIFF.").format(name=layer.name())
+        )
     return re.sub(r"\|(option|credential):.*", "", layer.dataProvider().dataSourceUri(True))

@@ -8,15 +8,16 @@ from pathlib import Path
 from qgis.core import QgsMapLayer, QgsRasterLayer
 from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QPixmap
-from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLabel, QMenu, QToolButton
+from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLabel, QWidget
 
-from ..engine.events import DatePreview
-from ..errors import TerraDeltaError
-from ..plugin.dates import DateChoice
-from .widgets import LAYER_KIND, LayerPicker, narrow, row, text_label
+from ...engine.events import DatePreview
+from ...errors import TerraDeltaError
+from ...plugin.choices.dates import DateChoice
+from ...plugin.i18n import tr
+from ..widgets import LAYER_KIND, LayerPicker, menu_button, narrow, row, text_label
 
 THUMBNAIL = 132
-OFFSETS = {"Automatic": None, "Has +1000": True, "Has none": False}
+OFFSETS = (None, True, False)
 
 
 class DatePanel(QObject):
@@ -25,36 +26,36 @@ class DatePanel(QObject):
     changed = pyqtSignal()
     imagery_changed = pyqtSignal()
 
-    def __init__(self, title: str) -> None:
-        super().__init__()
-        self.title = title
+    def __init__(self, title: str, parent: QObject) -> None:
+        super().__init__(parent)
+        self.label = QLabel(title)
         self._product = ""
         self._corrected = False
 
-        self.layer = LayerPicker(LAYER_KIND.RasterLayer, "Choose a layer")
-        browse = QToolButton(text="…", toolTip="Use a folder of band files, or a Sentinel-2 product")
-        browse.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        browse.setMenu(QMenu(browse))
-        browse.menu().addAction("Folder of bands or SAFE folder…", self._browse_folder)
-        browse.menu().addAction("Sentinel-2 ZIP…", self._browse_zip)
+        self.layer = LayerPicker(LAYER_KIND.RasterLayer, tr("Choose a layer"))
+        products = {tr("Folder of bands or SAFE folder…"): self._browse_folder, tr("Sentinel-2 ZIP…"): self._browse_zip}
+        browse = menu_button("…", products, small=True)
+        browse.setToolTip(tr("Use a folder of band files, or a Sentinel-2 product"))
         self.picker = row(self.layer, browse)
-        self.thumbnail = QLabel(toolTip=f"{title}, as the model will see the middle of the area")
+        self.thumbnail = QLabel(toolTip=tr("The middle of the area, as the model will see it"))
         self.thumbnail.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.thumbnail.setFixedHeight(THUMBNAIL)
         self.thumbnail.setMinimumWidth(1)
         self.thumbnail.hide()
 
         self.notes = text_label(small=True)
-        self.bands = [narrow(QComboBox(toolTip=colour)) for colour in ("Red", "Green", "Blue")]
-        self.mask = LayerPicker(LAYER_KIND.RasterLayer | LAYER_KIND.PolygonLayer, "None")
-        self.mask.setToolTip("Polygons, or a raster that is not 0, where cloud or anything else hides the ground")
-        self.offset = narrow(QComboBox(toolTip="Sentinel-2 products since 2022 add 1000 to every value"))
-        self.offset.addItems(OFFSETS)
-        self.details = QFormLayout()
-        self.details.addRow(self.notes)
-        self.details.addRow("RGB", row(*self.bands))
-        self.details.addRow("Mask", self.mask)
-        self.details.addRow("Offset", self.offset)
+        self.bands = [narrow(QComboBox(toolTip=colour)) for colour in (tr("Red"), tr("Green"), tr("Blue"))]
+        self.mask = LayerPicker(LAYER_KIND.RasterLayer | LAYER_KIND.PolygonLayer, tr("None"))
+        self.mask.setToolTip(tr("Polygons, or a raster that is not 0, where cloud or anything else hides the ground"))
+        self.offset = narrow(QComboBox(toolTip=tr("Sentinel-2 products since 2022 add 1000 to every value")))
+        self.offset.addItems([tr("Automatic"), tr("Has +1000"), tr("Has none")])
+        self.details = QWidget()
+        form = QFormLayout(self.details)
+        form.setContentsMargins(0, 0, 0, 0)
+        form.addRow(self.notes)
+        form.addRow("RGB", row(*self.bands))
+        form.addRow(tr("Mask"), self.mask)
+        form.addRow(tr("Offset"), self.offset)
 
         self._known = self.imagery
         self.layer.currentIndexChanged.connect(self._start_afresh)
@@ -70,10 +71,15 @@ class DatePanel(QObject):
 
     def choice(self) -> DateChoice:
         if self.imagery is None:
-            raise TerraDeltaError(f"Choose the “{self.title}” layer.")
+            raise TerraDeltaError(tr("Choose the “{date}” layer.").format(date=self.label.text()))
         rgb = [combo.currentIndex() + 1 for combo in self.bands]
         corrected = rgb if self._corrected and all(rgb) else None
-        return DateChoice.of(self.imagery, corrected, self.mask.currentLayer(), OFFSETS[self.offset.currentText()])
+        return DateChoice.of(self.imagery, corrected, self.mask.currentLayer(), OFFSETS[self.offset.currentIndex()])
+
+    def set_used(self, used: bool) -> None:
+        for widget in (self.label, self.picker, self.details):
+            widget.setVisible(used)
+        self.show_preview(None)
 
     def use_product(self, path: str) -> None:
         if path:
@@ -91,7 +97,7 @@ class DatePanel(QObject):
         self.layer.setExceptedLayerList(layers)
 
     def show_preview(self, seen: DatePreview | None) -> None:
-        self.notes.setText(f"{self.title}: {' '.join(seen.notes) if seen else 'not read yet.'}")
+        self.notes.setText(f"{self.label.text()}: {' '.join(seen.notes) if seen else tr('not read yet.')}")
         self.offset.setEnabled(bool(seen and seen.sentinel2))
         picture = QPixmap()
         picture.loadFromData(base64.b64decode(seen.thumbnail if seen else ""))
@@ -125,7 +131,7 @@ class DatePanel(QObject):
         self.changed.emit()
 
     def _browse_folder(self) -> None:
-        self.use_product(QFileDialog.getExistingDirectory(self.picker, f"{self.title}: folder of band files"))
+        self.use_product(QFileDialog.getExistingDirectory(self.picker, tr("Folder of band files")))
 
     def _browse_zip(self) -> None:
-        self.use_product(QFileDialog.getOpenFileName(self.picker, f"{self.title}: product", "", "ZIP (*.zip)")[0])
+        self.use_product(QFileDialog.getOpenFileName(self.picker, tr("Sentinel-2 product"), "", "ZIP (*.zip)")[0])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Callable
+from typing import Any, Callable
 
 from qgis.core import (
     QgsCoordinateReferenceSystem,
@@ -14,8 +14,9 @@ from qgis.core import (
     QgsVectorLayerFeatureSource,
 )
 
-from ..engine.job import Area
-from ..errors import TerraDeltaError
+from ...engine.job import Area
+from ...errors import TerraDeltaError
+from ..i18n import tr
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Region:
     @classmethod
     def on_map(cls, geometry: QgsGeometry, crs: QgsCoordinateReferenceSystem) -> Region:
         if geometry.isEmpty() or not math.isfinite(geometry.area()):
-            raise TerraDeltaError("The map does not show a usable area; zoom to the imagery.")
+            raise TerraDeltaError(tr("The map does not show a usable area; zoom to the imagery."))
         return cls(crs, lambda: [geometry])
 
     @classmethod
@@ -35,15 +36,25 @@ class Region:
         request = QgsFeatureRequest().setNoAttributes()
         if selected_only:
             if not layer.selectedFeatureCount():
-                raise TerraDeltaError(f"Nothing is selected in {layer.name()}; select features, or use them all.")
+                raise TerraDeltaError(
+                    tr("Nothing is selected in {name}; select features, or use them all.").format(name=layer.name())
+                )
             request.setFilterFids(layer.selectedFeatureIds())
-        source = QgsVectorLayerFeatureSource(layer)
+        return cls.of_source(QgsVectorLayerFeatureSource(layer), layer.crs(), request)
 
+    @classmethod
+    def of_source(
+        cls, source: Any, crs: QgsCoordinateReferenceSystem, request: QgsFeatureRequest | None = None
+    ) -> Region:
         def geometries() -> list[QgsGeometry]:
-            shapes = (feature.geometry() for feature in source.getFeatures(request) if feature.hasGeometry())
+            shapes = (
+                feature.geometry()
+                for feature in source.getFeatures(request or QgsFeatureRequest())
+                if feature.hasGeometry()
+            )
             return [QgsGeometry(shape.constGet().segmentize()) for shape in shapes]
 
-        return cls(layer.crs(), geometries)
+        return cls(crs, geometries)
 
     def area(self) -> Area:
         parts = []

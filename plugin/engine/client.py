@@ -3,29 +3,26 @@
 from __future__ import annotations
 
 import json
-import subprocess
+import shutil
+import subprocess  # nosec B404
 import threading
 import time
 from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Callable
 
-from qgis.core import Qgis, QgsMessageLog
-
-from ..engine.events import Failed, Found, Outcome, Progress, Report, decode
-from ..engine.job import DetectJob, ExportJob
-from ..errors import CancelledError, TerraDeltaError
-from ..redact import redact
-from .interpreter import engine_environment, engine_python
+from ...engine.events import Failed, Found, Outcome, Progress, Report, decode
+from ...engine.job import ExportJob, Job, request_of
+from ...errors import CancelledError, TerraDeltaError
+from ..i18n import tr
+from ..task import Watcher, log
+from .interpreter import clean_environment, engine_command, start
 
 POLL = 0.05
-PATIENCE = {"detect": 1.2, "export": 1.2, "preview": 5.0}
+PATIENCE, PREVIEW_PATIENCE = 1.2, 5.0
 """Seconds that a cancelled job gets to stop before the engine is killed."""
-
-
-def log(text: str) -> None:
-    QgsMessageLog.logMessage(redact(text), "TerraDelta", Qgis.MessageLevel.Info)
 
 
 class Engine:
@@ -59,8 +56,9 @@ class Engine:
         self._closed = True
         self.stop()
 
-    def run(self, request: str, job: DetectJob | ExportJob, report: Report, cancelled: Callable[[], bool]) -> Outcome:
+    def run(self, job: Job, watcher: Watcher, preview: bool = False) -> Outcome:
         """Wait for a job's outcome. Not for the main thread."""
+        cancelled = watcher.isCanceled
         while not self._turn.acquire(timeout=POLL):
             if cancelled():
                 raise CancelledError("Cancelled.")
@@ -68,9 +66,11 @@ class Engine:
             if cancelled():
                 raise CancelledError("Cancelled.")
             child = self.start()
-            child.send({"request": request, "job": asdict(job)})
-            return _await_outcome(child, PATIENCE[request], report, cancelled)
+            child.send({"request": request_of(job), "job": asdict(job), "preview": preview})
+            return _await_outcome(child, PREVIEW_PATIENCE if preview else PATIENCE, watcher.report, cancelled)
         finally:
+            if isinstance(job, ExportJob):  # a killed engine cannot tidy up
+                shutil.rmtree(job.scratch, ignore_errors=True)
             self._turn.release()
 
 
@@ -89,7 +89,7 @@ def _await_outcome(child: _Child, patience: float, report: Report, cancelled: Ca
         if not line:
             child.kill()
             raise TerraDeltaError(
-                "The engine stopped unexpectedly. Try again, which resumes; if it recurs, see the TerraDelta log."
+                tr("The engine stopped unexpectedly. Try again, which resumes; if it recurs, see the TerraDelta log.")
             )
         event = decode(line)
         if isinstance(event, Failed):
@@ -103,20 +103,8 @@ class _Child:
     """The process, and its output as whole lines. An empty line means that it has ended."""
 
     def __init__(self) -> None:
-        python = engine_python()
-        try:
-            self.process = subprocess.Popen(
-                [str(python), "-I", "-m", "terradelta.engine.worker"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                env=engine_environment(python),
-                encoding="utf-8",
-                errors="replace",
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
-        except OSError as error:
-            raise TerraDeltaError(f"{python} cannot be started; choose the engine's Python under Settings.") from error
+        command, streams = engine_command("worker"), dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        self.process = start(command, clean_environment(Path(command[0]).parent), **streams)
         self.lines: SimpleQueue[str] = SimpleQueue()
         for reader in (self._read_events, self._read_log):
             threading.Thread(target=reader, daemon=True).start()

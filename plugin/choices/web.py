@@ -15,12 +15,13 @@ from osgeo import gdal
 from qgis.core import QgsGeometry, QgsRasterLayer, QgsRectangle
 from qgis.PyQt.QtGui import QImage
 
-from ..engine.events import Progress
-from ..engine.job import OVERLAP, TILE, check_size
-from ..errors import CancelledError, TerraDeltaError
+from ...engine.events import Progress
+from ...engine.job import OVERLAP, TILE, check_size
+from ...errors import CancelledError, TerraDeltaError
+from ..i18n import tr
+from ..task import Watcher
 from .areas import crs_text
 from .footprint import Footprint
-from .task import Task
 
 STRIDE = TILE - OVERLAP
 CHUNK = 2 * STRIDE
@@ -77,10 +78,12 @@ class WebLayer:
         fine_enough = [resolution for resolution in self._resolutions if resolution <= 1.25 * wanted]
         return Canvas.around(box, (fine_enough[-1:] or self._resolutions[:1] or [float(f"{wanted:.2g}")])[0])
 
-    def fetch(self, area: QgsGeometry, canvas: Canvas, path: Path, task: Task) -> None:
+    def fetch(self, area: QgsGeometry, canvas: Canvas, path: Path, task: Watcher) -> None:
         """Write a GeoTIFF that is transparent where tiles were blank or failed. It appears only when whole."""
         if area.area() / canvas.resolution**2 * BYTES_PER_PIXEL > shutil.disk_usage(path.parent).free:
-            raise TerraDeltaError(f"The disk has no room for this much of {self.name}; choose a smaller area.")
+            raise TerraDeltaError(
+                tr("The disk has no room for this much of {name}; choose a smaller area.").format(name=self.name)
+            )
         partial = path.with_suffix(".part")
         try:
             self._fill(self._create(partial, canvas), area, canvas, task)
@@ -99,7 +102,7 @@ class WebLayer:
         dataset.SetProjection(crs_text(self.footprint.crs))
         return dataset
 
-    def _fill(self, dataset: gdal.Dataset, area: QgsGeometry, canvas: Canvas, task: Task) -> None:
+    def _fill(self, dataset: gdal.Dataset, area: QgsGeometry, canvas: Canvas, task: Watcher) -> None:
         near_area = QgsGeometry.createGeometryEngine(area.constGet())
         near_area.prepareGeometry()
         rows, columns = range(0, canvas.height, CHUNK), range(0, canvas.width, CHUNK)
@@ -111,16 +114,18 @@ class WebLayer:
                 continue
             fraction = done / (len(rows) * len(columns))
             left = (time.monotonic() - started) * (1 - fraction) / fraction if shown else None
-            task.report(Progress(f"Fetching {self.name}", fraction, left))
+            task.report(Progress(tr("Fetching {name}").format(name=self.name), fraction, left))
             pixels = self._read(extent, width, height, task)
             shown |= bool(pixels[..., 3].any())
             if dataset.WriteRaster(column, row, width, height, pixels.transpose(2, 0, 1).tobytes()):
                 raise OSError(gdal.GetLastErrorMsg())
             dataset.FlushCache()
         if not shown:
-            raise TerraDeltaError(f"{self.name} gave no imagery here; check its address, login and zoom range.")
+            raise TerraDeltaError(
+                tr("{name} gave no imagery here; check its address, login and zoom range.").format(name=self.name)
+            )
 
-    def _read(self, extent: QgsRectangle, width: int, height: int, task: Task) -> NDArray[np.uint8]:
+    def _read(self, extent: QgsRectangle, width: int, height: int, task: Watcher) -> NDArray[np.uint8]:
         block = self._provider.block(1, extent, width, height, task.feedback)
         if task.isCanceled():
             raise CancelledError("Cancelled.")

@@ -1,0 +1,1 @@
+"""From what an analyst picked on the map to a job."""

@@ -1,0 +1,34 @@
+"""A layer of true changes, for measuring or teaching."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from qgis.core import QgsMapLayer, QgsVectorLayer, QgsWkbTypes
+
+from ...errors import TerraDeltaError
+from ..i18n import tr
+from .areas import Region
+from .dates import gdal_path
+
+
+@dataclass(frozen=True)
+class Truth:
+    """A snapshot, which outlives its layers."""
+
+    reference: Region | str | None
+    complete_in: Region | None
+
+    @classmethod
+    def of(cls, layer: QgsMapLayer | None, complete_in: Region | None) -> Truth:
+        if not isinstance(layer, QgsVectorLayer):
+            return cls(None if layer is None else gdal_path(layer), complete_in)
+        if layer.geometryType() != QgsWkbTypes.GeometryType.PolygonGeometry:
+            raise TerraDeltaError(tr("{name} holds no polygons; choose another layer.").format(name=layer.name()))
+        return cls(Region.of_layer(layer), complete_in)
+
+    def fields(self) -> dict[str, Any]:
+        """Of a job. It reads every feature, so it is for a task's thread."""
+        reference = self.reference.area() if isinstance(self.reference, Region) else self.reference
+        return {"reference": reference, "area": self.complete_in.area() if self.complete_in else None}

@@ -1,0 +1,1 @@
+"""Installing, starting and speaking to the engine."""

@@ -1,0 +1,155 @@
+"""Building the engine's private environment. Nothing is ever installed into QGIS's own Python."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess  # nosec B404
+import sys
+import threading
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+
+from qgis.PyQt.QtCore import QLockFile
+
+from ...engine.events import Outcome, Progress, Saved
+from ...errors import CancelledError, TerraDeltaError
+from ..i18n import tr
+from ..task import Task, log
+from .interpreter import (
+    ROOT,
+    clean_environment,
+    engine_command,
+    needs,
+    private_folder,
+    proxy_variables,
+    python_in,
+    start,
+)
+from .uv import fetch_uv
+
+PYTHONS = ">=3.11,<3.14"
+GIGABYTE = 10**9
+
+
+@dataclass(frozen=True)
+class Build:
+    """Sizes are rough, in gigabytes."""
+
+    cuda: bool
+    download: float
+    disk: float
+
+
+def suited_build() -> Build:
+    """CUDA where there is an NVIDIA driver. The CPU build for macOS also drives Apple's GPUs."""
+    return Build(True, 3.5, 8.0) if shutil.which("nvidia-smi") else Build(False, 0.5, 2.0)
+
+
+def is_begun() -> bool:
+    return (private_folder() / "env").exists()
+
+
+def was_finished() -> bool:
+    """By this version or an earlier one."""
+    return (private_folder() / "ready").exists()
+
+
+def install(build: Build, wheels: Path | None, afresh: bool, task: Task) -> Outcome:
+    """Install or update; `afresh` repairs. The environment counts as installed only once it has proved itself."""
+    folder = private_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = _locked()
+        try:
+            if afresh or not was_finished():
+                shutil.rmtree(folder / "env", ignore_errors=True)
+            (folder / "ready").unlink(missing_ok=True)
+            if not is_begun() and shutil.disk_usage(folder).free < build.disk * GIGABYTE:
+                problem = tr("The engine needs {size:g} GB in {folder}; free some space and try again.")
+                raise TerraDeltaError(problem.format(size=build.disk, folder=folder))
+            _Installation(folder, build, wheels, task).run()
+            (folder / "ready").write_text(needs())
+        finally:
+            lock.unlock()
+    except OSError as error:
+        raise TerraDeltaError(
+            tr("{folder} cannot be written; check its access and room.").format(folder=folder)
+        ) from error
+    return Saved(str(folder))
+
+
+def remove(task: Task) -> Outcome:
+    """Models and runs are elsewhere, and stay."""
+    if private_folder().exists():
+        lock = _locked()
+        (private_folder() / "ready").unlink(missing_ok=True)
+        shutil.rmtree(private_folder(), ignore_errors=True)
+        lock.unlock()
+    return Saved(str(private_folder()))
+
+
+def _locked() -> QLockFile:
+    lock = QLockFile(str(private_folder().with_suffix(".lock")))
+    lock.setStaleLockTime(0)  # only a lock whose process has gone is stale
+    if not lock.tryLock(0):
+        raise TerraDeltaError(tr("Another QGIS is installing the engine; wait for it to finish."))
+    return lock
+
+
+class _Installation:
+    def __init__(self, folder: Path, build: Build, wheels: Path | None, task: Task) -> None:
+        self._folder, self._build, self._wheels, self._task = folder, build, wheels, task
+        self._python = python_in(folder / "env")
+        own = {"UV_CACHE_DIR": str(folder / "cache"), "UV_PYTHON_INSTALL_DIR": str(folder / "python")}
+        self._environment = {**clean_environment(self._python.parent), **own, "UV_SYSTEM_CERTS": "1"}
+        self._step = Progress("")
+
+    def run(self) -> None:
+        self._step = Progress(tr("Getting the installer"), 0.02)
+        with_qgis = {**os.environ, **proxy_variables()}
+        uv = str(
+            fetch_uv(self._folder, self._wheels, lambda command: self._call(command, with_qgis), self._task.feedback)
+        )
+        offline = ["--offline"] if self._wheels else []
+        if not self._python.exists():
+            self._step = Progress(tr("Preparing Python"), 0.06)
+            self._call(
+                [uv, "venv", *offline, "--no-project", "--clear", "--python", PYTHONS, str(self._folder / "env")]
+            )
+
+        self._step = Progress(tr("Installing PyTorch and other libraries"), 0.1)
+        if self._wheels:
+            source = [*offline, "--no-index", "--find-links", str(self._wheels)]
+        else:  # "auto" takes the CUDA build that the driver supports
+            source = [] if sys.platform == "darwin" else ["--torch-backend", "auto" if self._build.cuda else "cpu"]
+        wanted = ["--python", str(self._python), "--compile-bytecode", "--requirements", str(ROOT / "pyproject.toml")]
+        self._call([uv, "pip", "install", *source, *wanted], growth=0.65)
+
+        self._step = Progress(tr("Testing the engine"), 0.8)
+        self._call([*engine_command("cli", self._python), "doctor"])
+        shutil.rmtree(self._folder / "cache", ignore_errors=True)  # until now, it lets a broken install carry on
+
+    def _call(self, command: list[str], environment: dict[str, str] | None = None, growth: float = 0.0) -> None:
+        """`growth` is the share of the bar that this step fills, by the disk that it uses."""
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        free, last = shutil.disk_usage(self._folder).free, deque([""], maxlen=1)
+        with start(command, environment or self._environment, cwd=self._folder, **streams) as process:
+            reader = threading.Thread(target=lambda: last.extend(map(_logged, process.stdout or ())), daemon=True)
+            reader.start()
+            while reader.is_alive():
+                if self._task.isCanceled():
+                    process.kill()
+                    raise CancelledError("Cancelled.")
+                used = (free - shutil.disk_usage(self._folder).free) / (self._build.disk * GIGABYTE)
+                self._task.report(Progress(self._step.message, self._step.fraction + growth * min(max(used, 0), 1)))
+                reader.join(0.2)
+        if process.returncode:
+            problem = tr("{step} failed ({reason}). Check the connection and QGIS's proxy, or see the TerraDelta log.")
+            raise TerraDeltaError(problem.format(step=self._step.message, reason=last[0][:200]))
+
+
+def _logged(line: str) -> str:
+    log(line.rstrip())
+    return line.strip()

@@ -1,0 +1,131 @@
+"""What all the algorithms share: one engine, progress and cancelling, and common parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, Callable
+
+from qgis import utils
+from qgis.core import (
+    QgsApplication,
+    QgsProcessing,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterNumber,
+    QgsRasterBlockFeedback,
+)
+from qgis.PyQt.QtCore import Qt, QThread
+
+from ...engine.events import Event, Outcome, Progress
+from ...engine.records.wording import summary_text
+from ...errors import TerraDeltaError
+from ..choices.areas import Region
+from ..engine.client import Engine
+from ..i18n import tr
+from ..session import show_outcome
+from ..task import Watcher
+
+Parameters = dict[str, Any]
+Work = Callable[[Engine, Watcher], Outcome]
+
+
+@cache
+def shared_engine() -> Engine:
+    """It stays warm from one row of a batch to the next, and is not the dock's, so neither waits for the other."""
+    return Engine()
+
+
+def shut_down_engine() -> None:
+    shared_engine().close()
+    shared_engine.cache_clear()
+
+
+class Algorithm(QgsProcessingAlgorithm):
+    """A subclass reads its parameters on the main thread, and gives work for another."""
+
+    def plan(self, parameters: Parameters, context: QgsProcessingContext) -> Work:
+        raise NotImplementedError
+
+    def outputs_of(self, outcome: Any) -> Parameters:
+        raise NotImplementedError
+
+    def name(self) -> str:
+        return type(self).__name__.lower()
+
+    def createInstance(self) -> Algorithm:
+        return type(self)()
+
+    def prepareAlgorithm(self, parameters: Parameters, context: QgsProcessingContext, feedback: Any) -> bool:
+        with _as_processing_errors():
+            self._work = self.plan(parameters, context)
+        self._load = bool(self.parameterDefinition("LOAD")) and self.parameterAsBoolean(parameters, "LOAD", context)
+        return True
+
+    def processAlgorithm(self, parameters: Parameters, context: QgsProcessingContext, feedback: Any) -> Parameters:
+        feedback = feedback or QgsProcessingFeedback()
+        with _as_processing_errors():
+            self._outcome = outcome = self._work(shared_engine(), _Feedback(feedback))
+            feedback.pushInfo(summary_text(outcome))
+            return self.outputs_of(outcome)
+
+    def postProcessAlgorithm(self, context: QgsProcessingContext, feedback: Any) -> Parameters:
+        if self._load and utils.iface and QThread.currentThread() == QgsApplication.instance().thread():
+            show_outcome(self._outcome)
+        return {}
+
+    def add_area(self, label: str) -> None:
+        polygons = [QgsProcessing.SourceType.TypeVectorPolygon]
+        self.addParameter(QgsProcessingParameterFeatureSource("AREA", label, polygons, optional=True))
+
+    def add_number(self, name: str, label: str, most: float = 1e12, default: float | None = None) -> None:
+        kind = QgsProcessingParameterNumber.Type.Double
+        self.addParameter(QgsProcessingParameterNumber(name, label, kind, default, default is None, 0, most))
+
+    def add_load(self) -> None:
+        self.addParameter(QgsProcessingParameterBoolean("LOAD", tr("Add the results to the map"), True))
+
+    def number(self, parameters: Parameters, name: str, context: QgsProcessingContext) -> float | None:
+        return (
+            self.parameterAsDouble(parameters, name, context)
+            if self.parameterAsString(parameters, name, context)
+            else None
+        )
+
+    def region(self, parameters: Parameters, context: QgsProcessingContext) -> Region | None:
+        source = self.parameterAsSource(parameters, "AREA", context)
+        if source is None and parameters.get("AREA"):
+            raise QgsProcessingException(self.invalidSourceError(parameters, "AREA"))
+        return None if source is None else Region.of_source(source, source.sourceCrs())
+
+
+class _Feedback:
+    """Processing's feedback as a Watcher."""
+
+    def __init__(self, feedback: QgsProcessingFeedback) -> None:
+        self._processing, self._said = feedback, ""
+        self.feedback = QgsRasterBlockFeedback()
+        feedback.canceled.connect(self.feedback.cancel, Qt.ConnectionType.DirectConnection)
+
+    def isCanceled(self) -> bool:
+        return bool(self._processing.isCanceled())
+
+    def report(self, event: Event) -> None:
+        if isinstance(event, Progress):
+            self._processing.setProgress(100 * event.fraction)
+            if event.message != self._said:
+                self._said = event.message
+                self._processing.setProgressText(event.message)
+
+
+@contextmanager
+def _as_processing_errors() -> Iterator[None]:
+    try:
+        yield
+    except TerraDeltaError as error:
+        raise QgsProcessingException(str(error)) from None

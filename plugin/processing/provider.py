@@ -1,0 +1,32 @@
+"""TerraDelta in the Processing toolbox."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from qgis.core import QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
+
+from .algorithm import shut_down_engine
+from .making import Classify, Detect
+from .using import Assess, Explain, Export, Report, Teach
+
+ICON = Path(__file__).parents[2] / "resources" / "icons" / "terradelta.svg"
+
+
+class Provider(QgsProcessingProvider):
+    def id(self) -> str:
+        return "terradelta"
+
+    def name(self) -> str:
+        return "TerraDelta"
+
+    def icon(self) -> QIcon:
+        return QIcon(str(ICON))
+
+    def loadAlgorithms(self) -> None:
+        for algorithm in (Detect, Classify, Explain, Assess, Teach, Export, Report):
+            self.addAlgorithm(algorithm())
+
+    def unload(self) -> None:
+        shut_down_engine()

@@ -1,0 +1,1 @@
+"""Finished runs in a project: their layers, their imagery and their review."""

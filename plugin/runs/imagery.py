@@ -1,0 +1,49 @@
+"""A run's two dates as colour pictures, for comparing and reviewing."""
+
+from __future__ import annotations
+
+from uuid import uuid4
+
+from osgeo import gdal
+from qgis.core import (
+    QgsContrastEnhancement,
+    QgsCoordinateReferenceSystem,
+    QgsMultiBandColorRenderer,
+    QgsProject,
+    QgsRasterLayer,
+    QgsRasterMinMaxOrigin,
+)
+
+from ...engine.records.files import DATES
+from ...engine.records.run import Run
+from ...errors import TerraDeltaError
+from ..i18n import tr
+from .layers import raster_layer
+
+
+def date_layers(run: Run) -> list[QgsRasterLayer]:
+    """Layers that are not in the project. They look as the analyst's own do, if those are in colour."""
+    return [_date_layer(run, date) for date in DATES]
+
+
+def _date_layer(run: Run, date: str) -> QgsRasterLayer:
+    image, name = run.job.images[date], run.record[date]["name"]
+    for layer in QgsProject.instance().mapLayers().values():
+        if layer.source() == image.path and layer.isValid() and isinstance(layer.renderer(), QgsMultiBandColorRenderer):
+            return layer.clone()
+
+    files, numbers = zip(*run.colour_bands(date))
+    layer = raster_layer(files[0], name)
+    if not layer.isValid():
+        raise TerraDeltaError(tr("The imagery of {name} is no longer at {path}.").format(name=name, path=files[0]))
+    if len(set(files)) == 3:
+        stack, numbers = f"/vsimem/terradelta-{uuid4().hex}.vrt", (1, 2, 3)
+        gdal.BuildVRT(stack, list(files), separate=True, resolution="highest", bandList=[1]).FlushCache()
+        layer = raster_layer(stack, name)
+    if len(set(numbers)) == 3:
+        layer.setRenderer(QgsMultiBandColorRenderer(layer.dataProvider(), *numbers))
+        stretch = QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum
+        layer.setContrastEnhancement(stretch, QgsRasterMinMaxOrigin.Limits.CumulativeCut)
+    if image.crs:
+        layer.setCrs(QgsCoordinateReferenceSystem(image.crs))
+    return layer

@@ -1,0 +1,139 @@
+"""A run's layers on the map."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from pathlib import Path
+
+from qgis.core import QgsLayerTreeGroup, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.PyQt.QtXml import QDomDocument
+
+from ...engine.records.files import DATES, EXPLAINED_PLACES, RECORD
+from ...engine.records.layers import Layer, layers_of
+from ...engine.records.run import Run
+from ..i18n import tr
+
+_OURS = "terradelta/result"
+_WITH_LEGENDS = ("labels", "gradcam", "errors")
+
+
+def title_of(run: Run) -> str:
+    return (tr("Changes: {} → {}") if run.kind == "change" else tr("Land cover: {}")).format(*run.names)
+
+
+def show_run(run: Run, names: Collection[str] = ()) -> None:
+    """Put a run on the map if it is not there; and if it is, add those of the named layers that it lacks."""
+    group, layers = _group_of(run), layers_of(run)
+    if group is None:
+        group, names = _new_group(title_of(run)), [layer.name for layer in layers]
+    above = 0
+    for layer in layers:
+        present = find_layer(run, layer.file)
+        if present is None and layer.name in names:
+            add_layer(run, layer, _titles()[layer.name], group, above)
+        above += present is not None or layer.name in names
+
+
+def add_layer(
+    run: Run, layer: Layer, title: str, group: QgsLayerTreeGroup | None = None, place: int = 0
+) -> QgsMapLayer:
+    """By default on top of the run's group."""
+    group = group if group is not None else _group_of(run)
+    added = (
+        vector_layer(f"{layer.file}|layername={layer.table}", title) if layer.table else raster_layer(layer.file, title)
+    )
+    group = group if group is not None else QgsProject.instance().layerTreeRoot()
+    node = group.insertLayer(min(place, len(group.children())), adopt(added, layer.style))
+    node.setItemVisibilityChecked(layer.shown)
+    node.setExpanded(layer.name in _WITH_LEGENDS)
+    return added
+
+
+def find_layer(run: Run, file: Path | str) -> QgsMapLayer | None:
+    """`file` is a path, or a name in the run's folder."""
+    return next(iter(_layers_in(run.folder / file)), None)
+
+
+def remove_layers(*places: Path) -> None:
+    """Our layers of these files, or of the files in these folders."""
+    for place in places:
+        QgsProject.instance().removeMapLayers([layer.id() for layer in _layers_in(place)])
+
+
+def is_result(layer: QgsMapLayer) -> bool:
+    return bool(layer.customProperty(_OURS))
+
+
+def file_of(layer: QgsMapLayer) -> Path:
+    return Path(layer.source().split("|layername=")[0])
+
+
+def run_of(layer: QgsMapLayer | None) -> Path | None:
+    """The run folder that a result layer comes from."""
+    if layer is None or not is_result(layer) or layer.providerType() == "memory":
+        return None
+    folder = file_of(layer).parent
+    places = [folder.parent, folder] if folder.name in (*DATES, EXPLAINED_PLACES) else [folder]
+    return next((place.resolve() for place in places if (place / RECORD).is_file()), None)
+
+
+def runs_on_map() -> list[Path]:
+    """Topmost first."""
+    return list(dict.fromkeys(filter(None, map(run_of, QgsProject.instance().layerTreeRoot().layerOrder()))))
+
+
+def vector_layer(source: str, name: str, provider: str = "ogr") -> QgsVectorLayer:
+    options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
+    options.skipCrsValidation = True  # results of plain pictures have no CRS
+    return QgsVectorLayer(source, name, provider, options)
+
+
+def raster_layer(source: Path | str, name: str) -> QgsRasterLayer:
+    options = QgsRasterLayer.LayerOptions(loadDefaultStyle=False)
+    options.skipCrsValidation = True
+    return QgsRasterLayer(str(source), name, "gdal", options)
+
+
+def set_style(layer: QgsMapLayer, style: str) -> None:
+    document = QDomDocument()
+    document.setContent(style)
+    layer.importNamedStyle(document)
+
+
+def adopt(layer: QgsMapLayer, style: str) -> QgsMapLayer:
+    """Style a layer, and add it to the project but not yet to its tree."""
+    set_style(layer, style)
+    layer.setCustomProperty(_OURS, True)
+    return QgsProject.instance().addMapLayer(layer, False)
+
+
+def _titles() -> dict[str, str]:
+    return {
+        "review": tr("Verdicts"),
+        "changes": tr("Changes"),
+        "errors": tr("Errors"),
+        "gradcam": tr("Grad-CAM"),
+        "mask": tr("Mask"),
+        "probability": tr("Probability"),
+        "labels_before": tr("Land cover before"),
+        "labels_after": tr("Land cover after"),
+        "labels": tr("Land cover"),
+        "label_polygons": tr("Land-cover polygons"),
+    }
+
+
+def _layers_in(place: Path) -> list[QgsMapLayer]:
+    ours = (layer for layer in QgsProject.instance().mapLayers().values() if run_of(layer))
+    return [layer for layer in ours if place.resolve() in (file_of(layer).resolve(), file_of(layer).resolve().parent)]
+
+
+def _group_of(run: Run) -> QgsLayerTreeGroup | None:
+    nodes = QgsProject.instance().layerTreeRoot().findLayers()
+    return next((node.parent() for node in nodes if run_of(node.layer()) == run.folder.resolve()), None)
+
+
+def _new_group(title: str) -> QgsLayerTreeGroup:
+    root = QgsProject.instance().layerTreeRoot()
+    taken = {group.name() for group in root.findGroups()}
+    names = (title if number == 1 else f"{title} ({number})" for number in range(1, len(taken) + 2))
+    return root.insertGroup(0, next(name for name in names if name not in taken))

@@ -1,0 +1,94 @@
+"""Showing a new threshold at once, while the engine's new outlines follow."""
+
+from __future__ import annotations
+
+from string import Template
+
+from qgis.core import QgsDataProvider, QgsLayerTreeLayer, QgsMapLayer, QgsProject
+
+from ...engine.records.files import CHANGES, MASK, PROBABILITY
+from ...engine.records.layers import Layer, stock_style
+from ...engine.records.run import Run
+from ...errors import TerraDeltaError
+from ..i18n import tr
+from .layers import add_layer, find_layer, set_style
+
+JUST_UNDER = 1e-4
+
+
+class TuningPreview:
+    """Paints the probabilities in the mask's place, and lets go of the files that the engine is about to replace."""
+
+    def __init__(self) -> None:
+        self._painted = ""
+        self._sources: dict[str, tuple[str, str]] = {}
+        self._filters: dict[str, str] = {}
+        self._hidden: list[str] = []
+
+    def show(self, run: Run, threshold: float, min_area: float) -> None:
+        changes, mask = find_layer(run, CHANGES), find_layer(run, MASK)
+        if changes is not None and not changes.isEditable():
+            own = self._filters.setdefault(changes.id(), changes.subsetString())
+            large = f"{'area_m2' if run.pixel_size else 'pixels'} >= {min_area:f}"
+            changes.setSubsetString(f"({own}) AND {large}" if own else large)
+        if mask is not None and (node := _node(mask.id())) is not None and node.itemVisibilityChecked():
+            node.setItemVisibilityChecked(False)
+            self._hidden.append(mask.id())
+        style = Template(stock_style("threshold")).substitute(below=threshold - JUST_UNDER)
+        if (painted := _layer(self._painted)) is None:
+            self._painted = add_layer(run, Layer("", run.folder / PROBABILITY, style), tr("New threshold")).id()
+        else:
+            set_style(painted, style)
+            painted.triggerRepaint()
+
+    def release(self, run: Run) -> None:
+        """Windows cannot replace an open file, and SQLite must not find another database under its log."""
+        changes, mask = find_layer(run, CHANGES), find_layer(run, MASK)
+        if changes is not None and changes.isEditable():
+            raise TerraDeltaError(tr("The changes are being edited; save or discard the edits first."))
+        if changes is not None:
+            changes.setSubsetString(self._filters.pop(changes.id(), changes.subsetString()))
+        stand_ins = ((changes, "Polygon", "memory"), (mask, str(run.folder / PROBABILITY), "gdal"))
+        for layer, source, provider in stand_ins:
+            if layer is not None:
+                self._sources[layer.id()] = (layer.source(), layer.providerType())
+                _point_at(layer, source, provider)
+
+    def reopen(self) -> None:
+        for key, source in self._sources.items():
+            if (layer := _layer(key)) is not None:
+                _point_at(layer, *source)
+        self._sources.clear()
+
+    def end(self) -> None:
+        self.reopen()
+        for key, own in self._filters.items():
+            if (layer := _layer(key)) is not None:
+                layer.setSubsetString(own)
+        for node in (node for node in map(_node, self._hidden) if node is not None):
+            node.setItemVisibilityChecked(True)
+        QgsProject.instance().removeMapLayer(self._painted)
+        self._painted, self._filters, self._hidden = "", {}, []
+
+
+def min_area_steps(run: Run) -> list[float]:
+    """Round areas from nothing to some ten thousand pixels, and the run's own."""
+    pixel = (run.pixel_size or 1) ** 2
+    steps = [digit * 10.0**power for power in range(9) for digit in (1, 2, 3, 5, 7)]
+    return sorted({0.0, run.record["job"]["min_area"], *(step for step in steps if pixel < step <= 40_000 * pixel)})
+
+
+def _layer(key: str) -> QgsMapLayer | None:
+    return QgsProject.instance().mapLayer(key)
+
+
+def _node(key: str) -> QgsLayerTreeLayer | None:
+    return QgsProject.instance().layerTreeRoot().findLayer(key)
+
+
+def _point_at(layer: QgsMapLayer, source: str, provider: str) -> None:
+    """The layer keeps its identity, so the analyst's style and layouts still hold."""
+    crs = layer.crs()
+    layer.setDataSource(source, layer.name(), provider, QgsDataProvider.ProviderOptions())
+    layer.setCrs(crs)
+    layer.triggerRepaint()

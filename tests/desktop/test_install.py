@@ -1,0 +1,152 @@
+"""From a profile with the ZIP and no engine to exported changes."""
+
+import io
+import shutil
+import subprocess
+import tarfile
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from analyst import (
+    GIVEN,
+    choices,
+    click,
+    detect,
+    dock,
+    finish,
+    message,
+    outlook,
+    pick,
+    results,
+    save_as,
+    screenshot,
+    wait_until,
+)
+from qgis.core import QgsFeedback, QgsNetworkAccessManager, QgsSettings, QgsVectorLayer
+from qgis.PyQt.QtCore import QCoreApplication
+from qgis.PyQt.QtWidgets import QApplication, QFileDialog, QMessageBox
+from qgis.utils import iface
+
+from terradelta.models.catalog import home
+from terradelta.plugin import i18n
+from terradelta.plugin.engine import installer, interpreter, uv
+
+
+@pytest.fixture
+def no_engine():
+    choices().settings.python.setFilePath("")
+    yield
+    finish()
+    choices().settings.python.setFilePath(GIVEN["python"])
+
+
+def install(start):
+    iface.messageBar().clearWidgets()
+    start()
+    wait_until(lambda: not dock().session.busy, 400)
+    return message()
+
+
+def test_install_use_update_and_remove(no_engine, suburb, tmp_path, monkeypatch):
+    panel, folder = dock().engine, interpreter.private_folder()
+    assert "GB to download" in panel.about.text()
+    assert not choices().start.isEnabled()
+    screenshot("install")
+    with monkeypatch.context() as full:
+        full.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=10**8))
+        assert "free some space" in install(partial(click, panel.install))
+
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: GIVEN["wheels"])
+    from_wheels = partial(pick, panel.upkeep, "wheels")
+    iface.messageBar().clearWidgets()
+    from_wheels()
+    wait_until(lambda: "Testing" in dock().progress.status.text() or message(), 400)
+    assert not message()
+    screenshot("installing")
+    click(dock().progress.cancel)
+    finish()
+    assert (panel.install.text(), interpreter.find_python()) == ("Finish installing", None)
+    assert "passed its test" in install(from_wheels)
+    assert (panel.isVisible(), interpreter.find_python()) == (False, folder / "env/bin/python")
+
+    iface.messageBar().clearWidgets()
+    outlook()
+    found = detect()["Changes"].featureCount()
+    save_as(results().export.package, tmp_path / "first.gpkg")
+    assert QgsVectorLayer(f"{tmp_path / 'first.gpkg'}|layername=changes").featureCount() == found > 40
+
+    (folder / "ready").write_text("what an earlier version needed")
+    panel.restart()
+    assert (panel.isVisible(), panel.install.text()) == (True, "Update the engine")
+    (home() / "models").mkdir(exist_ok=True)
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
+    install(partial(pick, panel.upkeep, "Remove"))
+    assert (folder.exists(), (home() / "models").exists(), panel.install.text()) == (False, True, "Install the engine")
+
+
+def test_the_button_gets_uv_through_pip_and_says_why_it_failed(no_engine, monkeypatch):
+    """The site's mirror has uv, and nothing else can be reached."""
+    for name, value in {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": GIVEN["wheels"], "UV_OFFLINE": "1"}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(uv, "RELEASES", "")
+    if not uv.find_spec("pip"):
+        pytest.skip("this QGIS has no pip")
+    assert "Installing PyTorch and other libraries failed" in install(partial(click, dock().engine.install))
+    assert dock().engine.install.text() == "Finish installing"
+    installer.remove(None)
+
+
+def test_without_pip_uv_comes_from_its_release(tmp_path, monkeypatch):
+    with tarfile.open(tmp_path / uv._release_name(), "w:gz") as archive:
+        member = tarfile.TarInfo("uv-x86_64-unknown-linux-gnu/uv")
+        member.size = 2
+        archive.addfile(member, io.BytesIO(b"uv"))
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setattr(uv, "RELEASES", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(uv, "find_spec", lambda name: None)
+        program = uv.fetch_uv(tmp_path, None, None, QgsFeedback())
+        server.shutdown()
+    assert program.read_bytes() == b"uv"
+
+
+def test_the_installer_gets_qgis_proxy_and_diagnostics_hide_its_login(no_engine):
+    settings = {
+        "Enabled": True,
+        "Type": "HttpProxy",
+        "Host": "proxy.invalid",
+        "Port": 81,
+        "User": "a",
+        "Password": "@:b",
+    }
+    try:
+        for name, value in settings.items():
+            QgsSettings().setValue(f"proxy/proxy{name}", value)
+        QgsNetworkAccessManager.instance().setupDefaultProxyAndCache()
+        address = interpreter.clean_environment(Path())["HTTPS_PROXY"]
+    finally:
+        QgsSettings().remove("proxy")
+        QgsNetworkAccessManager.instance().setupDefaultProxyAndCache()
+    assert address == "http://a:%40%3Ab@proxy.invalid:81"
+    installer.log(f"failed through {address} in {Path.home()}/x")
+    install(partial(pick, dock().engine.upkeep, "diagnostics"))
+    assert QApplication.clipboard().text().endswith("failed through http://proxy.invalid:81 in ~/x")
+
+
+def test_texts_can_be_extracted_and_translated(tmp_path, monkeypatch):
+    if not (shutil.which("pylupdate5") and shutil.which("lrelease")):
+        pytest.skip("Qt's translation tools are absent")
+    source = tmp_path / "terradelta_de.ts"
+    subprocess.run(["pylupdate5", *interpreter.ROOT.glob("ui/**/*.py"), "-ts", source], check=True)
+    blank = '<source>Detect changes</source>\n        <translation type="unfinished">'
+    source.write_text(source.read_text().replace(blank, "<source>Detect changes</source><translation>Los"))
+    subprocess.run(["lrelease", "-silent", source], check=True)
+    monkeypatch.setattr(i18n, "QgsApplication", SimpleNamespace(locale=lambda: "de"))
+    translator = i18n.install_translator(tmp_path)
+    translated = i18n.tr("Detect changes")
+    QCoreApplication.removeTranslator(translator)
+    assert translated == "Los"

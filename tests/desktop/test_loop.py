@@ -1,0 +1,282 @@
+"""From detections to a checked deliverable, on real imagery, as a new user would go."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from itertools import cycle
+
+from analyst import (
+    LEFT,
+    NONE,
+    PLAIN,
+    RIGHT,
+    centres,
+    choices,
+    choose,
+    click,
+    click_polygon,
+    detect,
+    dock,
+    finish,
+    groups,
+    in_dialog,
+    layers_by_name,
+    load,
+    message,
+    outlook,
+    pause,
+    pick,
+    record,
+    results,
+    run_folder,
+    save_as,
+    screen_point,
+    screenshot,
+    wait_until,
+)
+from osgeo_utils.samples import validate_gpkg
+from qgis.core import QgsCoordinateReferenceSystem, QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.PyQt.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
+from qgis.PyQt.QtGui import QMouseEvent
+from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QApplication, QMessageBox
+from qgis.utils import iface
+
+
+def press(keys):
+    for key in keys:
+        QTest.keyClick(results().check.review.focusWidget() or results().check.review, key)
+
+
+def stored(folder, query="SELECT verdict, note FROM verdicts ORDER BY fid", file="review.gpkg"):
+    with closing(sqlite3.connect(folder / file)) as package:
+        return package.execute(query).fetchall()
+
+
+def slide(slider, value):
+    slider.setValue(value)
+    painted = "New threshold" in layers_by_name()
+    wait_until(lambda: "New threshold" not in layers_by_name() and not dock().session.busy)
+    return painted
+
+
+def explain_at(layer, across, down):
+    click(results().look.explain)
+    QTest.mouseClick(iface.mapCanvas().viewport(), LEFT, PLAIN, screen_point(layer, across, down))
+    finish()
+    click(results().look.explain)
+    return groups()[0].findLayers()[0]
+
+
+def test_texas(sample, tmp_path):
+    folder = sample("levir_texas")
+    _, after = load(folder / "before.tif", folder / "after.tif")
+    iface.mapCanvas().setDestinationCrs(QgsCoordinateReferenceSystem("EPSG:3857"))
+    iface.mapCanvas().zoomToFullExtent()
+    QgsProject.instance().write(str(folder / "project.qgz"))
+    click_polygon(after, [(0.04, 0.3), (0.45, 0.04), (0.96, 0.08), (0.96, 0.9), (0.1, 0.96)])
+    outlook()
+    screenshot("choices")
+    layers = detect()
+    run, (places, true) = run_folder(layers), centres(layers["Changes"], folder / "truth.tif")
+    assert len(true) > 150
+    assert true.mean() > 0.9
+    screenshot("results")
+
+    compare_dates()
+    assert explain_at(after, *places[len(places) // 2]).name() == "Grad-CAM: change"
+    screenshot("explain")
+    review(run)
+    tune(run, layers)
+    measure(folder, run)
+    teach()
+    export(run, tmp_path)
+    come_back(folder, tmp_path)
+
+
+def compare_dates():
+    look, viewport = results().look, iface.mapCanvas().viewport()
+    click(look.swipe)
+    wait_until(lambda: not look.comparison.cover.pixmap().isNull())
+    middle = look.comparison.cover.pixmap().toImage()
+    move = QMouseEvent(QEvent.Type.MouseMove, QPointF(0.6 * viewport.width(), 9), NONE, NONE, PLAIN)
+    QApplication.sendEvent(viewport, move)
+    assert look.comparison.cover.pixmap().toImage() != middle
+    screenshot("swipe")
+    click(look.flicker)
+    wait_until(lambda: look.comparison.split == 0)
+    wait_until(lambda: look.comparison.split == 1)
+    click(look.flicker)
+    assert (look.comparison, look.swipe.isChecked()) == (None, False)
+
+
+def review(run):
+    click(results().check.start_review)
+    screen = results().check.review
+    press("aarun")
+    QTest.keyClicks(screen.note, "a <b>barn")
+    press([Qt.Key.Key_Return, "r", Qt.Key.Key_Left])
+    assert screen.about.text().startswith("3 of")
+    assert ("rejected" in screen.about.text(), screen.note.text()) == (True, "a <b>barn")
+    assert stored(run) == [("accepted", ""), ("accepted", ""), ("unreviewed", "a <b>barn"), ("rejected", "a <b>barn")]
+    screenshot("review")
+
+    viewport = screen.maps.canvases[1].viewport()
+    press("m")
+    for button, corner in ((LEFT, (20, 40)), (LEFT, (60, 40)), (LEFT, (60, 80)), (RIGHT, (60, 80))):
+        QTest.mouseClick(viewport, button, PLAIN, QPoint(*corner))
+    press("c")
+    QTest.mousePress(viewport, LEFT, PLAIN, QPoint(5, 5))
+    QTest.mouseRelease(viewport, LEFT, PLAIN, QPoint(viewport.width() - 5, viewport.height() - 5))
+    assert [verdict for verdict, _ in stored(run)[4:]] == ["missed", "checked"]
+    press("a" * 25)
+    choose(screen.order, "doubtful")
+    assert float(screen.about.text().split()[-1]) < 0.8
+    press("rrr")
+
+
+def tune(run, layers):
+    """With the review still open."""
+    area, screen = record(layers)["result"]["changed_area"], results().check.review
+    assert slide(results().tune.threshold, 80)
+    assert slide(results().tune.min_area, results().tune.min_area.value() + 6)
+    assert record(layers)["job"]["threshold"] == 0.8
+    assert record(layers)["result"]["changed_area"] < area
+    assert layers["Changes"].featureCount() == record(layers)["result"]["changes"]
+    assert f"Found {layers['Changes'].featureCount()} changes" in results().summary.text()
+    assert (layers["Mask"].renderer().type(), layers["Changes"].subsetString()) == ("paletted", "")
+    assert f"of {layers['Changes'].featureCount()} " in screen.about.text()
+    assert not list(run.glob("*edited*"))
+    screen.close()
+
+
+def measure(folder, run):
+    def against_truth(dialog):
+        choose(dialog.reference, "truth")
+        screenshot("measure-dialog", dialog)
+        dialog.accept()
+
+    QgsProject.instance().layerTreeRoot().findLayer(load(folder / "truth.tif")[0]).setItemVisibilityChecked(False)
+    in_dialog(against_truth)
+    pick(results().check.measure, "reference")
+    finish()
+    assert "Precision 9" in results().check.accuracy.text()
+    assert layers_by_name()["Errors"].renderer().type() == "paletted"
+    screenshot("errors")
+
+    in_dialog(lambda dialog: (dialog.setIntValue(20), dialog.accept()))
+    pick(results().check.measure, "sample")
+    finish()
+    keys = {"marked": cycle("a"), "doubtful": cycle("ar")}
+    for (stratum,) in stored(run, "SELECT stratum FROM sample ORDER BY fid", "sample.gpkg")[:-1]:
+        press("r" if stratum == "clear" else next(keys[stratum]))
+    assert "95 % interval, from 19 points" in results().check.accuracy.text()
+    screenshot("sample")
+    results().check.review.close()
+
+
+def teach():
+    def briefly(dialog):
+        dialog.minutes.setValue(0.1)
+        screenshot("teach-dialog", dialog)
+        dialog.accept()
+
+    def delete_it(manager):
+        manager.list.setCurrentRow(manager.list.count() - 1)
+        screenshot("models", manager)
+        QTimer.singleShot(50, lambda: QApplication.activeModalWidget().button(QMessageBox.StandardButton.Yes).click())
+        click(manager.delete)
+
+    in_dialog(briefly)
+    click(results().check.teach)
+    finish()
+    assert "Saved my-model-1. F1 went from" in message()
+    screenshot("taught")
+    assert choices().model.combo.currentData() == "my-model-1"
+    click(choices().model.manage)
+    delete_it(choices().model.manager)
+    choices().model.manager.close()
+    assert choices().model.combo.findData("my-model-1") == -1
+    iface.messageBar().clearWidgets()
+
+
+def export(run, tmp_path):
+    """Into a GeoPackage that is open, and being edited, in this QGIS."""
+    package = shutil.copy(run / "sample.gpkg", tmp_path / "office.gpkg")
+    own = QgsProject.instance().addMapLayer(QgsVectorLayer(f"{package}|layername=sample", "own"))
+    own.startEditing()
+    own.deleteFeature(1)
+    save_as(results().export.package, package)
+    assert own.commitChanges()
+    assert own.featureCount() == 19
+    QgsProject.instance().removeMapLayer(own)
+    save_as(results().export.package, tmp_path / "alone.gpkg")
+    for path in (package, tmp_path / "alone.gpkg"):
+        assert validate_gpkg.check(str(path), abort_at_first_error=False, extra_checks=True) == []
+
+    changes = QgsVectorLayer(f"{package}|layername=run2_changes")
+    assert changes.uniqueValues(changes.fields().indexOf("verdict")) == {"accepted", "rejected", "missed", "unreviewed"}
+    assert changes.renderer().classAttribute() == "verdict"
+    save_as(results().export.report, tmp_path / "report.html")
+    assert "95 % interval" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def come_back(folder, tmp_path):
+    verdicts = layers_by_name()["Verdicts"].featureCount()
+    QgsProject.instance().write()
+    QgsProject.instance().clear()
+    moved = folder.rename(tmp_path / "moved")
+    assert QgsProject.instance().read(str(moved / "project.qgz"))
+    wait_until(results().check.start_review.isVisible)
+    assert layers_by_name()["Verdicts"].featureCount() == verdicts
+    choose(results().check.review.order, "Largest")
+    click(results().check.start_review)
+    assert int(results().check.review.about.text().split()[0]) > 3
+
+    iface.messageBar().clearWidgets()
+    pick(results().picker.more, "Repeat")
+    finish()
+    assert (len(groups()), message(), record(layers_by_name())["job"]["threshold"]) == (2, "", 0.8)
+    QgsProject.instance().removeMapLayers([layer.id() for layer in layers_by_name().values()])
+    QgsProject.instance().layerTreeRoot().removeChildNode(groups()[0])
+    pause(150)
+    results().picker.combo.activated.emit(1)
+    assert run_folder(layers_by_name()).name.endswith("_2")
+
+
+def test_montpellier(sample, tmp_path):
+    folder = sample("oscd_montpellier")
+    (after,) = load(next((folder / "after").glob("*B04.tif")))
+    choices().before.use_product(str(folder / "before"))
+    choose(choices().after.layer, "B04")
+    outlook()
+    layers = detect()
+    assert list(layers)[-2:] == ["Land cover after", "Land cover before"]
+    click(results().look.transitions)
+    table = QApplication.activeModalWidget()
+    assert table.table.topLevelItemCount() > 1
+    screenshot("transitions", table)
+    table.close()
+    click(results().check.start_review)
+    press("ar")
+    assert all(canvas.layers()[-1].bandCount() == 3 for canvas in results().check.review.maps.canvases)
+    screenshot("montpellier-review")
+    results().check.review.close()
+    assert slide(results().tune.threshold, 30)
+    save_as(results().export.package, tmp_path / "city.gpkg")
+    assert validate_gpkg.check(str(tmp_path / "city.gpkg"), abort_at_first_error=False) == []
+    assert QgsRasterLayer(f"GPKG:{tmp_path / 'city.gpkg'}:labels_after").isValid()
+
+    iface.messageBar().clearWidgets()
+    dock().tabs.setCurrentIndex(1)
+    wait_until(lambda: choices().after.thumbnail.isVisible() and choices().start.text() == "Classify land cover")
+    assert (choices().model.combo.currentData(), choices().before.picker.isVisible()) == ("wrn-b4-eca-eurosat", False)
+    screenshot("cover-choices")
+    labels = detect()["Land cover"]
+    assert "Residential" in [item.label for item in labels.renderer().classes()]
+    screenshot("cover")
+    assert explain_at(after, 0.5, 0.5).name().startswith("Grad-CAM: ")
+    pick(results().look.explain_all, "Residential")
+    finish()
+    assert groups()[0].findLayers()[0].name() == "Grad-CAM: Residential"
+    screenshot("cover-explain")

@@ -1,0 +1,97 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import processing
+import pytest
+from analyst import GIVEN, groups, wait_until
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingAlgRunnerTask,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingModelChildAlgorithm,
+    QgsProcessingModelChildParameterSource,
+    QgsProject,
+    QgsSettings,
+    QgsVectorLayer,
+)
+
+BEFORE, AFTER, TRUTH = GIVEN["suburb"]
+PAIR = {"BEFORE": BEFORE, "AFTER": AFTER}
+
+
+def test_every_algorithm_has_help():
+    algorithms = QgsApplication.processingRegistry().providerById("terradelta").algorithms()
+    assert {one.name() for one in algorithms} == {
+        "detect",
+        "classify",
+        "explain",
+        "assess",
+        "teach",
+        "export",
+        "report",
+    }
+    assert all(len(one.shortHelpString()) > 60 for one in algorithms)
+
+
+def test_outputs_feed_the_next_algorithm_in_a_model(tmp_path):
+    model, source = QgsProcessingModelAlgorithm("chain"), QgsProcessingModelChildParameterSource
+    steps = {
+        "terradelta:detect": {**PAIR, "THRESHOLD": 0.4},
+        "terradelta:assess": {"RUN": ("detect", "RUN"), "REFERENCE": TRUTH},
+        "terradelta:explain": {"RUN": ("assess", "RUN")},
+        "terradelta:export": {"RUN": ("explain", "RUN"), "OUTPUT": str(tmp_path / "out.gpkg")},
+        "native:buffer": {"INPUT": ("detect", "CHANGES"), "DISTANCE": 1, "OUTPUT": "TEMPORARY_OUTPUT"},
+    }
+    for name, parameters in steps.items():
+        child = QgsProcessingModelChildAlgorithm(name)
+        child.setChildId(name.split(":")[1])
+        for key, value in parameters.items():
+            given = source.fromChildOutput(*value) if isinstance(value, tuple) else source.fromStaticValue(value)
+            child.addParameterSources(key, [given])
+        model.addChildAlgorithm(child)
+    made = processing.run(model, {})["CHILD_RESULTS"]
+    assert made["assess"]["F1"] > 80
+    assert made["assess"]["FOUND"] > 40
+    assert QgsVectorLayer(f"{made['export']['OUTPUT']}|layername=changes").featureCount() == made["detect"]["COUNT"]
+    assert made["buffer"]["OUTPUT"]
+
+
+def test_a_batch_an_area_teaching_and_bad_input(tmp_path):
+    everything = processing.run("terradelta:detect", {**PAIR, "RUN": str(tmp_path / "one"), "MIN_AREA": 0})
+    assert len(groups()) == 1
+    within = processing.run("terradelta:detect", {**PAIR, "AREA": everything["CHANGES"], "LOAD": False})
+    assert within["CHANGED_AREA"] == pytest.approx(everything["CHANGED_AREA"], rel=0.01)
+    lesson = {"RUN": everything["RUN"], "NAME": "processed", "REFERENCE": TRUTH, "MINUTES": 0.01}
+    assert processing.run("terradelta:teach", lesson)["F1_BEFORE"] > 80
+    assert processing.run("terradelta:report", {"RUN": everything["RUN"], "OUTPUT": "TEMPORARY_OUTPUT"})["OUTPUT"]
+    with pytest.raises(QgsProcessingException, match="No model fits"):
+        processing.run("terradelta:classify", {"IMAGE": AFTER})
+    assert len(groups()) == 1
+
+
+def test_progress_and_cancel(tmp_path):
+    context, feedback, ended = QgsProcessingContext(), QgsProcessingFeedback(), []
+    context.setProject(QgsProject.instance())
+    parameters = {**dict(zip(PAIR, GIVEN["large"])), "RUN": str(tmp_path)}
+    algorithm = QgsApplication.processingRegistry().algorithmById("terradelta:detect")
+    task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, feedback)
+    task.executed.connect(lambda succeeded, results: ended.append(succeeded))
+    QgsApplication.taskManager().addTask(task)
+    wait_until(lambda: feedback.progress() > 0)
+    task.cancel()
+    wait_until(lambda: ended, 5)
+    assert (ended, [path.name for path in tmp_path.iterdir()]) == ([False], ["unfinished"])
+
+
+def test_headless(tmp_path):
+    profile = Path(QgsApplication.qgisSettingsDirPath())
+    QgsSettings().sync()
+    command = ["qgis_process", "run", "terradelta:detect", "--json", "--", *(f"{k}={v}" for k, v in PAIR.items())]
+    environment = {**os.environ, "QGIS_CUSTOM_CONFIG_PATH": str(profile.parents[1]), "QT_QPA_PLATFORM": "offscreen"}
+    printed = subprocess.check_output([*command, f"RUN={tmp_path}"], env=environment, timeout=120)
+    assert json.loads(printed)["results"]["COUNT"] > 40

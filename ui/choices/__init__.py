@@ -1,0 +1,1 @@
+"""The panels that set a run up."""

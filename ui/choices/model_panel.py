@@ -1,0 +1,73 @@
+"""Choosing the model."""
+
+from __future__ import annotations
+
+from html import escape
+
+from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtWidgets import QComboBox, QToolButton, QVBoxLayout, QWidget
+
+from ...models.card import Card
+from ...models.catalog import all_models
+from ...plugin.i18n import tr
+from ...plugin.session import Session
+from ..widgets import narrow, row, text_label
+from .model_manager import ModelManager
+
+
+class ModelPanel(QWidget):
+    """Shows the model that fits the imagery, until the analyst picks one."""
+
+    changed = pyqtSignal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._cards: dict[str, Card] = {}
+        self._change = True
+        self.picked: str | None = None
+        self.combo, self.about = narrow(QComboBox()), text_label(small=True)
+        self.manage = QToolButton(text="…", toolTip=tr("Import, export and delete models"))
+        self.manager = ModelManager(session, self)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(row(self.combo, self.manage))
+        layout.addWidget(self.about)
+        self.combo.activated.connect(self._pick)
+        self.combo.currentIndexChanged.connect(self._describe)
+        self.manage.clicked.connect(self.manager.open)
+        self.manager.changed.connect(lambda: self.list_models(self._change))
+        self.list_models(True)
+
+    def list_models(self, change: bool) -> None:
+        """Those for change, or those for land cover."""
+        self._change = change
+        self._cards = {model.card.name: model.card for model in all_models() if model.card.finds_change == change}
+        self.combo.clear()
+        for name, card in self._cards.items():
+            self.combo.addItem(name if card.title == name else f"{card.title} ({name})", name)
+        if self.picked in self._cards:
+            self.suggest(self.picked)
+        else:
+            self.unpick()
+        self.changed.emit()
+
+    def offer(self, name: str) -> None:
+        """Pick a change model that has just been made."""
+        self.picked = name
+        self.list_models(self._change)
+
+    def suggest(self, name: str) -> None:
+        self.combo.setCurrentIndex(self.combo.findData(name))
+
+    def unpick(self) -> None:
+        self.picked = None
+
+    def _pick(self) -> None:
+        self.picked = self.combo.currentData()
+        self.changed.emit()
+
+    def _describe(self) -> None:
+        if card := self._cards.get(self.combo.currentData()):
+            self.about.setText(f"{card.purpose} {card.terms}")
+            details = (tr("Trained on: {data}").format(data=card.trained_on), card.limits, card.credit)
+            self.setToolTip("".join(f"<p>{escape(text)}</p>" for text in details))

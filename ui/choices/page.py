@@ -1,0 +1,143 @@
+"""The page on which a run is set up: the imagery, an area and one button."""
+
+from __future__ import annotations
+
+from qgis.core import QgsProject, QgsRasterLayer
+from qgis.gui import QgsMapCanvas
+from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtWidgets import QFormLayout, QVBoxLayout, QWidget
+
+from ...engine.events import Preview
+from ...engine.records.wording import duration_text, size_text
+from ...errors import TerraDeltaError
+from ...plugin.choices.dates import likely_pair
+from ...plugin.choices.order import Order
+from ...plugin.engine.interpreter import find_python
+from ...plugin.i18n import tr
+from ...plugin.runs.layers import is_result
+from ...plugin.session import Session
+from ..messages import warning_of_problems
+from ..widgets import folded, main_button, row, text_label
+from .area_panel import AreaPanel
+from .date_panel import DatePanel
+from .model_panel import ModelPanel
+from .settings_panel import SettingsPanel
+
+SETTLE_MS = 200
+"""How long choices must rest before the imagery is read for a preview."""
+
+
+class ChoicesPage(QWidget):
+    """For land cover, the later date stands alone."""
+
+    def __init__(self, canvas: QgsMapCanvas, session: Session, engine_upkeep: QWidget) -> None:
+        super().__init__()
+        self._session, self._change, self._active = session, True, False
+        self.dates = self.before, self.after = DatePanel(tr("Before"), self), DatePanel(tr("After"), self)
+        self.area, self.model, self.settings = AreaPanel(canvas), ModelPanel(session), SettingsPanel(engine_upkeep)
+        self.outlook, self.notes = text_label(), text_label(small=True)
+        self.start = main_button(tr("Detect changes"), "/mActionStart.svg")
+        self._settling = QTimer(self, singleShot=True, interval=SETTLE_MS)
+        self._lay_out()
+        self._connect()
+        self._layers_changed()
+
+    def set_active(self, active: bool, change: bool) -> None:
+        self._active = active
+        self.area.set_shown(active)
+        if active and change != self._change:
+            self._change = change
+            self.after.label.setText(tr("After") if change else tr("Image"))
+            self.start.setText(tr("Detect changes") if change else tr("Classify land cover"))
+            self.before.set_used(change)
+            self.model.list_models(change)
+            self.settings.set_for_change(change)
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._session.drop_preview()
+        self._settling.start()
+        self._enable()
+
+    def shut_down(self) -> None:
+        self._settling.timeout.disconnect()
+        self.area.shut_down()
+
+    def _lay_out(self) -> None:
+        form, details = QFormLayout(), QFormLayout()
+        form.setContentsMargins(0, 0, 0, 6)
+        for date in self.dates:
+            form.addRow(date.label, date.picker)
+            details.addRow(date.details)
+            date.show_preview(None)
+        form.addRow(row(*(date.thumbnail for date in self.dates)))
+        form.addRow(tr("Area"), self.area)
+        form.addRow(tr("Model"), self.model)
+        self.folds = folded(tr("Bands and masks"), details), folded(tr("Settings"), self.settings.form)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addLayout(form)
+        for widget in (self.outlook, self.notes, self.start, *self.folds):
+            layout.addWidget(widget)
+
+    def _connect(self) -> None:
+        for panel in (*self.dates, self.area, self.model, self.settings):
+            panel.changed.connect(self.refresh)
+        project = QgsProject.instance()
+        for date in self.dates:
+            date.imagery_changed.connect(self.model.unpick)
+            date.imagery_changed.connect(self.refresh)
+            project.cleared.connect(date.reset)
+        project.layersAdded.connect(self._layers_changed)
+        self._settling.timeout.connect(self._preview)
+        self.start.clicked.connect(self._start)
+        self._session.previewed.connect(self._show_preview)
+        self._session.started.connect(self._enable)
+        self._session.ended.connect(self._enable)
+
+    def _used_dates(self) -> tuple[DatePanel, ...]:
+        return self.dates if self._change else (self.after,)
+
+    def _order(self) -> Order:
+        dates = tuple(date.choice() for date in self._used_dates())
+        return Order(dates, self.area.region(), {"model": self.model.picked, **self.settings.values()})
+
+    def _enable(self) -> None:
+        self.setEnabled(not self._session.busy)
+        self.start.setEnabled(find_python() is not None)
+
+    def _layers_changed(self) -> None:
+        rasters = [layer for layer in QgsProject.instance().mapLayers().values() if isinstance(layer, QgsRasterLayer)]
+        for date in self.dates:
+            date.leave_out([layer for layer in rasters if is_result(layer)])
+        pair = likely_pair([layer for layer in rasters if not is_result(layer)])
+        if len(pair) >= len(self._used_dates()) and not any(date.imagery for date in self.dates):
+            for date, layer in zip(reversed(self.dates), reversed(pair)):
+                date.layer.setLayer(layer)
+
+    def _preview(self) -> None:
+        if self._session.busy:
+            self._settling.start()
+        elif self._active:
+            try:
+                self._session.preview(self._order())
+            except TerraDeltaError as problem:
+                self._show_outlook(Preview(str(problem)))
+
+    def _show_preview(self, seen: Preview) -> None:
+        for date, date_seen in zip(self._used_dates(), seen.dates or (None, None)):
+            date.show_preview(date_seen)
+        if seen.model:
+            self.model.suggest(seen.model)
+        self._show_outlook(seen)
+
+    def _show_outlook(self, seen: Preview) -> None:
+        pixels = [tr("{size:.2g} m pixels").format(size=seen.pixel_size)] if seen.pixel_size else []
+        time = tr("about {time}").format(time=duration_text(seen.seconds))
+        self.outlook.setText(seen.problem or " · ".join([size_text(seen.size, seen.pixel_size), *pixels, time]))
+        self.notes.setText(" ".join(seen.notes))
+        self.notes.setVisible(bool(seen.notes))
+
+    def _start(self) -> None:
+        with warning_of_problems():
+            self._session.make_run(self._order())

@@ -1,0 +1,82 @@
+"""The settings that few analysts need."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.gui import QgsDoubleSpinBox, QgsFileWidget
+from qgis.PyQt.QtCore import QObject, pyqtSignal
+from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QFormLayout, QWidget
+
+from ...engine.job import DEVICES
+from ...plugin.engine.interpreter import choose_python, chosen_python
+from ...plugin.i18n import tr
+from ..widgets import narrow
+
+
+class SettingsPanel(QObject):
+    changed = pyqtSignal()
+    interpreter_changed = pyqtSignal()
+
+    def __init__(self, engine_upkeep: QWidget) -> None:
+        super().__init__()
+        self.threshold = _optional_number(0, 1, 0.05, 2)
+        self.min_area = _optional_number(-1, 1e9, 1, 0)
+        self.min_area.setSuffix(" m²")
+        self.align = QCheckBox(tr("Correct a shift between the dates"), checked=True)
+        self.match = QCheckBox(tr("Match the dates' brightness"), checked=True)
+        self.labels = QCheckBox(tr("Label land cover too, where a model fits"), checked=True)
+        self.full_precision = QCheckBox(tr("Full precision (can be slower)"))
+        self.device = narrow(QComboBox())
+        for device in DEVICES:
+            self.device.addItem(tr("Automatic") if device == "auto" else device.upper(), device)
+        self.python = QgsFileWidget()
+        self.python.lineEdit().setPlaceholderText(tr("The plugin's own"))
+        self.python.setFilePath(chosen_python())
+
+        self.form = QFormLayout()
+        self.form.addRow(tr("Threshold"), self.threshold)
+        self.form.addRow(tr("Minimum area"), self.min_area)
+        self.form.addRow(tr("Device"), self.device)
+        for box in (self.align, self.match, self.labels, self.full_precision):
+            self.form.addRow(box)
+            box.toggled.connect(self.changed)
+        self.form.addRow(tr("Engine's Python"), self.python)
+        self.form.addRow(engine_upkeep)
+        self._change = True
+        self.device.activated.connect(self.changed)
+        self.python.fileChanged.connect(self._save_interpreter)
+
+    def set_for_change(self, change: bool) -> None:
+        self._change = change
+        for widget in (self.min_area, self.form.labelForField(self.min_area), self.align, self.match, self.labels):
+            widget.setVisible(change)
+
+    def values(self) -> dict[str, Any]:
+        """Fields of the job."""
+        for_change = {
+            "min_area": None if self.min_area.value() < 0 else self.min_area.value(),
+            "align": self.align.isChecked(),
+            "match": self.match.isChecked(),
+            "labels": self.labels.isChecked(),
+        }
+        return {
+            "threshold": self.threshold.value() or None,
+            "device": self.device.currentData(),
+            "full_precision": self.full_precision.isChecked(),
+            **(for_change if self._change else {}),
+        }
+
+    def _save_interpreter(self, path: str) -> None:
+        choose_python(path)
+        self.interpreter_changed.emit()
+
+
+def _optional_number(unset: float, most: float, step: float, decimals: int) -> QgsDoubleSpinBox:
+    box = QgsDoubleSpinBox()
+    box.setDecimals(decimals)
+    box.setRange(unset, most)
+    box.setSingleStep(step)
+    box.setClearValueMode(QgsDoubleSpinBox.ClearValueMode.MinimumValue, tr("The model's"))
+    box.clear()
+    return box

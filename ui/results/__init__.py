@@ -1,0 +1,1 @@
+"""The panels and tools for a finished run."""

@@ -1,0 +1,65 @@
+"""The page for a finished run: tuning it, looking at it, checking it and handing it over."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from qgis.gui import QgisInterface
+from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
+
+from ...engine.records.run import Run
+from ...engine.records.wording import run_text
+from ...plugin.i18n import tr
+from ...plugin.session import Session
+from ..widgets import text_label
+from .check_panel import CheckPanel
+from .export_panel import ExportPanel
+from .look_panel import LookPanel
+from .run_picker import RunPicker
+from .tune_panel import TunePanel
+
+
+class ResultsPage(QWidget):
+    def __init__(self, iface: QgisInterface, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.picker, self.summary = RunPicker(iface, session), text_label()
+        self.check, self.look = CheckPanel(iface, session), LookPanel(iface.mapCanvas(), session)
+        self.tune, self.export = TunePanel(session), ExportPanel(session)
+        self._panels = self.tune, self.look, self.check, self.export
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(10)
+        for widget in (self.picker, self.summary, *self._panels):
+            layout.addWidget(widget)
+        self.picker.picked.connect(self._show)
+        self.tune.retuning.connect(self.check.review.release)
+        self.tune.retuned.connect(self.check.review.resume)
+        session.started.connect(self._enable)
+        session.ended.connect(self.picker.refresh)
+        self._show(None)
+
+    def select(self, folder: str) -> None:
+        self.picker.select(Path(folder))
+
+    def set_active(self, active: bool) -> None:
+        if active:
+            self.picker.refresh()
+        else:
+            self.look.stop()
+
+    def shut_down(self) -> None:
+        self.look.stop()
+        self.tune.stop()
+        self.check.review.shut_down()
+
+    def _show(self, run: Run | None) -> None:
+        self.summary.setText(run_text(run) if run else tr("Results appear here once a run has finished."))
+        for panel in self._panels:
+            panel.setVisible(run is not None and (run.kind == "change" or panel in (self.look, self.export)))
+            panel.show_run(run)
+        self._enable()
+
+    def _enable(self) -> None:
+        for panel in (self.picker, *self._panels):
+            panel.set_idle(not self._session.busy)

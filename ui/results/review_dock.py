@@ -1,0 +1,184 @@
+"""The review screen: each change before and after, and a key for each verdict."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Callable
+
+from qgis.core import QgsGeometry
+from qgis.gui import QgisInterface, QgsDockWidget
+from qgis.PyQt.QtCore import QEvent, Qt, pyqtSignal
+from qgis.PyQt.QtGui import QKeyEvent
+from qgis.PyQt.QtWidgets import QComboBox, QLineEdit, QPushButton
+
+from ...engine.records.files import CHANGES, REVIEW
+from ...engine.records.run import Run
+from ...engine.records.verdicts import ACCEPTED, CHECKED, MISSED, REJECTED
+from ...plugin.i18n import tr
+from ...plugin.runs.imagery import date_layers
+from ...plugin.runs.layers import find_layer
+from ...plugin.runs.review import ChangeReview, Review, SampleReview
+from ..draw_tools import outline_band
+from ..messages import warning_of_problems
+from ..widgets import button, column, row, text_label
+from .side_by_side import SideBySide
+
+_KEY = Qt.Key
+
+
+class ReviewDock(QgsDockWidget):
+    judged = pyqtSignal()
+
+    def __init__(self, iface: QgisInterface) -> None:
+        super().__init__(tr("TerraDelta review"), iface.mainWindow())
+        self.setObjectName("TerraDeltaReview")
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self._iface, self._mark = iface, outline_band(iface.mapCanvas())
+        self.review: Review | None = None
+        self._released: Run | None = None
+        self.maps, self.about = SideBySide(), text_label()
+        self.note = QLineEdit(placeholderText=tr("Note (N)"))
+        self.order = QComboBox(focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.order.addItem(tr("Largest first"), "size")
+        self.order.addItem(tr("Most doubtful first"), "doubt")
+        self._keys: dict[int, Callable[[], None]] = {
+            _KEY.Key_N: self.note.setFocus,
+            _KEY.Key_Escape: self._stop_drawing,
+        }
+        self.accept = self._button("", _KEY.Key_A, lambda review: review.judge(True, self.note.text()))
+        self.reject = self._button("", _KEY.Key_R, lambda review: review.judge(False, self.note.text()))
+        self.undo = self._button(tr("Undo (U)"), _KEY.Key_U, lambda review: review.undo())
+        self.back = self._button("←", _KEY.Key_Left, lambda review: review.step(-1))
+        self.forward = self._button("→", _KEY.Key_Right, lambda review: review.step(1))
+        self.missed = self._draw_button(tr("Draw missed (M)"), _KEY.Key_M, "polygon")
+        self.missed.setToolTip(tr("Click the corners of a change that was missed, and right-click to finish"))
+        self.checked = self._draw_button(tr("Area checked (C)"), _KEY.Key_C, "rectangle")
+        self.checked.setToolTip(
+            tr("Drag a rectangle in which every wrong change is rejected and every missed one drawn")
+        )
+        self._drawing = row(self.missed, self.checked)
+
+        heading, verdicts = (
+            row(self.about, self.order),
+            row(self.back, self.accept, self.reject, self.undo, self.forward),
+        )
+        page = column(heading, self.maps, verdicts, row(self.note, self._drawing), margin=4)
+        for stretching, index in ((page, 1), (heading, 0)):
+            stretching.layout().setStretch(index, 1)
+        self.setWidget(page)
+        self.hide()
+
+        self.order.activated.connect(lambda: self.review and self.begin(self.review.run, sample=False))
+        self.note.returnPressed.connect(partial(self._act, lambda review: review.annotate(self.note.text())))
+        self.maps.drawn.connect(self._take_drawing)
+        self.closed.connect(self.finish)
+
+    def begin(self, run: Run, sample: bool) -> None:
+        with warning_of_problems():
+            dates = date_layers(run)
+            self.review = review = SampleReview(run) if sample else ChangeReview(run, self.order.currentData())
+            over = (
+                [] if sample else [layer for name in (REVIEW, CHANGES) if (layer := find_layer(run, name)) is not None]
+            )
+            self.maps.show_dates(dates, over, review.crs)
+            self.accept.setText(tr("Changed (A)") if sample else tr("Accept (A)"))
+            self.reject.setText(tr("Unchanged (R)") if sample else tr("Reject (R)"))
+            self.order.setVisible(not sample)
+            self._drawing.setVisible(not sample)
+            if self._iface.mainWindow().dockWidgetArea(self) == Qt.DockWidgetArea.NoDockWidgetArea:
+                self._iface.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, self)
+                self._iface.mainWindow().resizeDocks([self], [390], Qt.Orientation.Vertical)
+            self.setUserVisible(True)
+            self.maps.canvases[0].setExtent(review.extent())
+            self._stop_drawing()
+            self._show()
+
+    def release(self) -> None:
+        """Let go of the changes while they are outlined again."""
+        if isinstance(self.review, ChangeReview):
+            self._released, self.review = self.review.run, None
+
+    def resume(self) -> None:
+        run, self._released = self._released, None
+        if run:
+            self.begin(Run.open(run.folder), sample=False)
+
+    def finish(self) -> None:
+        self._act(lambda review: review.annotate(self.note.text()))
+        self.review = self._released = None
+        self.maps.show_dates([], [], self._iface.mapCanvas().mapSettings().destinationCrs())
+        self._mark.reset()
+        self.hide()
+
+    def shut_down(self) -> None:
+        self.finish()
+        self._iface.mapCanvas().scene().removeItem(self._mark)
+        self._iface.removeDockWidget(self)
+        self.deleteLater()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride and self._action_for(event):
+            event.accept()  # or QGIS would take some letters for its own tools
+            return True
+        return bool(super().event(event))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if action := self._action_for(event):
+            action()
+
+    def _action_for(self, event: QKeyEvent) -> Callable[[], None] | None:
+        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            return self.undo.click if event.key() == _KEY.Key_Z and not self.note.hasFocus() else None
+        return None if self.note.hasFocus() and event.key() != _KEY.Key_Escape else self._keys.get(event.key())
+
+    def _button(self, text: str, key: int, action: Callable[[Review], None]) -> QPushButton:
+        made = button(text, partial(self._act, action))
+        made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._keys[key] = made.click
+        return made
+
+    def _draw_button(self, text: str, key: int, tool: str) -> QPushButton:
+        def toggle(on: bool) -> None:
+            self._stop_drawing()
+            if on and isinstance(self.review, ChangeReview):
+                made.setChecked(True)
+                self.maps.use_tool(tool)
+
+        made = QPushButton(text, checkable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        made.clicked.connect(toggle)
+        self._keys[key] = made.click
+        return made
+
+    def _stop_drawing(self) -> None:
+        self.missed.setChecked(False)
+        self.checked.setChecked(False)
+        self.maps.use_tool("pan")
+        self.setFocus()
+
+    def _take_drawing(self, polygon: QgsGeometry) -> None:
+        if isinstance(self.review, ChangeReview):
+            with warning_of_problems():
+                self.review.draw(polygon, MISSED if self.missed.isChecked() else CHECKED)
+        self._stop_drawing()
+
+    def _act(self, action: Callable[[Review], None]) -> None:
+        if self.review is not None:
+            with warning_of_problems():
+                action(self.review)
+            self._show()
+            self.judged.emit()
+
+    def _show(self) -> None:
+        if (review := self.review) is None:
+            return
+        item = review.item()
+        verdicts = {ACCEPTED: tr("accepted"), REJECTED: tr("rejected")}
+        lines = [item.about, verdicts.get(item.verdict, "")] if item else [tr("That was the last one.")]
+        place = tr("{number:,} of {total:,}").format(number=min(review.place + 1, len(review)), total=len(review))
+        self.about.setText(" · ".join(filter(None, [place, *lines, review.progress()])))
+        self.note.setText(item.note if item else "")
+        self.maps.go_to(item.geometry if item else None, abs(review.run.record["grid"]["transform"][0]))
+        self._mark.reset()
+        if item:
+            self._mark.setToGeometry(item.geometry, review.crs)
+        self.setFocus()

@@ -1,0 +1,104 @@
+"""Choosing a run: one on the map, or an earlier one of the project."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from qgis.core import QgsMapLayer, QgsProject
+from qgis.gui import QgisInterface
+from qgis.PyQt.QtCore import QTimer, QUrl, pyqtSignal
+from qgis.PyQt.QtGui import QDesktopServices
+from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QHBoxLayout, QWidget
+
+from ...engine.records.run import Run, runs_in
+from ...errors import TerraDeltaError
+from ...plugin.choices.order import runs_folder
+from ...plugin.i18n import tr
+from ...plugin.runs.layers import run_of, runs_on_map, show_run
+from ...plugin.session import Session
+from ..messages import warning_of_problems
+from ..widgets import menu_button, narrow
+
+
+class RunPicker(QWidget):
+    """Follows the active layer. `picked` also comes when the run's record may have changed."""
+
+    picked = pyqtSignal(object)
+
+    def __init__(self, iface: QgisInterface, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._runs: list[Run] = []
+        self.run: Run | None = None
+        self.combo = narrow(QComboBox())
+        actions = {
+            tr("Open a run folder…"): self._browse,
+            tr("Repeat this run"): self._repeat,
+            tr("Show its folder"): self._reveal,
+        }
+        self.more = menu_button("…", actions, small=True)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.combo)
+        layout.addWidget(self.more)
+
+        self._soon = QTimer(self, singleShot=True, interval=50)
+        self._soon.timeout.connect(self.refresh)
+        project = QgsProject.instance()
+        for signal in (project.readProject, project.cleared, project.layersRemoved, project.layersAdded):
+            signal.connect(self._refresh_soon)
+        iface.currentLayerChanged.connect(self._follow)
+        self.combo.activated.connect(lambda index: self._open(self._runs[index].folder))
+
+    def refresh(self) -> None:
+        if not self._session.busy:
+            self.select(self.run.folder if self.run else None)
+        self.picked.emit(self.run)
+
+    def select(self, folder: Path | None) -> None:
+        """That run if it is on the map, or else the topmost."""
+        on_map, self._runs = runs_on_map(), []
+        for place in on_map:
+            with suppress(TerraDeltaError):
+                self._runs.append(Run.open(place))
+        wanted = folder.resolve() if folder else None
+        self.run = next((run for run in self._runs if run.folder == wanted), self._runs[0] if self._runs else None)
+        self._runs += [run for run in runs_in(runs_folder()) if run.folder.resolve() not in on_map]
+        self.combo.clear()
+        for run in self._runs:
+            finished = datetime.fromisoformat(run.record["finished"]).astimezone()
+            self.combo.addItem(f"{finished:%Y-%m-%d %H:%M}  {' → '.join(run.names)}")
+        self.combo.setPlaceholderText(tr("Earlier runs") if self._runs else tr("No runs yet"))
+        self.combo.setCurrentIndex(self._runs.index(self.run) if self.run else -1)
+        for action in self.more.menu().actions()[1:]:
+            action.setEnabled(self.run is not None)
+        self.picked.emit(self.run)
+
+    def set_idle(self, idle: bool) -> None:
+        self.setEnabled(idle)
+
+    def _refresh_soon(self) -> None:
+        self._soon.start()
+
+    def _follow(self, layer: QgsMapLayer | None) -> None:
+        if (folder := run_of(layer)) and not self._session.busy and (self.run is None or folder != self.run.folder):
+            self.select(folder)
+
+    def _open(self, folder: Path) -> None:
+        with warning_of_problems():
+            show_run(Run.open(folder))
+            self.select(folder)
+
+    def _browse(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, tr("Run folder"), str(runs_folder())):
+            self._open(Path(folder))
+
+    def _repeat(self) -> None:
+        if self.run:
+            self._session.repeat(self.run)
+
+    def _reveal(self) -> None:
+        if self.run:
+            QDesktopServices.openUrl(QUrl.fromLocalFile(str(self.run.folder)))

@@ -1,0 +1,32 @@
+"""The table and chart of changed area by transition."""
+
+from __future__ import annotations
+
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtGui import QPixmap
+from qgis.PyQt.QtWidgets import QDialog, QLabel, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
+
+from ...engine.records.files import TRANSITION_CHART
+from ...engine.records.run import Run
+from ...engine.records.transitions import read_transitions
+from ...engine.records.wording import size_text
+from ...plugin.i18n import tr
+
+
+class TransitionsDialog(QDialog):
+    def __init__(self, run: Run, parent: QWidget) -> None:
+        super().__init__(parent, windowTitle=tr("From what to what"))
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        chart, picture = QLabel(), QPixmap()
+        picture.loadFromData((run.folder / TRANSITION_CHART).read_bytes())
+        chart.setPixmap(picture)
+        self.table = QTreeWidget(rootIsDecorated=False)
+        self.table.setHeaderLabels([tr("Before"), tr("After"), tr("Changes"), tr("Area")])
+        for line in read_transitions(run.folder):
+            cells = [line["before"], line["after"], f"{line['changes']:,}", size_text(line["area_m2"], run.pixel_size)]
+            self.table.addTopLevelItem(QTreeWidgetItem(cells))
+        for column in range(2):
+            self.table.setColumnWidth(column, 220)
+        layout = QVBoxLayout(self)
+        layout.addWidget(chart)
+        layout.addWidget(self.table)
