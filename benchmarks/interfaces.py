@@ -1,49 +1,93 @@
-"""The second half of `make bench`: the waits that a user feels, on the command line and in the dock."""
+"""The second half of `make bench`: the waits that a user feels, for each feature through each interface."""
 
 import json
 import os
 import subprocess
 import sys
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
+from typing import Any
 
-from .scenes import Scene, make_scene
+import numpy as np
+import rasterio
+
+from .. import api
+from ..engine.records.files import PROBABILITY
+from ..engine.records.wording import markdown_table
+from .scenes import Scene, make_scene, make_sentinel2
 
 SIZES = (1024, 4096)
+INTERFACES = ("Dock", "Processing", "Command line", "API")
 
 
-def time_command(*arguments: str | Path, cache: Path | None = None) -> float:
-    environment = os.environ | ({"TERRADELTA_CACHE": str(cache)} if cache else {})
+def seconds(call: Callable[[], Any]) -> float:
     started = perf_counter()
-    command = [Path(sys.executable).with_name("terradelta"), *arguments]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=environment)
+    call()
     return perf_counter() - started
 
 
-def time_dock(scenes: dict[int, Scene], scratch: Path) -> dict[str, float]:
-    here, out = Path(__file__).parent, scratch / "dock.json"
-    given = {"scenes": {size: [str(s.before), str(s.after)] for size, s in scenes.items()}, "out": str(out)}
-    command = ["xvfb-run", "--auto-servernum", here.parent / "scripts" / "qgis", scratch, "--code", here / "dock.py"]
-    subprocess.run(list(map(str, command)), env=os.environ | {"TERRADELTA_BENCH": json.dumps(given)}, timeout=180)
+def steps(scene: Scene, image: Path, folder: Path) -> dict[str, tuple[list[Path], dict[str, Any]]]:
+    """Each feature's arguments and options."""
+    run = folder / "run"
+    return {
+        "detect": ([scene.before, scene.after], {"out": run}),
+        "tune": ([run], {"threshold": 0.4}),
+        "assess": ([run, scene.truth], {}),
+        "export": ([run, folder / "out.gpkg"], {}),
+        "report": ([run, folder / "out.html"], {}),
+        "explain": ([run], {}),
+        "classify": ([image], {"out": folder / "cover"}),
+    }
+
+
+def on_command_line(feature: str, *arguments: Path, **options: Any) -> None:
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    command = [str(Path(sys.executable).with_name("terradelta")), feature, *map(str, arguments), *flags]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+def crowded_run(scene: Scene, folder: Path) -> str:
+    """A run with over 100,000 changes: its probabilities are replaced by a field of dots."""
+    run = api.detect(scene.before, scene.after, folder, model="irmad", min_area=0).run
+    with rasterio.open(folder / PROBABILITY, "r+") as file:
+        dots = np.arange(file.width) % 12 < 6
+        file.write(np.outer(dots, dots).astype(np.float32), 1)
+    return api.tune(run).run
+
+
+def time_desktop(inputs: dict[int, tuple[Scene, Path]], scratch: Path) -> dict[str, dict[str, float]]:
+    here, out = Path(__file__).parent, scratch / "desktop.json"
+    scenes = {size: list(map(str, (s.before, s.after, s.truth, image))) for size, (s, image) in inputs.items()}
+    command = ["xvfb-run", "--auto-servernum", here.parent / "scripts" / "qgis", scratch, "--code", here / "desktop.py"]
+    given = json.dumps(
+        {"scenes": scenes, "out": str(out), "crowded": crowded_run(inputs[SIZES[-1]][0], scratch / "crowded")}
+    )
+    subprocess.run(list(map(str, command)), env=os.environ | {"TERRADELTA_BENCH": given}, timeout=600)
     return json.loads(out.read_text())
 
 
 def main() -> None:
-    scenes, figures = {size: make_scene(size) for size in SIZES}, {}
+    inputs = {size: (make_scene(size), make_sentinel2(size // 2)) for size in SIZES}
     with TemporaryDirectory() as folder:
         scratch = Path(folder)
-        for size, scene in scenes.items():
-            detect = ("detect", scene.before, scene.after, "--out", scratch / "run", "--overwrite")
-            if size == SIZES[0]:
-                figures[f"Command line, {size} px, empty cache"] = time_command(*detect, cache=scratch / "cache")
-            figures[f"Command line, {size} px, detect"] = median(time_command(*detect) for _ in range(3))
-            figures[f"Command line, {size} px, export"] = time_command(
-                "export", scratch / "run", scratch / f"{size}.gpkg"
-            )
-        figures |= {f"Dock, {name}": seconds for name, seconds in time_dock(scenes, scratch).items()}
-    print("\n| Wait | Seconds |\n|---|---|", *(f"| {name} | {s:.3f} |" for name, s in figures.items()), sep="\n")
+        figures = defaultdict(dict, time_desktop(inputs, scratch))
+        for name, (arguments, options) in steps(*inputs[SIZES[0]], scratch / "warming").items():
+            getattr(api, name)(*arguments, **options)
+        for size, (scene, image) in inputs.items():
+            for interface in INTERFACES[2:]:
+                for name, (arguments, options) in steps(scene, image, scratch / f"{interface}{size}").items():
+                    call = getattr(api, name) if interface == "API" else partial(on_command_line, name)
+                    figures[name][f"{interface} {size}"] = seconds(partial(call, *arguments, **options))
+
+    def cell(times: dict[str, float], interface: str) -> str:
+        return " / ".join(f"{times[key]:.2g}" for size in SIZES if (key := f"{interface} {size}") in times)
+
+    rows = [[name, *(cell(times, interface) for interface in INTERFACES)] for name, times in figures.items()]
+    print(markdown_table(["Seconds, small / large", *INTERFACES], rows))
 
 
 if __name__ == "__main__":

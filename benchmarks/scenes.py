@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import rasterio
 import rasterio.shutil
+from affine import Affine
 from rasterio.enums import Resampling
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
@@ -49,6 +50,22 @@ def make_scene(size: int, reprojected: bool = False) -> Scene:
                 rasterio.shutil.copy(warped, mercator, driver="GTiff", **LAYOUT)
         before = mercator
     return Scene(before, after, truth)
+
+
+def make_sentinel2(size: int) -> Path:
+    """The four 10 m bands of a real city, mirrored to any size."""
+    path = FOLDER / f"sentinel2-{size}.tif"
+    if not path.exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        codes, city = ("B02", "B03", "B04", "B08"), SAMPLE.parent / "oscd_montpellier" / "after"
+        place = {"crs": CRS, "transform": TRANSFORM @ Affine.scale(20), "dtype": "uint16", "interleave": "band"}
+        with rasterio.open(path.with_suffix(".part"), "w", "GTiff", size, size, 4, **place, **LAYOUT) as file:
+            file.descriptions = codes
+            for index, code in enumerate(codes, 1):
+                with rasterio.open(next(city.glob(f"*{code}.tif"))) as band:
+                    file.write(np.pad(band.read(1), (0, size - min(band.shape)), "symmetric")[:size, :size], index)
+        path.with_suffix(".part").replace(path)
+    return path
 
 
 def _mirrored(original: Path, size: int) -> Path:

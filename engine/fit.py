@@ -63,7 +63,9 @@ def _bands(card: Card, sources: Sequence[Source], pixel_size: float | None) -> l
             f"{card.name} needs pixels of {card.pixel_range[1]:g} m or finer, and these are {pixel_size:.3g} m"
         )
     if card.bands:
-        return [named_bands(card, source) for source in sources]
+        helping = [[band for name in card.helping_bands if (band := source.band(name))] for source in sources]
+        helping = [bands if len(bands) == len(card.helping_bands) else [] for bands in helping]
+        return [named_bands(card, source) + more for source, more in zip(sources, helping, strict=True)]
 
     before, after = sources
     names = dict.fromkeys([*RGB, *(band.name for band in after.bands if band.name not in ATMOSPHERE)])

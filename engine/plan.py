@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -26,6 +26,7 @@ from .imagery.pixels import Pixels
 from .imagery.raster import CACHE_BYTES
 from .imagery.shapes import apply_affine, reproject
 from .imagery.source import Source, open_source, settle_offsets
+from .imagery.tone import air_tone
 from .inference.tiling import Key, Tiling
 from .job import COVER_SCALE, TILE, Area, ClassifyJob, DetectJob, check_size
 from .records.run import Run
@@ -167,7 +168,10 @@ def make_plan(job: DetectJob | ClassifyJob, *sources: Source) -> Plan:
         Pair(dates[0], dates[-1], grid),
         (job.align, job.match) if isinstance(job, DetectJob) else (False, False),
     )
-    pair = make_comparable(pair, pair.sample(area), card.units == "display", *corrections)
+    samples = pair.sample(area)
+    pair = make_comparable(pair, samples, card.units == "display", *corrections)
+    if card.dark and not card.finds_change and card.units == "reflectance":
+        pair = replace(pair, before=replace(pair.before, tone=air_tone([own for own, _ in samples], card.dark)))
     in_pixels = shapely.set_precision(apply_affine(area, ~grid.transform), 1 / 1024)
     if in_pixels.area < 1:
         raise TerraDeltaError("The area is smaller than a pixel; choose a larger one.")

@@ -34,6 +34,8 @@ class Card:
     patch: int = 64
     white: float = 1.0
     nearest: bool = False
+    dark: list[float] = field(default_factory=list)
+    water: list[str] = field(default_factory=list)
     threshold: float = 0.5
     min_area: float = 0.0
     network: dict[str, Any] = field(default_factory=dict)
@@ -59,6 +61,8 @@ class Card:
         colours = dict(self.classes).values()
         if len(colours) > MOST_CLASSES or not all(re.fullmatch("#[0-9a-fA-F]{6}", colour) for colour in colours):
             raise ValueError(f"classes must give each of at most {MOST_CLASSES} names a colour such as #33a02c")
+        if len(self.dark) not in (0, len(self.bands)):
+            raise ValueError("dark must have a number for each band")
         if not 8 <= self.patch <= 512 or self.white <= 0:
             raise ValueError("patch must be from 8 to 512, and white positive")
 
@@ -75,6 +79,11 @@ class Card:
     @property
     def purpose(self) -> str:
         return self.change or f"Land cover in {len(self.classes)} classes."
+
+    @property
+    def helping_bands(self) -> list[str]:
+        """Read after the network's own, if the imagery has them all, to tell water from land."""
+        return ["green", "nir"] if self.classes.keys() & set(self.water) else []
 
     @property
     def computation(self) -> str:

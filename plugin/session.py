@@ -18,7 +18,7 @@ from ..engine.records.layers import Layer, stock_style
 from ..engine.records.run import Run
 from ..errors import TerraDeltaError
 from .choices.order import Order, runs_folder, unused_folder
-from .engine.client import Engine
+from .engine.client import Engine, processing_engine
 from .i18n import tr
 from .runs.layers import add_layer, remove_layers, show_run
 from .runs.live import LiveOutlines
@@ -52,6 +52,11 @@ class Session(QObject):
         """Start the engine ahead of need. If it cannot start, the first preview says why."""
         with suppress(TerraDeltaError):
             self.engine.start()
+
+    def stop_engines(self) -> None:
+        """The dock's and Processing's, so that their files can be replaced."""
+        self.engine.stop()
+        processing_engine().stop()
 
     def preview(self, order: Order) -> None:
         """Only the latest order is answered."""

@@ -28,8 +28,7 @@ def test_the_plugin_in_the_desktop_and_that_closing_qgis_ends_the_engine(suburb,
         "root": str(ROOT),
         "out": str(tmp_path),
         "zip": subprocess.check_output([ROOT / "scripts" / "make-zip", tmp_path], text=True).strip(),
-        "wheels": os.environ.get("DESKTOP_WHEELS")
-        or str(make_wheelhouse(tmp_path / "wheels", ROOT / "pyproject.toml")),
+        "wheels": str(make_wheelhouse(tmp_path / "wheels", ROOT / "pyproject.toml")),
     }
     qgis = [ROOT / "scripts" / "qgis", tmp_path, "--code", ROOT / "tests" / "desktop" / "inside_qgis.py"]
     desktop = subprocess.Popen(

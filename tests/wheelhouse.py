@@ -4,7 +4,8 @@ import re
 import site
 import tomllib
 import zipfile
-from importlib.metadata import version
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
 
 from uv import find_uv_bin
 
@@ -13,7 +14,8 @@ def make_wheelhouse(folder, pyproject):
     folder.mkdir()
     for requirement in tomllib.loads(pyproject.read_text(encoding="utf-8"))["project"]["dependencies"]:
         name = re.match(r"[\w-]+", requirement)[0].replace("-", "_")
-        _wheel(folder, name, "9999", {f"{name}.pth": "\n".join(site.getsitepackages())})
+        with suppress(PackageNotFoundError):  # not for this processor
+            _wheel(folder, name, version(name), {f"{name}.pth": "\n".join(site.getsitepackages())})
     with zipfile.ZipFile(_wheel(folder, "uv", version("uv"), {}), "a") as wheel:
         wheel.write(find_uv_bin(), f"uv-{version('uv')}.data/scripts/uv")
     return folder

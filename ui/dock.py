@@ -43,6 +43,7 @@ class Dock(QgsDockWidget):
         self.openedStateChanged.connect(self._turn_page)
         self.session.ended.connect(self._ended)
         self.engine.changed.connect(self.choices.refresh)
+        self.engine.changed.connect(self.choices.settings.show_interpreter)
         self.choices.settings.interpreter_changed.connect(self.engine.restart)
         self.results.hide()
 
@@ -68,10 +69,5 @@ class Dock(QgsDockWidget):
             self.tabs.setCurrentIndex(RESULTS)
         elif isinstance(outcome, Taught):
             self.choices.model.offer(outcome.name)
-            tell(
-                f"{summary_text(outcome)} {tr('It is now the chosen model on the Changes tab.')}",
-                Qgis.MessageLevel.Success,
-                0,
-            )
-        if isinstance(outcome, (Detected, Classified, Explained)) and not self.isUserVisible():
+        if isinstance(outcome, (Detected, Classified, Explained, Taught)) and not self.isUserVisible():
             tell(summary_text(outcome), Qgis.MessageLevel.Success)

@@ -46,7 +46,7 @@ class EnginePanel(QWidget):
         self._refresh()
 
     def restart(self) -> None:
-        self._session.engine.stop()
+        self._session.stop_engines()
         self._refresh()
         self.changed.emit()
 
@@ -75,7 +75,7 @@ class EnginePanel(QWidget):
                 tell(tr("The engine is installed, and passed its test."), Qgis.MessageLevel.Success)
             self.restart()
 
-        self._session.engine.stop()
+        self._session.stop_engines()
         work = partial(installer.install, installer.suited_build(), wheels, afresh)
         self._session.start(tr("installing the engine"), work, ended)
 
@@ -86,7 +86,7 @@ class EnginePanel(QWidget):
     def _remove(self) -> None:
         question = tr("Remove the engine that TerraDelta installed? Your models and runs are kept.")
         if QMessageBox.question(self, "TerraDelta", question) == QMessageBox.StandardButton.Yes:
-            self._session.engine.stop()
+            self._session.stop_engines()
             self._session.start(tr("removing the engine"), installer.remove, lambda outcome: self.restart())
 
     def _copy_diagnostics(self) -> None:

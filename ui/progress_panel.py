@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from qgis.PyQt.QtWidgets import QProgressBar, QPushButton, QVBoxLayout, QWidget
 
-from ..engine.events import Classified, Detected, Explained, Outcome, Progress
-from ..engine.records.wording import duration_text
+from ..engine.events import Classified, Detected, Explained, Outcome, Progress, Taught
+from ..engine.records.wording import duration_text, summary_text
 from ..plugin.i18n import tr
 from ..plugin.session import Session
 from .widgets import row, text_label
@@ -14,7 +14,7 @@ from .widgets import row, text_label
 class ProgressPanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.status, self.bar, self.cancel = text_label(small=True), QProgressBar(), QPushButton(tr("Cancel"))
+        self.status, self.bar, self.cancel = text_label(), QProgressBar(), QPushButton(tr("Cancel"))
         self._running = row(self.bar, self.cancel)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 0, 6, 6)
@@ -39,6 +39,8 @@ class ProgressPanel(QWidget):
         status = tr("Cancelled.") if outcome is None else ""
         if isinstance(outcome, (Detected, Classified, Explained)):
             status = tr("Done in {time}.").format(time=duration_text(outcome.seconds))
+        elif isinstance(outcome, Taught):
+            status = f"{summary_text(outcome)} {tr('It is now chosen on the Changes tab.')}"
         self._running.hide()
         self.status.setText(status)
         self.setVisible(bool(status))

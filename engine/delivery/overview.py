@@ -14,10 +14,10 @@ from rasterio.features import rasterize
 from ...errors import TerraDeltaError
 from ..charts import chart
 from ..imagery.bands import RGB
+from ..imagery.colour import true_colour
 from ..imagery.grid import Grid
 from ..imagery.pair import Date
 from ..imagery.source import open_source
-from ..operations.preview import true_colour
 from ..records.files import ESSENTIAL
 from ..records.layers import JUDGED_COLOURS
 from ..records.run import Run

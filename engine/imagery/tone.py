@@ -12,18 +12,25 @@ TYPICAL_DARK, TYPICAL_MIDDLE = 8.0, 88.0
 """The darkest and the middle level of textured ground in a typical display image."""
 UNLIKE = 1.5
 """The ratio of exposure beyond which two dates are matched; the networks are trained to ignore less."""
+DIMMING = 3.0
+"""Air that adds x to reflectance passes on exp(-DIMMING x) of the ground's own."""
+MOST_CLEARED = 0.025
+"""A scene that is brighter still has no dark ground, rather than more haze."""
 
 
 @dataclass(frozen=True)
 class Tone:
-    """A linear map for each band, onto 0 to 255."""
+    """A linear map for each band: onto display bytes, or else from reflectance to reflectance."""
 
     gain: list[float]
     bias: list[float]
+    display: bool = True
 
-    def apply(self, values: NDArray[Any]) -> NDArray[np.uint8]:
+    def apply(self, values: NDArray[Any]) -> NDArray[Any]:
         gain, bias = np.array([self.gain, self.bias], np.float32)[..., None, None]
         stretched = values * gain
+        if not self.display:
+            return np.asarray(stretched + bias)
         stretched += bias + 0.5
         return np.asarray(stretched.clip(0, 255, out=stretched).astype(np.uint8))
 
@@ -64,6 +71,18 @@ def measure_levels(samples: list[Pixels]) -> Levels:
     dark, middle = np.percentile(grey, (1, 50), weights=weights, method="inverted_cdf")
     weights[grey > dark + 2.5 * (middle - dark)] = 0  # a textured cloud still gives itself away by brightness
     return Levels(*np.percentile(bands, (1, 50), axis=1, weights=weights, method="inverted_cdf"))
+
+
+def air_tone(samples: list[Pixels], dark: list[float]) -> Tone:
+    """The map that gives the first bands the haze of a model's training images, whose darkest levels were `dark`.
+
+    L2A gains what its correction took off, and a hazy L1C loses a little, so the two come out alike.
+    """
+    own = measure_levels(samples).dark
+    haze = np.zeros_like(own)
+    haze[: len(dark)] = np.clip(dark - own[: len(dark)], -MOST_CLEARED, dark)
+    gain = np.exp(-DIMMING * haze)
+    return Tone(gain.tolist(), (haze + own * (1 - gain)).tolist(), display=False)
 
 
 def display_tones(before: list[Pixels], after: list[Pixels], match: bool) -> tuple[list[Tone | None], int | None]:

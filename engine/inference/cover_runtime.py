@@ -11,12 +11,14 @@ from ..job import COVER_SCALE
 from .patches import Maps, over_patches
 from .runtime import Runtime
 
-SMOOTHING = 0.08
+SMOOTHING = 0.15
 """The spread over which logits are averaged, as a share of a patch's side. One cell alone is noisy."""
-REACH = 0.15
+REACH = 0.25
 """How far a class's edge may move to meet one in the image, as a share of a patch's side."""
 FAINTEST_EDGE = 0.03
 """The difference in the logarithm of brightness below which an edge has little pull."""
+LEAST_SCORE, MOST_WATER_EVIDENCE = 0.002, 7.0
+"""Together these let the clearest water, and the clearest land, just overrule a network that is sure."""
 
 
 class CoverRuntime:
@@ -33,10 +35,14 @@ class CoverRuntime:
 
     def _scores(self, tile: NDArray[Any]) -> Maps:
         card, patch = self._card, self._card.patch / COVER_SCALE
-        logits = over_patches(tile, card.patch, self._network.batch, self._network)
+        logits = over_patches(tile[: len(card.bands)], card.patch, self._network.batch, self._network)
         logits = ndimage.gaussian_filter(logits, SMOOTHING * patch, axes=(1, 2), truncate=2.5)
         scores = special.expit(logits) if card.multi_label else special.softmax(logits, axis=0)
-        scores = guided_filter(scores, _guide(tile, card), round(REACH * patch)).clip(0, 1)
+        steps = range(COVER_SCALE)
+        bands = np.stack([tile[:, y::COVER_SCALE, x::COVER_SCALE] for y in steps for x in steps]).mean(0, np.float32)
+        scores = guided_filter(scores, _guide(bands, card), round(REACH * patch)).clip(LEAST_SCORE, 1)
+        if len(bands) > len(card.bands) and not card.multi_label:
+            scores[np.isin(list(card.classes), card.water)] *= np.exp(water_evidence(*bands[len(card.bands) :]))
         return scores if card.multi_label else scores / scores.sum(0)
 
 
@@ -58,12 +64,17 @@ def guided_filter(maps: Maps, guide: Maps, radius: int) -> Maps:
     return np.asarray((mean(slopes) * guide).sum(1) + mean(intercepts))
 
 
-def _guide(tile: NDArray[Any], card: Card) -> Maps:
-    """Up to three of the tile's bands at the results' scale, as logarithms, so that dark coasts count as edges too."""
+def water_evidence(green: Maps, nir: Maps) -> Maps:
+    """Log-odds that the ground is open water, which is darker in near infrared than in green, or nearly black there."""
+    index = (green - nir) / np.maximum(green + nir, 1e-3)
+    evidence = np.maximum(20 * (index + 0.02), 200 * (0.06 - nir)).clip(-MOST_WATER_EVIDENCE, MOST_WATER_EVIDENCE)
+    return ndimage.uniform_filter(evidence, 3)  # a building's shadow is too small to count
+
+
+def _guide(bands: Maps, card: Card) -> Maps:
+    """Up to three bands, as logarithms, so that dark coasts count as edges too."""
     names = [name for name in ("red", "green", "nir", "blue") if name in card.bands][:3] or card.bands[:3]
-    bands = tile[[card.bands.index(name) for name in names]].astype(np.float32)
-    side = tile.shape[1] // COVER_SCALE
-    bands = bands.reshape(-1, side, COVER_SCALE, side, COVER_SCALE).mean((2, 4))
+    bands = bands[[card.bands.index(name) for name in names]]
     if card.units == "any":
         return np.asarray(bands / (4 * bands.std() + 1e-9))
     return np.asarray(np.log(np.maximum(bands / (255 if card.units == "display" else 0.3), 0) + 0.1))

@@ -68,9 +68,8 @@ class GradCamRuntime:
             coarse = torch.from_numpy(self._evidence(*dates))
             maps = functional.interpolate(coarse, dates[0].shape[-1], mode="bilinear").numpy()
         else:
-            maps = np.stack(
-                [over_patches(tile, self._card.patch, PATCHES_AT_ONCE, self._evidence) for tile in dates[0]]
-            )
+            tiles = dates[0][:, : len(self._card.bands)]
+            maps = np.stack([over_patches(tile, self._card.patch, PATCHES_AT_ONCE, self._evidence) for tile in tiles])
         return np.asarray((maps[:, 0] / FULL_HEAT).clip(0, 1))
 
     def _evidence(self, *dates: NDArray[Any]) -> Maps:

@@ -13,11 +13,8 @@ from rasterio.windows import Window
 from ...errors import TerraDeltaError
 from ..events import DatePreview, Preview
 from ..fit import fitting_classifier
-from ..imagery.bands import RGB
-from ..imagery.pair import Date
-from ..imagery.pixels import Pixels
+from ..imagery.colour import true_colour
 from ..imagery.source import Source
-from ..imagery.tone import measure_levels, typical_levels
 from ..inference.cache import expected_speed
 from ..inference.runtime import load_runtime
 from ..job import ClassifyJob, DetectJob
@@ -59,17 +56,6 @@ def preview(job: DetectJob | ClassifyJob) -> Preview:
         seconds=SECONDS_AROUND + sum(plan.count_tiles() / expected_speed(one, job.device) for one in passes),
         notes=notes,
     )
-
-
-def true_colour(date: Date, pixels: Pixels) -> Image.Image:
-    """What was read from a date, as a picture that is transparent where nothing was observed."""
-    colours = [date.source.band(name) for name in RGB]
-    order = [date.bands.index(band) if band in date.bands else 0 for band in colours]
-    values = pixels.values[order]
-    if values.dtype != np.uint8 and pixels.valid.any():
-        levels = measure_levels([Pixels(values, pixels.valid)])
-        values = levels.onto(typical_levels(3)).apply(values)
-    return Image.fromarray(np.dstack([*values.astype(np.uint8), pixels.valid * np.uint8(255)]))
 
 
 def _summary(source: Source) -> DatePreview:

@@ -4,7 +4,6 @@ import sqlite3
 import time
 from contextlib import ExitStack, closing
 from datetime import datetime, timedelta
-from itertools import count
 
 from ..events import Detected, Report, ignore, with_progress
 from ..job import TuneJob
@@ -12,7 +11,7 @@ from ..records.files import ACCURACY, CHANGES, ERRORS, PROBABILITY
 from ..records.run import Run, write_record
 from ..results.changes import ChangeWriter
 from ..results.rasters import StoredRaster, small_cache
-from ..results.run_folder import amending, remove_results
+from ..results.run_folder import amending, keep_copy, remove_results
 from ..results.transitions import label_changes
 from .sweep import now
 
@@ -42,6 +41,4 @@ def _keep_if_edited(run: Run) -> None:
     with closing(sqlite3.connect(run.folder / CHANGES)) as changes:
         (stamp,) = changes.execute("SELECT max(last_change) FROM gpkg_contents").fetchone()
         if datetime.fromisoformat(stamp) > outlined:
-            name = next(path for n in count(1) if not (path := run.folder / f"changes-edited-{n}.gpkg").exists())
-            with closing(sqlite3.connect(name)) as copy:
-                changes.backup(copy)
+            keep_copy(run.folder / CHANGES, "edited")

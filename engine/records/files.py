@@ -17,4 +17,4 @@ ERRORS, ACCURACY = "errors.tif", "accuracy.json"
 DERIVED = (TRANSITIONS, TRANSITION_CHART, GRADCAM, ERRORS, ACCURACY)
 """What is made from a run, and goes when the run is replaced."""
 REVIEW, SAMPLE = "review.gpkg", "sample.gpkg"
-"""The analyst's own work, which the engine never removes unasked."""
+"""The analyst's own work, of which a copy is kept if the run is replaced."""

@@ -25,6 +25,10 @@ def duration_text(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
+def markdown_table(heads: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(line)} |" for line in (heads, ["---"] * len(heads), *rows))
+
+
 def estimate_text(estimate: Estimate, pixel_size: float | None) -> str:
     area, margin = (size_text(size, pixel_size) for size in (estimate.area, estimate.margin))
     if not estimate.margin:  # which the formula gives whenever each stratum's labels are all alike

@@ -2,16 +2,17 @@
 
 import os
 import shutil
+import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ...errors import CancelledError, TerraDeltaError
 from ..job import ClassifyJob, DetectJob
-from ..records.files import DATES, DERIVED, ESSENTIAL, EXPLAINED_PLACES, RECORD, UNFINISHED
+from ..records.files import DATES, DERIVED, ESSENTIAL, EXPLAINED_PLACES, RECORD, REVIEW, SAMPLE, UNFINISHED
 from .journal import Journal
 from .write_errors import check_space, writing_to
 
@@ -62,7 +63,9 @@ def unfinished_run(job: DetectJob | ClassifyJob, inputs: str, plan: str) -> Iter
                     disposable = not len(journal)
                     raise
                 check_space(folder)
-                remove_results(folder)
+                for name in (name for name in (REVIEW, SAMPLE) if (folder / name).is_file()):
+                    keep_copy(folder / name, "replaced")
+                remove_results(folder, (REVIEW, SAMPLE, *_RESULTS))
                 _remove_dates(folder)
                 shutil.rmtree(folder / EXPLAINED_PLACES, ignore_errors=True)
                 for date in DATES:
@@ -81,6 +84,14 @@ def amending(folder: Path) -> Iterator[Path]:
         yield Path(scratch)
         check_space(folder)
         _move_results(Path(scratch), folder)
+
+
+def keep_copy(package: Path, why: str) -> None:
+    """Save the analyst's work under a new name. A backup includes what an open QGIS still holds in its log."""
+    names = (package.with_stem(f"{package.stem}-{why}-{number}") for number in count(1))
+    copy = next(name for name in names if not name.exists())
+    with closing(sqlite3.connect(package)) as source, closing(sqlite3.connect(copy)) as target:
+        source.backup(target)
 
 
 def remove_results(folder: Path, names: tuple[str, ...] = _RESULTS) -> None:

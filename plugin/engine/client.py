@@ -9,6 +9,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Callable
@@ -72,6 +73,12 @@ class Engine:
             if isinstance(job, ExportJob):  # a killed engine cannot tidy up
                 shutil.rmtree(job.scratch, ignore_errors=True)
             self._turn.release()
+
+
+@cache
+def processing_engine() -> Engine:
+    """Processing's own. It stays warm from one row of a batch to the next, and the dock never waits for it."""
+    return Engine()
 
 
 def _await_outcome(child: _Child, patience: float, report: Report, cancelled: Callable[[], bool]) -> Outcome:

@@ -42,9 +42,12 @@ class Build:
     disk: float
 
 
+CPU, CUDA = Build(False, 0.5, 2.0), Build(True, 3.5, 8.0)
+
+
 def suited_build() -> Build:
     """CUDA where there is an NVIDIA driver. The CPU build for macOS also drives Apple's GPUs."""
-    return Build(True, 3.5, 8.0) if shutil.which("nvidia-smi") else Build(False, 0.5, 2.0)
+    return CUDA if shutil.which("nvidia-smi") else CPU
 
 
 def is_begun() -> bool:
@@ -66,9 +69,8 @@ def install(build: Build, wheels: Path | None, afresh: bool, task: Task) -> Outc
             if afresh or not was_finished():
                 shutil.rmtree(folder / "env", ignore_errors=True)
             (folder / "ready").unlink(missing_ok=True)
-            if not is_begun() and shutil.disk_usage(folder).free < build.disk * GIGABYTE:
-                problem = tr("The engine needs {size:g} GB in {folder}; free some space and try again.")
-                raise TerraDeltaError(problem.format(size=build.disk, folder=folder))
+            if not is_begun():
+                _check_room(build)
             _Installation(folder, build, wheels, task).run()
             (folder / "ready").write_text(needs())
         finally:
@@ -88,6 +90,12 @@ def remove(task: Task) -> Outcome:
         shutil.rmtree(private_folder(), ignore_errors=True)
         lock.unlock()
     return Saved(str(private_folder()))
+
+
+def _check_room(build: Build) -> None:
+    if shutil.disk_usage(private_folder()).free < build.disk * GIGABYTE:
+        problem = tr("The engine needs {size:g} GB in {folder}; free some space and try again.")
+        raise TerraDeltaError(problem.format(size=build.disk, folder=private_folder()))
 
 
 def _locked() -> QLockFile:
@@ -119,17 +127,30 @@ class _Installation:
                 [uv, "venv", *offline, "--no-project", "--clear", "--python", PYTHONS, str(self._folder / "env")]
             )
 
-        self._step = Progress(tr("Installing PyTorch and other libraries"), 0.1)
-        if self._wheels:
-            source = [*offline, "--no-index", "--find-links", str(self._wheels)]
-        else:  # "auto" takes the CUDA build that the driver supports
-            source = [] if sys.platform == "darwin" else ["--torch-backend", "auto" if self._build.cuda else "cpu"]
-        wanted = ["--python", str(self._python), "--compile-bytecode", "--requirements", str(ROOT / "pyproject.toml")]
-        self._call([uv, "pip", "install", *source, *wanted], growth=0.65)
-
+        self._install_libraries(uv)
         self._step = Progress(tr("Testing the engine"), 0.8)
         self._call([*engine_command("cli", self._python), "doctor"])
         shutil.rmtree(self._folder / "cache", ignore_errors=True)  # until now, it lets a broken install carry on
+
+    def _install_libraries(self, uv: str) -> None:
+        self._step = Progress(tr("Installing PyTorch and other libraries"), 0.1)
+        command = [uv, "pip", "install", "--python", str(self._python), "--compile-bytecode"]
+        command += ["--requirements", str(ROOT / "pyproject.toml")]
+        if self._wheels:
+            return self._call([*command, "--offline", "--no-index", "--find-links", str(self._wheels)], growth=0.65)
+        # A path with spaces would be split here, so the file is named from the folder that uv runs in.
+        command += ["--constraints", Path(shutil.copy(ROOT / "resources" / "tested-versions.txt", self._folder)).name]
+        if sys.platform != "darwin":  # which has one build only
+            try:  # "auto" takes the CUDA build that the driver supports
+                return self._call([*command, "--torch-backend", "auto" if self._build.cuda else "cpu"], growth=0.65)
+            except CancelledError:
+                raise
+            except TerraDeltaError:  # many sites let through their mirror of the main index, and nothing else
+                self._build = CUDA if sys.platform == "linux" else CPU
+                _check_room(self._build)
+                text = tr("Installing the general build of PyTorch instead, about {size:g} GB")
+                self._step = Progress(text.format(size=self._build.download), 0.1)
+        return self._call(command, growth=0.65)
 
     def _call(self, command: list[str], environment: dict[str, str] | None = None, growth: float = 0.0) -> None:
         """`growth` is the share of the bar that this step fills, by the disk that it uses."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any, Callable
 
 from qgis import utils
@@ -26,24 +25,13 @@ from ...engine.events import Event, Outcome, Progress
 from ...engine.records.wording import summary_text
 from ...errors import TerraDeltaError
 from ..choices.areas import Region
-from ..engine.client import Engine
+from ..engine.client import Engine, processing_engine
 from ..i18n import tr
 from ..session import show_outcome
 from ..task import Watcher
 
 Parameters = dict[str, Any]
 Work = Callable[[Engine, Watcher], Outcome]
-
-
-@cache
-def shared_engine() -> Engine:
-    """It stays warm from one row of a batch to the next, and is not the dock's, so neither waits for the other."""
-    return Engine()
-
-
-def shut_down_engine() -> None:
-    shared_engine().close()
-    shared_engine.cache_clear()
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -70,7 +58,7 @@ class Algorithm(QgsProcessingAlgorithm):
     def processAlgorithm(self, parameters: Parameters, context: QgsProcessingContext, feedback: Any) -> Parameters:
         feedback = feedback or QgsProcessingFeedback()
         with _as_processing_errors():
-            self._outcome = outcome = self._work(shared_engine(), _Feedback(feedback))
+            self._outcome = outcome = self._work(processing_engine(), _Feedback(feedback))
             feedback.pushInfo(summary_text(outcome))
             return self.outputs_of(outcome)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from .algorithm import shut_down_engine
+from ..engine.client import processing_engine
 from .making import Classify, Detect
 from .using import Assess, Explain, Export, Report, Teach
 
@@ -29,4 +29,5 @@ class Provider(QgsProcessingProvider):
             self.addAlgorithm(algorithm())
 
     def unload(self) -> None:
-        shut_down_engine()
+        processing_engine().close()
+        processing_engine.cache_clear()

@@ -1,6 +1,7 @@
 """From a profile with the ZIP and no engine to exported changes."""
 
 import io
+import os
 import shutil
 import subprocess
 import tarfile
@@ -61,16 +62,19 @@ def test_install_use_update_and_remove(no_engine, suburb, tmp_path, monkeypatch)
         assert "free some space" in install(partial(click, panel.install))
 
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: GIVEN["wheels"])
-    from_wheels = partial(pick, panel.upkeep, "wheels")
+    start = partial(click, panel.install)
+    if not os.environ.get("DESKTOP_ONLINE"):
+        monkeypatch.setattr(installer, "PYTHONS", GIVEN["python"])  # whose libraries the stand-in wheels borrow
+        start = partial(pick, panel.upkeep, "wheels")
     iface.messageBar().clearWidgets()
-    from_wheels()
+    start()
     wait_until(lambda: "Testing" in dock().progress.status.text() or message(), 400)
     assert not message()
     screenshot("installing")
     click(dock().progress.cancel)
     finish()
     assert (panel.install.text(), interpreter.find_python()) == ("Finish installing", None)
-    assert "passed its test" in install(from_wheels)
+    assert "passed its test" in install(start)
     assert (panel.isVisible(), interpreter.find_python()) == (False, folder / "env/bin/python")
 
     iface.messageBar().clearWidgets()
@@ -92,10 +96,10 @@ def test_the_button_gets_uv_through_pip_and_says_why_it_failed(no_engine, monkey
     """The site's mirror has uv, and nothing else can be reached."""
     for name, value in {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": GIVEN["wheels"], "UV_OFFLINE": "1"}.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr(uv, "RELEASES", "")
+    monkeypatch.setattr(installer, "CUDA", installer.Build(True, 3.5, 0.1))
     if not uv.find_spec("pip"):
         pytest.skip("this QGIS has no pip")
-    assert "Installing PyTorch and other libraries failed" in install(partial(click, dock().engine.install))
+    assert "instead, about 3.5 GB failed" in install(partial(click, dock().engine.install))
     assert dock().engine.install.text() == "Finish installing"
     installer.remove(None)
 

@@ -74,7 +74,6 @@ def test_cancel_ends_an_engine_that_does_not_answer(suburb):
 def test_a_missing_engine_says_what_to_do(suburb):
     choices().settings.python.setFilePath("/nowhere/python")
     try:
-        outlook("engine is not installed")
         assert dock().engine.install.isVisible()
         assert not choices().start.isEnabled()
     finally:

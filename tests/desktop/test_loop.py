@@ -190,7 +190,7 @@ def teach():
     in_dialog(briefly)
     click(results().check.teach)
     finish()
-    assert "Saved my-model-1. F1 went from" in message()
+    assert "Saved my-model-1. F1 went from" in dock().progress.status.text()
     screenshot("taught")
     assert choices().model.combo.currentData() == "my-model-1"
     click(choices().model.manage)

@@ -81,6 +81,13 @@ def test_verdicts_survive_a_new_threshold(own_run):
         assert [verdicts_of(own_run).count(verdict) for verdict in ("accepted", "rejected")] == [4, 3]
 
 
+def test_a_replaced_run_starts_without_verdicts_and_keeps_a_copy_of_them(own_run, street):
+    own_run.judge("missed", [pixel_box(2, 2, 20, 20)])
+    run(street.before, street.after, own_run.folder, overwrite=True)
+    assert set(verdicts_of(own_run)) == {"unreviewed"}
+    assert len(features(own_run.folder / "review-replaced-1.gpkg", "verdicts")[0]) == 1
+
+
 def test_only_checked_ground_is_known(own_run):
     shapes, drawn, area = own_run.changes[0], pixel_box(2, 2, 20, 20), pixel_box(0, 0, 1024, 400)
     own_run.judge("rejected", shapes[:1])

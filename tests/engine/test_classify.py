@@ -62,10 +62,12 @@ def test_the_two_processing_levels_agree(levels):
 
 @pytest.mark.parametrize("level", ["l1c", "l2a"])
 def test_water_is_water(levels, samples, level):
-    water = read(samples / "sentinel2_levels" / "282D_landcover.tif")[0, ::2, ::2] == 1
+    """The reference also calls the beach water, which is dry on this date."""
+    wet, bands = (read(samples / "sentinel2_levels" / f"282D_{name}.tif")[:, ::2, ::2] for name in ("landcover", "l2a"))
+    water = (wet[0] == 1) & (bands[7] < 500)
     found = np.isin(labels_of(levels[f"282D_{level}"]), WATER)
     assert found[water].mean() > 0.9
-    assert found[~water].mean() < 0.2
+    assert found[wet[0] != 1].mean() < 0.02
 
 
 def test_labels_scores_and_polygons_agree(levels):

@@ -118,7 +118,7 @@ class ChoicesPage(QWidget):
     def _preview(self) -> None:
         if self._session.busy:
             self._settling.start()
-        elif self._active:
+        elif self._active and find_python():
             try:
                 self._session.preview(self._order())
             except TerraDeltaError as problem:

@@ -32,7 +32,7 @@ class SettingsPanel(QObject):
             self.device.addItem(tr("Automatic") if device == "auto" else device.upper(), device)
         self.python = QgsFileWidget()
         self.python.lineEdit().setPlaceholderText(tr("The plugin's own"))
-        self.python.setFilePath(chosen_python())
+        self.show_interpreter()
 
         self.form = QFormLayout()
         self.form.addRow(tr("Threshold"), self.threshold)
@@ -46,6 +46,10 @@ class SettingsPanel(QObject):
         self._change = True
         self.device.activated.connect(self.changed)
         self.python.fileChanged.connect(self._save_interpreter)
+
+    def show_interpreter(self) -> None:
+        if self.python.filePath() != chosen_python():
+            self.python.setFilePath(chosen_python())
 
     def set_for_change(self, change: bool) -> None:
         self._change = change

@@ -50,7 +50,7 @@ class RunPicker(QWidget):
         for signal in (project.readProject, project.cleared, project.layersRemoved, project.layersAdded):
             signal.connect(self._refresh_soon)
         iface.currentLayerChanged.connect(self._follow)
-        self.combo.activated.connect(lambda index: self._open(self._runs[index].folder))
+        self.combo.activated.connect(lambda index: self.open_run(self._runs[index].folder))
 
     def refresh(self) -> None:
         if not self._session.busy:
@@ -86,14 +86,14 @@ class RunPicker(QWidget):
         if (folder := run_of(layer)) and not self._session.busy and (self.run is None or folder != self.run.folder):
             self.select(folder)
 
-    def _open(self, folder: Path) -> None:
+    def open_run(self, folder: Path) -> None:
         with warning_of_problems():
             show_run(Run.open(folder))
             self.select(folder)
 
     def _browse(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, tr("Run folder"), str(runs_folder())):
-            self._open(Path(folder))
+            self.open_run(Path(folder))
 
     def _repeat(self) -> None:
         if self.run:

@@ -13,6 +13,7 @@ from ....models.classifiers.zoo import check_name
 from ....models.weights import load_network
 from ...charts import chart
 from ...inference.devices import pick_device
+from ...records.wording import markdown_table
 from ..recipe import Recipe
 from ..train import train
 from ..trainer import on_device
@@ -34,11 +35,10 @@ def compare(dataset: Path, architectures: list[str], recipe: Recipe, out: Path, 
     for name in architectures:
         check_name(name)
     rows = {name: _measure(dataset, name, recipe, out / name, device) for name in architectures}
-    lines = [["Model", *(title for title, _ in COLUMNS.values())], ["---"] * (len(COLUMNS) + 1)]
-    lines += [
+    lines = [
         [f"`{name}`", *(form.format(row[key]) for key, (_, form) in COLUMNS.items())] for name, row in rows.items()
     ]
-    table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    table = markdown_table(["Model", *(title for title, _ in COLUMNS.values())], lines)
     (out / "comparison.md").write_text(table + "\n", encoding="utf-8")
     with chart(out / "comparison.png", 11, 3.6) as figure:
         for axes, key in zip(figure.subplots(1, 3, sharey=True), list(COLUMNS)[1:], strict=True):

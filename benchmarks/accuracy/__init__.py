@@ -1,0 +1,1 @@
+"""The experiments behind docs/accuracy.md. Each module is one command."""
