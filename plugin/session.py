@@ -42,7 +42,8 @@ class Session(QObject):
         self._tasks: set[Task] = set()
         self._job: Task | None = None
         self._preview: Task | None = None
-        QgsProject.instance().cleared.connect(self.cancel)
+        self._lasting = False
+        QgsProject.instance().cleared.connect(self._project_closed)
 
     @property
     def busy(self) -> bool:
@@ -93,7 +94,11 @@ class Session(QObject):
         """Run a job whose only purpose is to make the next one quick."""
         self._launch(Task(tr("preparing"), partial(self.engine.run, job), True), lambda outcome: None)
 
-    def start(self, doing: str, work: Callable[[Task], Outcome], on_end: OnEnd | None = None) -> None:
+    def start(
+        self, doing: str, work: Callable[[Task], Outcome], on_end: OnEnd | None = None, lasting: bool = False
+    ) -> None:
+        """A `lasting` job has nothing to do with the project, and goes on when that is closed."""
+        self._lasting = lasting
         self._job = task = Task(doing, work)
         task.reported.connect(self._relay)
         self.started.emit()
@@ -104,13 +109,17 @@ class Session(QObject):
             self._job.cancel()
 
     def close(self) -> None:
-        QgsProject.instance().cleared.disconnect(self.cancel)
+        QgsProject.instance().cleared.disconnect(self._project_closed)
         for task in list(self._tasks):
             task.ended.disconnect()
             task.cancel()
         self._job = None
         self.engine.close()
         self._live.remove()
+
+    def _project_closed(self) -> None:
+        if not self._lasting:
+            self.cancel()
 
     def _launch(self, task: Task, on_end: OnEnd) -> None:
         self._tasks.add(task)  # or Python would collect it while QGIS runs it

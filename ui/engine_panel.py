@@ -77,7 +77,7 @@ class EnginePanel(QWidget):
 
         self._session.stop_engines()
         work = partial(installer.install, installer.suited_build(), wheels, afresh)
-        self._session.start(tr("installing the engine"), work, ended)
+        self._session.start(tr("installing the engine"), work, ended, lasting=True)
 
     def _install_from_wheels(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, tr("Folder of wheels")):
@@ -87,7 +87,9 @@ class EnginePanel(QWidget):
         question = tr("Remove the engine that TerraDelta installed? Your models and runs are kept.")
         if QMessageBox.question(self, "TerraDelta", question) == QMessageBox.StandardButton.Yes:
             self._session.stop_engines()
-            self._session.start(tr("removing the engine"), installer.remove, lambda outcome: self.restart())
+            self._session.start(
+                tr("removing the engine"), installer.remove, lambda outcome: self.restart(), lasting=True
+            )
 
     def _copy_diagnostics(self) -> None:
         found: list[str] = []
@@ -101,4 +103,4 @@ class EnginePanel(QWidget):
             found.append(diagnostics())
             return Saved("")
 
-        self._session.start(tr("checking the engine"), work, ended)
+        self._session.start(tr("checking the engine"), work, ended, lasting=True)

@@ -1,5 +1,6 @@
 """The `terradelta` command. Each subcommand imports only what it needs, so that it starts fast."""
 
+import os
 import sys
 
 from ...errors import TerraDeltaError
@@ -7,6 +8,7 @@ from .arguments import build_parser
 
 
 def main(arguments: list[str] | None = None) -> int:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     options = build_parser().parse_args(arguments)
     try:
         options.command(options)

@@ -55,7 +55,14 @@ def draw_overview(run: Run, largest: list[Any]) -> bytes:
             Patch(color=c, label=f"{name:.30}") for code, (name, c) in enumerate(legend.items(), 1) if code in codes
         ]
         if shown:
-            axes.legend(handles=shown, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
+            axes.legend(
+                handles=shown,
+                title=None if run.classes else "Changes",
+                loc="upper left",
+                bbox_to_anchor=(1, 1),
+                frameon=False,
+                fontsize=8,
+            )
         if size := grid.pixel_size():
             _scale_bar(axes, size, grid)
     return file.getvalue()

@@ -16,7 +16,7 @@ from ..inference.runtime import Runtime, load_runtime
 from ..inference.stream import TileStream
 from ..job import ClassifyJob, DetectJob
 from ..plan import Plan, make_plan, open_sources
-from ..records.files import DATES, PROBABILITY, RECORD
+from ..records.files import COVERS, PROBABILITY, RECORD
 from ..records.run import Run, write_record
 from ..results.changes import ChangeWriter, on_map
 from ..results.frame import Cell
@@ -87,11 +87,11 @@ def _find_changes(
 
 def _label_dates(job: DetectJob, plan: Plan, classifier: str, scratch: Path, report: Report) -> dict[str, Run]:
     """A land-cover run for each date, in the scratch folder, where an interrupted job finds them again."""
-    for date, dated in zip(DATES, plan.dates, strict=True):
-        if not (scratch / date / RECORD).exists():
+    for (date, name), dated in zip(COVERS.items(), plan.dates, strict=True):
+        if not (scratch / name / RECORD).exists():
             # The two dates together may have settled the offset better than either can alone.
             image = replace(job.images[date], sentinel2_offset=any(band.offset for band in dated.source.bands))
-            cover = ClassifyJob(image, str(scratch / date), classifier, plan.area_on_map(), device=job.device)
+            cover = ClassifyJob(image, str(scratch / name), classifier, plan.area_on_map(), device=job.device)
             classify(replace(cover, full_precision=job.full_precision, overwrite=True), report, f"Labelling “{date}”")
-            write_record(scratch / date, Run.open(scratch / date).record, Path(job.out, date))
-    return {date: Run.open(scratch / date) for date in DATES}
+            write_record(scratch / name, Run.open(scratch / name).record, Path(job.out, name))
+    return {date: Run.open(scratch / name) for date, name in COVERS.items()}

@@ -66,13 +66,14 @@ def teach(job: TeachJob, report: Report = ignore) -> Taught:
 
 
 def _checked_scenes(job: TeachJob, run: Run, plan: Plan, report: Report) -> list[Scene]:
-    grid, unknown = plan.grid, Shapes([])
+    grid = plan.grid.crop(plan.extent)
+    unknown, area = Shapes([]), Shapes.of_area(plan.area_on_map(), grid)
     if job.reference is None:
         changed, checked = (Shapes.on_map(shapes, grid) for shapes in Verdicts(run).truth())
     else:
         reference = Reference(job.reference, grid)
         changed, unknown = reference.changed, reference.unknown
-        checked = Shapes.of_area(job.area, grid) if job.area else Shapes([plan.area])
+        checked = Shapes.of_area(job.area, grid) if job.area else area
     side = round(BLOCK / plan.model.card.network.get("scale", 1))
     windows = [window for window in blocks(grid, side) if len(checked.near(box_of(window)))]
     seeded(0).shuffle(windows)
@@ -80,8 +81,8 @@ def _checked_scenes(job: TeachJob, run: Run, plan: Plan, report: Report) -> list
     scenes: list[Scene] = []
     for window in with_progress(windows[:MOST_BLOCKS], "Reading the checked ground", report):
         whole = Window(window.col_off, window.row_off, side, side)
-        before, after = plan.read(whole)
-        known = checked.draw(whole) & ~unknown.draw(whole) & before.valid & after.valid
+        before, after = (date.read(grid.crop(whole)) for date in plan.dates)
+        known = checked.draw(whole) & area.draw(whole) & ~unknown.draw(whole) & before.valid & after.valid
         if known[::8, ::8].any():
             masks = map(torch.from_numpy, (changed.draw(whole), known))
             scenes.append(Scene(as_tensor(before.values), as_tensor(after.values), *masks))

@@ -10,7 +10,8 @@ ESSENTIAL = {"change": (CHANGES, MASK, PROBABILITY), "cover": (LABEL_POLYGONS, L
 """What every run of each kind holds."""
 
 DATES = ("before", "after")
-"""Also the folders that hold each date's land-cover run."""
+COVERS = {date: f"cover-{date}" for date in DATES}
+"""The folders that hold each date's land-cover run."""
 TRANSITIONS, TRANSITION_CHART = "transitions.csv", "transitions.png"
 GRADCAM, EXPLAINED_PLACES = "gradcam.tif", "explained"
 ERRORS, ACCURACY = "errors.tif", "accuracy.json"

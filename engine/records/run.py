@@ -13,7 +13,7 @@ from ...errors import TerraDeltaError
 from ...redact import redact_all
 from ..events import Classified, Detected
 from ..job import ClassifyJob, DetectJob, Image, from_json
-from .files import DATES, ESSENTIAL, RECORD, UNFINISHED
+from .files import COVERS, DATES, ESSENTIAL, RECORD, UNFINISHED
 
 FORMAT = 2
 
@@ -87,7 +87,9 @@ class Run:
 
     def labelled_dates(self) -> dict[str, Run]:
         """A change run's land cover for each date; empty if it has none."""
-        return {date: Run.open(self.folder / date) for date in DATES} if self.record.get("labelled") else {}
+        return (
+            {date: Run.open(self.folder / name) for date, name in COVERS.items()} if self.record.get("labelled") else {}
+        )
 
     def _located(self, image: Image) -> Image:
         return replace(image, path=self._find(image.path), mask=image.mask and self._find(image.mask))

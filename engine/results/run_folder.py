@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from ...errors import CancelledError, TerraDeltaError
 from ..job import ClassifyJob, DetectJob
-from ..records.files import DATES, DERIVED, ESSENTIAL, EXPLAINED_PLACES, RECORD, REVIEW, SAMPLE, UNFINISHED
+from ..records.files import COVERS, DERIVED, ESSENTIAL, EXPLAINED_PLACES, RECORD, REVIEW, SAMPLE, UNFINISHED
 from .journal import Journal
 from .write_errors import check_space, writing_to
 
@@ -24,7 +24,7 @@ _SIDECARS = (".aux.xml", ".ovr", "-wal", "-shm")
 
 def check_free(job: DetectJob | ClassifyJob) -> None:
     folder = Path(job.out)
-    places = [folder, *(folder / date for date in DATES)] if isinstance(job, DetectJob) else [folder]
+    places = [folder, *(folder / date for date in COVERS.values())] if isinstance(job, DetectJob) else [folder]
     results = {os.path.realpath(place / name): place / name for place in places for name in reversed(_RESULTS)}
     inputs = (path for image in job.images.values() for path in (image.path, image.mask) if path)
     if clash := next((path for path in inputs if os.path.realpath(path) in results), None):
@@ -68,7 +68,7 @@ def unfinished_run(job: DetectJob | ClassifyJob, inputs: str, plan: str) -> Iter
                 remove_results(folder, (REVIEW, SAMPLE, *_RESULTS))
                 _remove_dates(folder)
                 shutil.rmtree(folder / EXPLAINED_PLACES, ignore_errors=True)
-                for date in DATES:
+                for date in COVERS.values():
                     _move_results(scratch / date, folder / date)
                 _move_results(scratch, folder)
                 finished = True
@@ -113,7 +113,7 @@ def _move_results(source: Path, target: Path) -> None:
 
 
 def _remove_dates(folder: Path) -> None:
-    for date in (folder / date for date in DATES if (folder / date).is_dir()):
+    for date in (folder / date for date in COVERS.values() if (folder / date).is_dir()):
         remove_results(date)
         _remove_scratch(date / UNFINISHED)
         with suppress(OSError):

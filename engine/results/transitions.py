@@ -19,7 +19,7 @@ from ..vectors import Rows, append_rows, read_batches
 from .labels import PERCENT
 from .rasters import NOT_OBSERVED, StoredRaster
 
-LEAST_SCORE = 0.5
+LEAST_SCORE = 1 / 3
 """A change is named only by a class that scores this much over it, on average."""
 MOST_SIDE = 256
 """Scores under a larger change are sampled."""

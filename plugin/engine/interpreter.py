@@ -27,7 +27,7 @@ _PROXY = ("GDAL_HTTP_PROXY", "GDAL_HTTP_PROXYUSERPWD", "GDAL_PROXY_AUTH")
 
 def private_folder() -> Path:
     """Where the installer works. It is outside the profile, whose path is already long for Windows."""
-    return home() / "engine"
+    return home() / "runtime"
 
 
 def python_in(environment: Path) -> Path:

@@ -8,7 +8,7 @@ from pathlib import Path
 from qgis.core import QgsLayerTreeGroup, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
 from qgis.PyQt.QtXml import QDomDocument
 
-from ...engine.records.files import DATES, EXPLAINED_PLACES, RECORD
+from ...engine.records.files import COVERS, EXPLAINED_PLACES, RECORD
 from ...engine.records.layers import Layer, layers_of
 from ...engine.records.run import Run
 from ..i18n import tr
@@ -73,7 +73,7 @@ def run_of(layer: QgsMapLayer | None) -> Path | None:
     if layer is None or not is_result(layer) or layer.providerType() == "memory":
         return None
     folder = file_of(layer).parent
-    places = [folder.parent, folder] if folder.name in (*DATES, EXPLAINED_PLACES) else [folder]
+    places = [folder.parent, folder] if folder.name in (*COVERS.values(), EXPLAINED_PLACES) else [folder]
     return next((place.resolve() for place in places if (place / RECORD).is_file()), None)
 
 

@@ -66,7 +66,8 @@ class Review(ABC):
         """None past the last one."""
         return self._describe(self._layer.getFeature(self._ids[self.place])) if self.place < len(self) else None
 
-    def step(self, by: int) -> None:
+    def step(self, by: int, note: str) -> None:
+        self.annotate(note)
         self.place = min(max(self.place + by, 0), max(len(self) - 1, 0))
 
     def judge(self, yes: bool, note: str) -> None:

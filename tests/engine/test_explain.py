@@ -91,7 +91,7 @@ def test_change_is_hot_without_seams_and_the_rest_is_cold(own_run, suburb):
 
 
 def test_an_absent_class_stays_cold(montpellier, tmp_path):
-    folder = shutil.copytree(montpellier.folder / "after", tmp_path / "run")
+    folder = shutil.copytree(montpellier.folder / "cover-after", tmp_path / "run")
     labels, explained = read(folder / "labels.tif")[0], api.explain(folder)
     assert read(explained.path)[0][labels == list(COVER.card.classes).index(explained.class_name) + 1].mean() > 0.15
     assert read(api.explain(folder, class_name="SEA").path).max() < 0.1

@@ -143,10 +143,12 @@ def test_labels_heatmaps_and_transitions_are_exported_exactly(montpellier, tmp_p
     folder = shutil.copytree(montpellier.folder, tmp_path / "run")
     api.explain(folder, class_name="resid")
     out = api.export(folder, tmp_path / "out.gpkg").path
-    for table, file in (("gradcam", "gradcam.tif"), ("labels_before", "before/labels.tif")):
+    for table, file in (("gradcam", "gradcam.tif"), ("labels_before", "cover-before/labels.tif")):
         with rasterio.open(f"GPKG:{out}:{table}") as ours, rasterio.open(folder / file) as original:
             np.testing.assert_array_equal(ours.read(masked=True).compressed(), original.read(masked=True).compressed())
     assert features(out, "transitions")[1]["changes"].sum() == len(montpellier.changes[0])
     assert "From what to what" in Path(api.report(folder, tmp_path / "a.html").path).read_text(encoding="utf-8")
-    assert {"labels", "label_polygons"} <= tables(api.export(folder / "after", tmp_path / "cover.gpkg").path)
-    assert "Residential" in Path(api.report(folder / "after", tmp_path / "b.html").path).read_text(encoding="utf-8")
+    assert {"labels", "label_polygons"} <= tables(api.export(folder / "cover-after", tmp_path / "cover.gpkg").path)
+    assert "Residential" in Path(api.report(folder / "cover-after", tmp_path / "b.html").path).read_text(
+        encoding="utf-8"
+    )

@@ -24,7 +24,8 @@ class ModelPanel(QWidget):
         super().__init__()
         self._cards: dict[str, Card] = {}
         self._change = True
-        self.picked: str | None = None
+        self._picks: dict[bool, str] = {}
+        """For change, and for land cover."""
         self.combo, self.about = narrow(QComboBox()), text_label(small=True)
         self.manage = QToolButton(text="…", toolTip=tr("Import, export and delete models"))
         self.manager = ModelManager(session, self)
@@ -38,6 +39,10 @@ class ModelPanel(QWidget):
         self.manager.changed.connect(lambda: self.list_models(self._change))
         self.list_models(True)
 
+    @property
+    def picked(self) -> str | None:
+        return self._picks.get(self._change)
+
     def list_models(self, change: bool) -> None:
         """Those for change, or those for land cover."""
         self._change = change
@@ -48,22 +53,22 @@ class ModelPanel(QWidget):
         if self.picked in self._cards:
             self.suggest(self.picked)
         else:
-            self.unpick()
+            self._picks.pop(change, None)
         self.changed.emit()
 
     def offer(self, name: str) -> None:
         """Pick a change model that has just been made."""
-        self.picked = name
+        self._picks[True] = name
         self.list_models(self._change)
 
     def suggest(self, name: str) -> None:
         self.combo.setCurrentIndex(self.combo.findData(name))
 
     def unpick(self) -> None:
-        self.picked = None
+        self._picks.clear()
 
     def _pick(self) -> None:
-        self.picked = self.combo.currentData()
+        self._picks[self._change] = self.combo.currentData()
         self.changed.emit()
 
     def _describe(self) -> None:

@@ -48,8 +48,8 @@ class ReviewDock(QgsDockWidget):
         self.accept = self._button("", _KEY.Key_A, lambda review: review.judge(True, self.note.text()))
         self.reject = self._button("", _KEY.Key_R, lambda review: review.judge(False, self.note.text()))
         self.undo = self._button(tr("Undo (U)"), _KEY.Key_U, lambda review: review.undo())
-        self.back = self._button("←", _KEY.Key_Left, lambda review: review.step(-1))
-        self.forward = self._button("→", _KEY.Key_Right, lambda review: review.step(1))
+        self.back = self._button("←", _KEY.Key_Left, lambda review: review.step(-1, self.note.text()))
+        self.forward = self._button("→", _KEY.Key_Right, lambda review: review.step(1, self.note.text()))
         self.missed = self._draw_button(tr("Draw missed (M)"), _KEY.Key_M, "polygon")
         self.missed.setToolTip(tr("Click the corners of a change that was missed, and right-click to finish"))
         self.checked = self._draw_button(tr("Area checked (C)"), _KEY.Key_C, "rectangle")
@@ -68,12 +68,13 @@ class ReviewDock(QgsDockWidget):
         self.setWidget(page)
         self.hide()
 
-        self.order.activated.connect(lambda: self.review and self.begin(self.review.run, sample=False))
-        self.note.returnPressed.connect(partial(self._act, lambda review: review.annotate(self.note.text())))
+        self.order.activated.connect(self._reorder)
+        self.note.returnPressed.connect(self._keep_note)
         self.maps.drawn.connect(self._take_drawing)
         self.closed.connect(self.finish)
 
     def begin(self, run: Run, sample: bool) -> None:
+        self._keep_note()
         with warning_of_problems():
             dates = date_layers(run)
             self.review = review = SampleReview(run) if sample else ChangeReview(run, self.order.currentData())
@@ -95,6 +96,7 @@ class ReviewDock(QgsDockWidget):
 
     def release(self) -> None:
         """Let go of the changes while they are outlined again."""
+        self._keep_note()
         if isinstance(self.review, ChangeReview):
             self._released, self.review = self.review.run, None
 
@@ -104,7 +106,7 @@ class ReviewDock(QgsDockWidget):
             self.begin(Run.open(run.folder), sample=False)
 
     def finish(self) -> None:
-        self._act(lambda review: review.annotate(self.note.text()))
+        self._keep_note()
         self.review = self._released = None
         self.maps.show_dates([], [], self._iface.mapCanvas().mapSettings().destinationCrs())
         self._mark.reset()
@@ -149,6 +151,10 @@ class ReviewDock(QgsDockWidget):
         self._keys[key] = made.click
         return made
 
+    def _reorder(self) -> None:
+        if self.review is not None:
+            self.begin(self.review.run, sample=False)
+
     def _stop_drawing(self) -> None:
         self.missed.setChecked(False)
         self.checked.setChecked(False)
@@ -160,6 +166,9 @@ class ReviewDock(QgsDockWidget):
             with warning_of_problems():
                 self.review.draw(polygon, MISSED if self.missed.isChecked() else CHECKED)
         self._stop_drawing()
+
+    def _keep_note(self) -> None:
+        self._act(lambda review: review.annotate(self.note.text()))
 
     def _act(self, action: Callable[[Review], None]) -> None:
         if self.review is not None:
