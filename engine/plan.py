@@ -169,7 +169,7 @@ def make_plan(job: DetectJob | ClassifyJob, *sources: Source) -> Plan:
         (job.align, job.match) if isinstance(job, DetectJob) else (False, False),
     )
     samples = pair.sample(area)
-    pair = make_comparable(pair, samples, card.units == "display", *corrections)
+    pair = make_comparable(pair, samples, card, *corrections)
     if card.dark and not card.finds_change and card.units == "reflectance":
         pair = replace(pair, before=replace(pair.before, tone=air_tone([own for own, _ in samples], card.dark)))
     in_pixels = shapely.set_precision(apply_affine(area, ~grid.transform), 1 / 1024)

@@ -36,6 +36,7 @@ class Card:
     nearest: bool = False
     dark: list[float] = field(default_factory=list)
     water: list[str] = field(default_factory=list)
+    tolerance: float = 1.5
     threshold: float = 0.5
     min_area: float = 0.0
     network: dict[str, Any] = field(default_factory=dict)

@@ -24,7 +24,7 @@ from ...models.weights import load_network
 from .conditions import Bytes, blurred, noisy
 
 VARIANTS = {"Neither": (False, False), "DGM": (True, False), "DADF": (False, True), "Both": (True, True)}
-RECIPE = read_recipe("ldgnet-buildings", steps=250, validate_every=250, crop=128, jitter=0.0, warmup=0.1)
+RECIPE = read_recipe("ldgnet-buildings", steps=160, validate_every=160, crop=128, jitter=0.0, warmup=0.1)
 FAULTS: dict[str, tuple[Callable[..., Bytes], tuple[float, ...]]] = {
     "Gaussian noise, levels of 255": (noisy, (10, 20, 40)),
     "Gaussian blur in a 3x3 kernel, px": (partial(blurred, radius=1), (0.6, 2)),

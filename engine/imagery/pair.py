@@ -9,6 +9,7 @@ import rasterio
 import shapely
 
 from ...errors import TerraDeltaError
+from ...models.card import Card
 from .bands import Band
 from .grid import Grid
 from .pixels import Pixels, sample_windows
@@ -68,7 +69,7 @@ class Pair:
         raise TerraDeltaError("The two dates show no ground in common: it is all nodata or masked. Check the layers.")
 
 
-def make_comparable(pair: Pair, samples: Samples, display: bool, align: bool, match: bool) -> Pair:
+def make_comparable(pair: Pair, samples: Samples, card: Card, align: bool, match: bool) -> Pair:
     """Correct the shift between the dates and, for a model of display images, their tone.
 
     The earlier date is the one that moves, so results lie on the later image, where new things are seen.
@@ -82,9 +83,10 @@ def make_comparable(pair: Pair, samples: Samples, display: bool, align: bool, ma
     else:
         notes = ["The dates are not moved: too little unchanged ground agrees." if align else "Alignment is off."]
 
-    if display:
+    if card.units == "display":
         shared = [[Pixels(date.values, pair[0].valid & pair[1].valid) for date in pair] for pair in samples]
-        (first, second), matched = display_tones([both[0] for both in shared], [both[1] for both in shared], match)
+        unlike = card.tolerance if match else math.inf
+        (first, second), matched = display_tones([both[0] for both in shared], [both[1] for both in shared], unlike)
         # Colour against grey would read as change everywhere.
         grey = any(len(set(date.bands)) == 1 for date in (before, after))
         before, after = replace(before, tone=first, grey=grey), replace(after, tone=second, grey=grey)

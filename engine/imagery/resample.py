@@ -1,18 +1,21 @@
 """Moving pixels from one grid to another."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from affine import Affine
 from numpy.typing import NDArray
 from PIL import Image
 from rasterio.crs import CRS
 from rasterio.enums import Resampling
 from rasterio.warp import reproject
 
-from .grid import Grid, is_upright_box
+from .grid import PICTURE, Grid, is_upright_box
 from .pixels import Pixels
 
 _ANY_PLANE = CRS.from_epsg(3857)
+_ASIDE = Affine.translation(0.123, 0.123)
 
 
 def resample(pixels: Pixels, source: Grid, target: Grid, classes: bool = False) -> Pixels:
@@ -39,6 +42,9 @@ def _stretch(values: NDArray[Any], box: tuple[float, float, float, float], targe
 
 
 def _warp(values: NDArray[Any], source: Grid, target: Grid, resampling: Resampling) -> NDArray[Any]:
+    if source.crs == target.crs and PICTURE in (source.transform, target.transform):
+        # rasterio takes that transform to mean none at all, and turns the image over. Both move off the origin.
+        source, target = (replace(grid, transform=_ASIDE @ grid.transform) for grid in (source, target))
     warped = np.zeros((len(values), *target.shape), values.dtype)
     reproject(
         values,

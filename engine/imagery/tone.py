@@ -10,8 +10,6 @@ from .pixels import Pixels
 
 TYPICAL_DARK, TYPICAL_MIDDLE = 8.0, 88.0
 """The darkest and the middle level of textured ground in a typical display image."""
-UNLIKE = 1.5
-"""The ratio of exposure beyond which two dates are matched; the networks are trained to ignore less."""
 DIMMING = 3.0
 """Air that adds x to reflectance passes on exp(-DIMMING x) of the ground's own."""
 MOST_CLEARED = 0.025
@@ -85,8 +83,11 @@ def air_tone(samples: list[Pixels], dark: list[float]) -> Tone:
     return Tone(gain.tolist(), (haze + own * (1 - gain)).tolist(), display=False)
 
 
-def display_tones(before: list[Pixels], after: list[Pixels], match: bool) -> tuple[list[Tone | None], int | None]:
-    """For each date, the map to display bytes, or None to leave it alone; and which date was matched, if one was."""
+def display_tones(before: list[Pixels], after: list[Pixels], unlike: float) -> tuple[list[Tone | None], int | None]:
+    """For each date, the map to display bytes, or None to leave it alone; and which date was matched, if one was.
+
+    Dates are matched if their exposures differ by more than the ratio `unlike`.
+    """
     levels = [measure_levels(samples) for samples in (before, after)]
     tones: list[Tone | None] = [None, None]
     shown = list(levels)
@@ -98,7 +99,7 @@ def display_tones(before: list[Pixels], after: list[Pixels], match: bool) -> tup
     first, second = shown
     brightness = (first.middle.mean() + 1) / (second.middle.mean() + 1)
     featureless = min(first.span, second.span) < 4
-    if not match or featureless or all(1 / UNLIKE < ratio < UNLIKE for ratio in (first.span / second.span, brightness)):
+    if featureless or all(1 / unlike < ratio < unlike for ratio in (first.span / second.span, brightness)):
         return tones, None
     oddness = [abs(date.middle.mean() - TYPICAL_MIDDLE) + abs(date.dark.mean() - TYPICAL_DARK) for date in shown]
     odd = int(np.argmax(oddness))

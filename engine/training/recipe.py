@@ -7,6 +7,7 @@ from random import Random
 from typing import Any
 
 from ...errors import TerraDeltaError
+from ...models.card import Card
 
 RECIPES = Path(__file__).parents[2] / "resources" / "recipes"
 
@@ -34,6 +35,7 @@ class Recipe:
     on_change: float = 0.6
     zoom: tuple[float, ...] = (1.0, 1.0)
     degrade: float = 0.0
+    farmland: float = 0.0
     unchanged_from: dict[str, float] = field(default_factory=dict)
 
     splice: float = 0.5
@@ -47,9 +49,18 @@ class Recipe:
             raise ValueError("zoom must be two positive numbers, and warmup positive")
         if min(self.steps, self.batch, self.validate_every, self.crop) < 1 or self.crop % 32:
             raise ValueError("steps, batch and validate_every must be positive, and crop a multiple of 32")
-        shares = (self.to_surface, self.degrade, self.splice, self.fraction, sum(dict(self.unchanged_from).values()))
+        shares = (
+            self.to_surface,
+            self.degrade,
+            self.farmland,
+            self.splice,
+            self.fraction,
+            sum(dict(self.unchanged_from).values()),
+        )
         if not all(0 <= share <= 1 for share in shares) or not self.fraction:
-            raise ValueError("to_surface, degrade, splice, fraction and unchanged_from are shares, from 0 to 1")
+            raise ValueError(
+                "to_surface, degrade, farmland, splice, fraction and unchanged_from are shares, from 0 to 1"
+            )
 
     @classmethod
     def from_table(cls, settings: dict[str, Any]) -> "Recipe":
@@ -59,6 +70,9 @@ class Recipe:
             raise ValueError("it has no [card] table")
         settings = settings | {"zoom": tuple(settings.get("zoom", cls.zoom))}
         return cls(**settings)
+
+    def make_card(self) -> Card:
+        return Card.from_fields({"network": self.network} | self.card)
 
     def as_table(self) -> dict[str, Any]:
         return asdict(self)

@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
-from torch import distributed
+from torch import distributed, nn
 
 from ...errors import TerraDeltaError
-from ...models.card import Card
 from ...models.catalog import Model
 from ...models.weights import build_network, inherit_weights, save_model
 from ..inference.devices import pick_device
@@ -23,11 +22,10 @@ from .trainer import Trainer
 
 def train(dataset: Path, recipe: Recipe, out: Path, device: str = "auto", start: Model | None = None) -> Path:
     """Train a model in `out`, resuming the run that is there, and return the path of its card."""
-    card = Card.from_fields({"network": recipe.network} | recipe.card)
     checkpoint = out / "checkpoint.pt"
-    if not checkpoint.exists() and any(out.glob(f"{card.name}.*")):
-        raise TerraDeltaError(f"{out} already holds a model called {card.name}; choose another --out folder.")
-    course = ChangeCourse.on_dataset(dataset, card, recipe) if card.finds_change else CoverCourse(dataset, card, recipe)
+    if not checkpoint.exists():
+        check_unused(recipe, out)
+    course = course_for(dataset, recipe)
 
     torch.manual_seed(recipe.seed)
     network = build_network(course.card, recipe.imagenet and not start and not checkpoint.exists())
@@ -45,9 +43,23 @@ def train(dataset: Path, recipe: Recipe, out: Path, device: str = "auto", start:
             write_curves(trainer.history, out)
     if trainer.rank == 0:
         write_curves(trainer.history, out)  # a finished run may have come from a machine that could not draw them
-        card, scores = course.finish(network.eval())
-        save_model(network, replace(card, scores={f"{dataset.resolve().name}/val": scores}), out)
-    return out / f"{card.name}.json"
+        finish(network, course, dataset, out)
+    return out / f"{course.card.name}.json"
+
+
+def check_unused(recipe: Recipe, out: Path) -> None:
+    if any(out.glob(f"{(name := recipe.make_card().name)}.*")):
+        raise TerraDeltaError(f"{out} already holds a model called {name}; choose another --out folder.")
+
+
+def course_for(dataset: Path, recipe: Recipe) -> ChangeCourse | CoverCourse:
+    card = recipe.make_card()
+    return ChangeCourse.on_dataset(dataset, card, recipe) if card.finds_change else CoverCourse(dataset, card, recipe)
+
+
+def finish(network: nn.Module, course: ChangeCourse | CoverCourse, dataset: Path, out: Path) -> Path:
+    card, scores = course.finish(network.eval())
+    return save_model(network, replace(card, scores={f"{dataset.resolve().name}/val": scores}), out)
 
 
 @contextmanager

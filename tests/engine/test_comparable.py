@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from scipy import ndimage
-from support import read, run
+from support import read, run, write
 
+from terradelta.engine.confusion import Confusion
 from terradelta.engine.imagery.pixels import Pixels
 from terradelta.engine.imagery.tone import measure_levels
 
@@ -61,6 +62,14 @@ def test_a_pair_that_mostly_changed_is_left_where_it_is(texas_run):
     record = texas_run.record
     assert record["before"]["shift"] == [0, 0]
     assert "not moved" in record["notes"][0]
+
+
+@pytest.mark.parametrize("shift", [(2.5, -0.4), (-1.3, 3)])
+def test_a_plain_picture_is_still_observed_when_moved_by_a_fraction(street, tmp_path, shift):
+    before = write(tmp_path / "a.tif", moved(read(street.before), *shift), None, None)
+    result = run(before, write(tmp_path / "b.tif", read(street.after), None, None), tmp_path / "run")
+    assert result.record["result"]["unobserved"] < 0.03
+    assert Confusion.count(result.mask == 1, street.truth).scores()["f1"] > 80
 
 
 def test_corrections_are_recorded_and_can_be_switched_off(street, tmp_path):

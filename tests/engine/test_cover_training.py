@@ -15,6 +15,7 @@ from support import read
 
 from terradelta.engine.cli import main
 from terradelta.engine.confusion import Confusion
+from terradelta.engine.training.average import average
 from terradelta.engine.training.conditions import reflect_anew
 from terradelta.engine.training.cover.bigearthnet import CLASSES
 from terradelta.engine.training.cover.folders import find_in_folders
@@ -91,7 +92,7 @@ def bigearthnet(request, samples, tmp_path):
 @pytest.mark.parametrize("path", sorted(RECIPES.iterdir()), ids=lambda path: path.stem)
 def test_each_shipped_recipe_is_whole(path):
     recipe = read_recipe(path.stem)
-    assert Card.from_fields({"network": recipe.network} | recipe.card).bands
+    assert recipe.make_card().bands
 
 
 def test_a_classifier_trains_and_scores_by_class(colours, tmp_path, capsys):
@@ -121,6 +122,13 @@ def test_fine_tuning_on_a_fraction_keeps_the_body_and_takes_new_classes(colours,
     child = load_file(Model.at(train(tmp_path / "data", recipe, tmp_path / "out", "cpu", parent)).weights)
     assert child["head.2.weight"].shape == (3, 232)
     torch.testing.assert_close(child["body.0.weight"], load_file(parent.weights)["body.0.weight"])
+
+
+def test_averaging_takes_the_mean_of_the_weights(colours, tmp_path):
+    cards = [train(tmp_path / "data", read_recipe(colours[1], steps=n), tmp_path / str(n), "cpu") for n in (1, 3)]
+    mean = average(tmp_path / "data", colours[1], tmp_path / "mean", list(map(str, cards)))
+    first, second, both = (load_file(Model.at(card).weights)["head.3.weight"].float() for card in (*cards, mean))
+    torch.testing.assert_close(both, (first + second) / 2, atol=1e-3, rtol=0)
 
 
 def test_compare_tabulates_and_plots(colours, tmp_path, capsys):

@@ -50,7 +50,7 @@ def test_the_run_folder_is_complete_and_consistent(suburb, suburb_run):
 
 
 def test_progress_and_outlines_are_reported_on_the_way(suburb, tmp_path, monkeypatch):
-    monkeypatch.setattr("terradelta.engine.detect.REPORT_EVERY", 0)
+    monkeypatch.setattr("terradelta.engine.operations.sweep.REPORT_EVERY", 0)
     events = []
     result = detect(job(suburb.before, suburb.after, tmp_path, threshold=0.3), events.append)
     fractions = [event.fraction for event in events if isinstance(event, Progress)]

@@ -16,10 +16,11 @@ import shapely
 from affine import Affine
 from support import Run, job, read, run, write
 
-from terradelta.engine import detect as detecting
 from terradelta.engine.demo.synthetic import TRANSFORM
 from terradelta.engine.events import Progress
 from terradelta.engine.job import Area, ExportJob, Image
+from terradelta.engine.operations import detect as detecting
+from terradelta.engine.operations import sweep
 from terradelta.engine.operations.export import export
 from terradelta.errors import CancelledError, TerraDeltaError
 from terradelta.models.catalog import find_model
@@ -180,7 +181,7 @@ def interrupt(work, monkeypatch):
         if isinstance(event, Progress) and event.fraction > 0.4:
             raise CancelledError("Cancelled.")
 
-    monkeypatch.setattr(detecting, "REPORT_EVERY", 0)
+    monkeypatch.setattr(sweep, "REPORT_EVERY", 0)
     with pytest.raises(CancelledError):
         detecting.detect(work, report)
 

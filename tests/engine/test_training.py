@@ -17,9 +17,10 @@ from terradelta.engine.training import train as trainer
 from terradelta.engine.training.change.crops import Batches, Pool
 from terradelta.engine.training.change.datasets import LAYOUTS, find_pairs
 from terradelta.engine.training.change.evaluation import evaluate
+from terradelta.engine.training.change.fields import Farmer
 from terradelta.engine.training.change.losses import change_loss, lovasz_softmax
 from terradelta.engine.training.change.scenes import Scene, load_scenes
-from terradelta.engine.training.recipe import read_recipe
+from terradelta.engine.training.recipe import read_recipe, seeded
 from terradelta.errors import TerraDeltaError
 from terradelta.models.catalog import Model, find_model
 from terradelta.models.weights import build_network, inherit_weights, load_network
@@ -79,6 +80,15 @@ def test_crops_keep_truth_on_the_change():
     changed = label.flatten(1).any(1)
     assert changed.sum() > 10
     assert (((first - second).abs()[:, :1] > 0.5) == label)[changed].float().mean() > 0.999
+
+
+def test_painted_fields_differ_between_the_dates_and_spare_real_changes():
+    image, truth = torch.rand(3, 64, 64), torch.zeros(64, 64, dtype=torch.bool)
+    truth[20:30, 20:30] = True
+    farmer = Farmer([Scene(image, image.flip(0), truth, torch.ones_like(truth))], ["red", "green", "blue"])
+    before, after = farmer.plant([image, image], truth[None], seeded(0))
+    assert 0.3 < (before != after).float().mean() < 0.95
+    assert (before[:, truth] == image[:, truth]).all()
 
 
 def test_an_interrupted_training_ends_as_an_unbroken_one(street, tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ from ....models.card import Card
 from ..conditions import coarsen, degrade, relight, resize
 from ..recipe import Recipe, seeded
 from ..trainer import Batch
+from .fields import Farmer
 from .scenes import Scene, unit_range
 
 
@@ -40,6 +41,7 @@ class Batches(Dataset[Batch]):
 
     def __init__(self, pools: list[Pool], card: Card, recipe: Recipe) -> None:
         self.pools, self.recipe = pools, recipe
+        self.farmer = Farmer(pools[0].scenes, card.bands) if recipe.farmland else None
         self.slip = round(3 / max(card.network.get("scale", 1), 1) ** 2)
         """Pixels by which the dates may miss each other. Imagery that is enlarged is coarse, and misses by less."""
 
@@ -67,6 +69,8 @@ class Batches(Dataset[Batch]):
         truth, known = (cut(mask[None]) > 0.5 for mask in (scene.truth, scene.known))
         if dice.random() < 0.04:  # the same picture twice is no change, however it is lit or shifted
             before, truth = cut(scene.after, self.slip + 1), torch.zeros_like(truth)
+        if self.farmer and dice.random() < self.recipe.farmland:
+            before, after = self.farmer.plant([before, after], truth, dice)
         if dice.random() < 0.5:  # what is removed counts as much as what is built
             before, after = after, before
 

@@ -65,7 +65,7 @@ def _load_rasters(pair: LabelledPair, card: Card) -> Scene:
         overlap = find_overlap(first, second, None)
         grid = working_grid(local_grids(first, second, overlap), overlap, card.pixel_size)
         dates = Pair(Date(first, named_bands(card, first)), Date(second, named_bands(card, second)), grid)
-        dates = make_comparable(dates, dates.sample(grid.footprint), card.units == "display", align=True, match=True)
+        dates = make_comparable(dates, dates.sample(grid.footprint), card, align=True, match=True)
         before, after = dates.before.read(grid), dates.after.read(grid)
     labels = pair.truth(first.grid.shape)
     truth = resample(Pixels(labels[None].astype(np.uint8), np.ones_like(labels)), first.grid, grid, True)
