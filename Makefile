@@ -1,14 +1,21 @@
 BIN := .venv/bin
 ENV := .venv/ready
 
-.PHONY: demo test lint env qgis desktop zip translations bench bench-network
+.PHONY: demo test test-engine test-desktop lint env qgis desktop zip translations bench bench-network
 
 demo: $(ENV) qgis
 	$(BIN)/python -m terradelta.engine.demo demo
 	@if [ -n "$$DISPLAY$$WAYLAND_DISPLAY" ]; then scripts/qgis "$(CURDIR)/.venv/demo" --code scripts/open-demo.py; fi
 
-test: lint desktop
-	$(BIN)/pytest tests
+# Two lanes side by side, each of which mostly uses one core.
+test: $(ENV) desktop
+	OMP_NUM_THREADS=1 $(MAKE) -j2 test-engine test-desktop lint
+
+test-engine: $(ENV)
+	$(BIN)/pytest tests --ignore=tests/test_desktop.py --durations=12
+
+test-desktop: $(ENV) desktop
+	$(BIN)/pytest tests/test_desktop.py
 
 lint: $(ENV)
 	$(BIN)/ruff check

@@ -21,6 +21,8 @@ FALSE_ALARMS = 1e-6
 """The share of an unchanged pair's pixels that Gaussian noise may push over the cautious threshold."""
 REACH = 10
 """The plain fit marks at most this many pixels for each that the cautious one does."""
+STRAYS = 0.001
+"""The share of pixels that the cautious fit may mark without that being a sign of more."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,8 @@ def fit_irmad(bands: Array, steps: Array) -> IRMAD:
     magnitude = cautious.magnitude(bands)
     # Uncapped, a few extreme pixels, such as flames, would take the upper cluster for themselves.
     threshold = max(_two_means(np.minimum(magnitude, 3 * ceiling)), ceiling)
-    certain = float(np.mean(magnitude > threshold))
-    if not certain:
+    certain = float(np.mean(magnitude > threshold)) - STRAYS
+    if certain <= 0:
         return IRMAD([(cautious, threshold)])
 
     plain = _reweight(bands, start, np.zeros_like(slip_noise))

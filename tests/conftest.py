@@ -7,6 +7,7 @@ from hypothesis import settings
 from support import Run, Scene, read, run, write
 
 from terradelta.engine.demo.synthetic import write_scene
+from terradelta.engine.inference.cache import cache_folder
 
 collect_ignore = ["desktop"]  # test_desktop.py runs these inside QGIS
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -16,8 +17,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
-    """Compiled networks. A folder that is already named keeps them from one test run to the next."""
-    os.environ.setdefault("TERRADELTA_CACHE", str(tmp_path_factory.mktemp("cache")))
+    """A copy of the networks that `make env` compiled, since some tests damage them."""
+    copy = tmp_path_factory.mktemp("cache")
+    if cache_folder().is_dir():
+        shutil.copytree(cache_folder(), copy, dirs_exist_ok=True)
+    os.environ["TERRADELTA_CACHE"] = str(copy)
 
 
 @pytest.fixture(autouse=True)

@@ -41,8 +41,10 @@ def train(dataset: Path, recipe: Recipe, out: Path, device: str = "auto", start:
         for _ in trainer.rounds():
             trainer.save(checkpoint)
             write_curves(trainer.history, out)
-    if trainer.rank == 0:
-        write_curves(trainer.history, out)  # a finished run may have come from a machine that could not draw them
+        first, history = trainer.rank == 0, trainer.history
+        del trainer  # its threads must end before the group does
+    if first:
+        write_curves(history, out)  # a finished run may have come from a machine that could not draw them
         finish(network, course, dataset, out)
     return out / f"{course.card.name}.json"
 

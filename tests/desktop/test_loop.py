@@ -130,8 +130,9 @@ def review(run):
     QTest.mouseRelease(viewport, LEFT, PLAIN, QPoint(viewport.width() - 5, viewport.height() - 5))
     assert [verdict for verdict, _ in stored(run)[4:]] == ["missed", "checked"]
     press("a" * 25)
+    confidence = float(screen.about.text().split()[-1])
     choose(screen.order, "doubtful")
-    assert float(screen.about.text().split()[-1]) < 0.8
+    assert float(screen.about.text().split()[-1]) < confidence
     press("rrr")
 
 

@@ -73,7 +73,10 @@ def test_which_verdict_holds(overlaps, verdict):
 
 
 def test_verdicts_survive_a_new_threshold(own_run):
-    shapes = own_run.changes[0][np.argsort(-own_run.changes[1]["confidence"])]
+    """The changes judged are houses that stand alone."""
+    shapes, fields = own_run.changes
+    alone = np.sort(shapely.distance(shapes[:, None], shapes), axis=1)[:, 1] > 4
+    shapes = shapes[alone & (fields["confidence"] > 0.9)]
     own_run.judge("accepted", shapes[:5])
     own_run.judge("rejected", shapes[4:7])
     for threshold in (0.1, 0.9):

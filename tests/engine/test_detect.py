@@ -44,7 +44,7 @@ def test_the_run_folder_is_complete_and_consistent(suburb, suburb_run):
     assert (suburb_run.probability[suburb_run.mask == 1] >= 0.5).all()
     assert ((fields["confidence"] >= 0.5) & (fields["confidence"] <= 1)).all()
     record = suburb_run.record
-    assert (record["format"], record["model"]["name"], len(record["model"]["sha256"])) == (1, "ldgnet-buildings", 64)
+    assert (record["format"], record["model"]["name"], len(record["model"]["sha256"])) == (2, "ldgnet-buildings", 64)
     assert record["result"]["changes"] == len(polygons)
     assert record["device"]
 

@@ -94,7 +94,7 @@ def test_an_absent_class_stays_cold(montpellier, tmp_path):
     folder = shutil.copytree(montpellier.folder / "cover-after", tmp_path / "run")
     labels, explained = read(folder / "labels.tif")[0], api.explain(folder)
     assert read(explained.path)[0][labels == list(COVER.card.classes).index(explained.class_name) + 1].mean() > 0.15
-    assert read(api.explain(folder, class_name="SEA").path).max() < 0.1
+    assert np.percentile(read(api.explain(folder, class_name="SEA").path), 95) < 0.01
 
 
 def test_what_cannot_be_explained(own_run, street, tmp_path):

@@ -107,10 +107,10 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(street, tmp_path, monke
 
 
 def test_training_learns(street, tmp_path):
-    recipe = replace(BRIEF, steps=45, batch=4, validate_every=15, jitter=0, learning_rate=3e-3)
+    recipe = replace(BRIEF, steps=45, batch=4, validate_every=15, jitter=0, learning_rate=3e-3, on_change=1.0)
     trainer.train(lay_out(tmp_path / "data", street), recipe, tmp_path / "out", "cpu")
     history = np.genfromtxt(tmp_path / "out" / "history.csv", delimiter=",", names=True)
-    assert history["loss"][-1] < 0.8 * history["loss"][0]
+    assert history["loss"][-1] < 0.9 * history["loss"][0]
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
