@@ -83,7 +83,7 @@ class Session(QObject):
         self.start(doing, lambda task: self.engine.run(job() if callable(job) else job, task), on_end)
 
     def explain(self, job: ExplainJob) -> None:
-        remove_layers(Path(job.run, EXPLAINED_PLACES if job.place else GRADCAM))
+        remove_layers(Path(job.run, EXPLAINED_PLACES), *[] if job.place else [Path(job.run, GRADCAM)])
         self.perform(tr("explaining"), job)
 
     def assess(self, run: Run, job: Callable[[], AssessJob]) -> None:

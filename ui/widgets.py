@@ -37,7 +37,7 @@ class LayerPicker(QgsMapLayerComboBox):
         narrow(self)
         self.setFilters(LAYER_KINDS(kinds))
         self.setAllowEmptyLayer(True, empty_text)
-        self.setLayer(None)
+        self.setCurrentIndex(0)
         self.model().rowsAboutToBeRemoved.connect(self._let_go)
 
     def _let_go(self, parent: QModelIndex, first: int, last: int) -> None:

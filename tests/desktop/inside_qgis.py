@@ -32,6 +32,7 @@ def run_tests():
             import pytest
 
             faulthandler.enable(log)
+            QgsSettings().remove("PythonPlugins/terradelta")  # as in a profile that has never had it
             pyplugin_installer.instance().installFromZipFile(GIVEN["zip"])
             options = ["-c", os.devnull, f"--rootdir={folder}", f"--confcutdir={folder}", f"--basetemp={out / 'tmp'}"]
             options += ["-v", "--tb=short", "--capture=no", "-p", "no:cacheprovider", "-p", "no:faulthandler"]

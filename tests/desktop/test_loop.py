@@ -228,7 +228,7 @@ def come_back(folder, tmp_path):
     QgsProject.instance().clear()
     moved = folder.rename(tmp_path / "moved")
     assert QgsProject.instance().read(str(moved / "project.qgz"))
-    wait_until(results().check.start_review.isVisible)
+    wait_until(lambda: results().picker.run and moved in results().picker.run.folder.parents)
     assert layers_by_name()["Verdicts"].featureCount() == verdicts
     choose(results().check.review.order, "Largest")
     click(results().check.start_review)

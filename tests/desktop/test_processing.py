@@ -91,7 +91,8 @@ def test_progress_and_cancel(tmp_path):
 def test_headless(tmp_path):
     profile = Path(QgsApplication.qgisSettingsDirPath())
     QgsSettings().sync()
-    command = ["qgis_process", "run", "terradelta:detect", "--json", "--", *(f"{k}={v}" for k, v in PAIR.items())]
+    program = max(Path(QgsApplication.applicationDirPath()).glob("qgis_process*"))  # Debian's wrapper is broken
+    command = [program, "run", "terradelta:detect", "--json", "--", *(f"{k}={v}" for k, v in PAIR.items())]
     environment = {**os.environ, "QGIS_CUSTOM_CONFIG_PATH": str(profile.parents[1]), "QT_QPA_PLATFORM": "offscreen"}
     printed = subprocess.check_output([*command, f"RUN={tmp_path}"], env=environment, timeout=120)
     assert json.loads(printed)["results"]["COUNT"] > 40

@@ -50,6 +50,8 @@ class ChoicesPage(QWidget):
             self.after.label.setText(tr("After") if change else tr("Image"))
             self.start.setText(tr("Detect changes") if change else tr("Classify land cover"))
             self.before.set_used(change)
+            self.outlook.clear()
+            self.notes.clear()
             self.model.list_models(change)
             self.settings.set_for_change(change)
         self.refresh()

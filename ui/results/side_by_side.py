@@ -23,6 +23,7 @@ class SideBySide(QWidget):
         super().__init__()
         self.canvases = [QgsMapCanvas(), QgsMapCanvas()]
         self._dates: list[QgsRasterLayer] = []
+        self._following = False
         self._marks = [outline_band(canvas) for canvas in self.canvases]
         self._sketches = [outline_band(canvas) for canvas in self.canvases]
         self._tools: dict[str, list[QgsMapTool]] = {"pan": [QgsMapToolPan(canvas) for canvas in self.canvases]}
@@ -55,17 +56,17 @@ class SideBySide(QWidget):
 
     def go_to(self, geometry: QgsGeometry | None, pixel: float) -> None:
         """`pixel` is the imagery's, in map units."""
+        if geometry is not None:
+            box = geometry.boundingBox()
+            sides = (max(CONTEXT * side, LEAST_PIXELS * pixel) for side in (box.width(), box.height()))
+            self.canvases[0].setExtent(QgsRectangle.fromCenterAndSize(box.center(), *sides))
+            self.canvases[0].refresh()
         for mark in self._marks:
             mark.reset()
             if geometry is not None:
                 mark.setToGeometry(geometry, None)
                 mark.setIcon(QgsRubberBand.IconType.ICON_BOX)
                 mark.setIconSize(12)
-        if geometry is not None:
-            box = geometry.boundingBox()
-            sides = (max(CONTEXT * side, LEAST_PIXELS * pixel) for side in (box.width(), box.height()))
-            self.canvases[0].setExtent(QgsRectangle.fromCenterAndSize(box.center(), *sides))
-            self.canvases[0].refresh()
 
     def use_tool(self, name: str) -> None:
         for canvas, tool, sketch in zip(self.canvases, self._tools[name], self._sketches):
@@ -73,7 +74,8 @@ class SideBySide(QWidget):
             canvas.setMapTool(tool)
 
     def _follow(self, leader: QgsMapCanvas, other: QgsMapCanvas) -> None:
-        other.blockSignals(True)
-        other.setExtent(leader.extent())
-        other.blockSignals(False)
-        other.refresh()
+        if not self._following:
+            self._following = True
+            other.setExtent(leader.extent())
+            other.refresh()
+            self._following = False

@@ -56,9 +56,7 @@ class TeachDialog(_TruthDialog):
         taken = {model.card.name for model in all_models()}
         name = QLineEdit(next(name for number in count(1) if (name := f"my-model-{number}") not in taken))
         minutes = QDoubleSpinBox(decimals=1, minimum=0.1, maximum=600, value=5)
-        about = tr(
-            "Train a copy of {model} on the ground that you checked. A fifth of it is kept back, to score it on."
-        )
+        about = tr("Train a copy of {model} on your verdicts, or on a layer. A fifth is kept back, to score it on.")
         rows = {tr("New model's name"): name, tr("Minutes"): minutes}
         super().__init__(
             parent, tr("Improve model"), about.format(model=run.record["model"]["name"]), tr("My verdicts"), rows
