@@ -51,26 +51,21 @@ def assess(job: AssessJob, report: Report = ignore) -> Assessed:
         if not total.total:
             raise TerraDeltaError("The reference and the area share no observed ground with the run; check them.")
 
-        hits = found.shares_covered(objects.polygons) >= MOSTLY
-        false_alarms = truth.shares_covered(detections.polygons) < MOSTLY
+        of_objects, of_detections = truth.shares_covered(found)
+        hits, false_alarms = of_objects[objects.counts] >= MOSTLY, of_detections[detections.counts] < MOSTLY
         result = Assessed(str(run.folder), total.scores(), int(hits.sum()), int((~hits).sum()), int(false_alarms.sum()))
         (scratch / ACCURACY).write_text(json.dumps(asdict(result) | {"run": "."}, indent=2) + "\n", encoding="utf-8")
     return result
 
 
 class _Counted:
-    """Those of some polygons whose middle lies on ground that counts."""
+    """Which of some polygons have their middle on ground that counts."""
 
     def __init__(self, shapes: Shapes) -> None:
-        self._all = shapes.polygons
-        self._columns, self._rows = shapely.get_coordinates(shapely.point_on_surface(self._all)).astype(int).T
+        self._columns, self._rows = shapely.get_coordinates(shapely.point_on_surface(shapes.polygons)).astype(int).T
         self._tree = shapely.STRtree(shapely.points(self._columns + 0.5, self._rows + 0.5))
-        self._counts = np.zeros(len(self._all), bool)
-
-    @property
-    def polygons(self) -> NDArray[np.object_]:
-        return self._all[self._counts]
+        self.counts = np.zeros(len(shapes.polygons), bool)
 
     def note(self, window: Window, counts: NDArray[np.bool_]) -> None:
         here = self._tree.query(box_of(window))
-        self._counts[here] = counts[self._rows[here] - window.row_off, self._columns[here] - window.col_off]
+        self.counts[here] = counts[self._rows[here] - window.row_off, self._columns[here] - window.col_off]

@@ -48,11 +48,12 @@ class Shapes:
     def near(self, shape: shapely.Geometry) -> NDArray[np.object_]:
         return self.polygons[self._tree.query(shape)]
 
-    def shares_covered(self, others: NDArray[np.object_]) -> NDArray[np.float64]:
-        """The share of each other polygon that these cover. These must not overlap each other."""
-        theirs, ours = self._tree.query(others, "intersects")
-        areas = shapely.area(shapely.intersection(others[theirs], self.polygons[ours]))
-        return np.asarray(np.bincount(theirs, areas, len(others)) / shapely.area(others))
+    def shares_covered(self, others: "Shapes") -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The share of each of these that the others cover, and the reverse. Neither may overlap itself."""
+        theirs, ours = self._tree.query(others.polygons)
+        areas = shapely.area(shapely.intersection(others.polygons[theirs], self.polygons[ours]))
+        own = np.bincount(ours, areas, len(self.polygons)) / shapely.area(self.polygons)
+        return own, np.bincount(theirs, areas, len(others.polygons)) / shapely.area(others.polygons)
 
 
 class Reference:
