@@ -1,7 +1,7 @@
 BIN := .venv/bin
 ENV := .venv/ready
 
-.PHONY: demo test test-engine test-desktop lint env qgis desktop zip translations bench bench-network
+.PHONY: demo test test-engine test-desktop test-rest lint env qgis desktop zip translations bench bench-network
 
 demo: $(ENV) qgis
 	$(BIN)/python -m terradelta.engine.demo demo
@@ -9,10 +9,13 @@ demo: $(ENV) qgis
 
 # Two lanes side by side, each of which mostly uses one core.
 test: $(ENV) desktop
-	OMP_NUM_THREADS=1 $(MAKE) -j2 test-engine test-desktop lint
+	OMP_NUM_THREADS=1 $(MAKE) -j2 test-engine test-desktop test-rest lint
 
 test-engine: $(ENV)
-	$(BIN)/pytest tests --ignore=tests/test_desktop.py --durations=12
+	$(BIN)/pytest tests/engine --ignore=tests/engine/test_training.py
+
+test-rest: $(ENV)
+	$(BIN)/pytest tests/models tests/test_package.py tests/engine/test_training.py
 
 test-desktop: $(ENV) desktop
 	$(BIN)/pytest tests/test_desktop.py

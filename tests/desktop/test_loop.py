@@ -164,7 +164,10 @@ def measure(folder, run):
     assert "Precision 9" in results().check.accuracy.text()
     assert layers_by_name()["Errors"].renderer().type() == "paletted"
     screenshot("errors")
+    label_a_sample(run)
 
+
+def label_a_sample(run):
     in_dialog(lambda dialog: (dialog.setIntValue(20), dialog.accept()))
     pick(results().check.measure, "sample")
     finish()
@@ -259,11 +262,14 @@ def test_montpellier(sample, tmp_path):
     screenshot("transitions", table)
     table.close()
     click(results().check.start_review)
-    press("ar")
+    press("aaaaaarrr")
     assert all(canvas.layers()[-1].bandCount() == 3 for canvas in results().check.review.maps.canvases)
     screenshot("montpellier-review")
     results().check.review.close()
     assert slide(results().tune.threshold, 30)
+    compare_dates()
+    label_a_sample(run_folder(layers))
+    teach()
     save_as(results().export.package, tmp_path / "city.gpkg")
     assert validate_gpkg.check(str(tmp_path / "city.gpkg"), abort_at_first_error=False) == []
     assert QgsRasterLayer(f"GPKG:{tmp_path / 'city.gpkg'}:labels_after").isValid()
