@@ -15,7 +15,7 @@ test-engine: $(ENV)
 	$(BIN)/pytest tests/engine --ignore=tests/engine/test_training.py
 
 test-rest: $(ENV)
-	$(BIN)/pytest tests/models tests/test_package.py tests/engine/test_training.py
+	$(BIN)/pytest tests/models tests/test_package.py tests/test_translation.py tests/engine/test_training.py
 
 test-desktop: $(ENV) desktop
 	$(BIN)/pytest tests/test_desktop.py
@@ -31,10 +31,8 @@ zip: $(ENV)
 	@scripts/make-zip dist
 
 # make translations TO=de
-translations: qgis
-	mkdir -p resources/i18n
-	.qgis/bin/pylupdate5 $$(find plugin ui -name '*.py') -ts resources/i18n/terradelta_$(TO).ts
-	.qgis/bin/lrelease resources/i18n/*.ts
+translations: $(ENV)
+	scripts/make-translations $(TO)
 
 bench: $(ENV) desktop
 	$(BIN)/python -m terradelta.benchmarks.compare $(ARGS)

@@ -1,13 +1,17 @@
 """The errors that users see as they stand. Standard library only: both processes raise them."""
 
+from .i18n import tr
 from .redact import redact
 
 
 class TerraDeltaError(Exception):
-    """Something the user can put right. The message is a sentence that says what went wrong and what to do."""
+    """Something the user can put right. The message is a sentence that says what went wrong and what to do.
 
-    def __init__(self, message: str) -> None:
-        super().__init__(redact(message))
+    It is translated, and then `values` fill its braces.
+    """
+
+    def __init__(self, message: str, /, **values: object) -> None:
+        super().__init__(redact(tr(message, **values)))
 
 
 class CancelledError(TerraDeltaError):

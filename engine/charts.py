@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from ..i18n import tr
 from .records.wording import size_text
 
 MOST_BARS = 10
@@ -28,11 +29,11 @@ def draw_transitions(rows: list[tuple[str, str, float]], colours: dict[str, str]
     with chart(target, 7, 0.9 + 0.32 * max(len(rows), 1)) as figure:
         axes = figure.subplots()
         names = [
-            f"{before:.28} → {after:.28}" if before else "Too small or unsure to label" for before, after, _ in rows
+            f"{before:.28} → {after:.28}" if before else tr("Too small or unsure to label") for before, after, _ in rows
         ]
         hectares, fills = [area / 1e4 for *_, area in rows], [colours.get(after, "#cccccc") for _, after, _ in rows]
         bars = axes.barh(range(len(rows)), hectares, color=fills, tick_label=names)
         axes.bar_label(bars, [size_text(area, 1.0) for *_, area in rows], padding=3)
-        axes.set(xlabel="hectares")
+        axes.set(xlabel=tr("hectares"))
         axes.margins(x=0.18)
         axes.invert_yaxis()

@@ -33,7 +33,9 @@ def fit_model(name: str | None, sources: Sequence[Source], pixel_size: float | N
     """
     change, named = len(sources) == 2, [find_model(name)] if name else []
     if named and named[0].card.finds_change != change:
-        raise TerraDeltaError(f"{name} does not {'find changes' if change else 'label land cover'}; choose another.")
+        if change:
+            raise TerraDeltaError("{name} does not find changes; choose another.", name=name)
+        raise TerraDeltaError("{name} does not label land cover; choose another.", name=name)
     reasons = []
     for model in named + [model for model in shipped_models() if model.card.finds_change == change]:
         try:
@@ -42,9 +44,9 @@ def fit_model(name: str | None, sources: Sequence[Source], pixel_size: float | N
         except MisfitError as misfit:
             reasons.append(str(misfit))
     else:
-        raise MisfitError(f"No model fits this imagery: {'; '.join(dict.fromkeys(reasons))}.")
+        raise MisfitError("No model fits this imagery: {reasons}.", reasons="; ".join(dict.fromkeys(reasons)))
     if name and reasons:
-        raise MisfitError(f"{reasons[0]}; use {model.card.name}, which fits this imagery.")
+        raise MisfitError("{reason}; use {model}, which fits this imagery.", reason=reasons[0], model=model.card.name)
     return fit
 
 
@@ -60,7 +62,10 @@ def fitting_classifier(sources: Sequence[Source], pixel_size: float | None) -> M
 def _bands(card: Card, sources: Sequence[Source], pixel_size: float | None) -> list[list[Band]]:
     if card.pixel_range and pixel_size and pixel_size > card.pixel_range[1] * LEEWAY:
         raise MisfitError(
-            f"{card.name} needs pixels of {card.pixel_range[1]:g} m or finer, and these are {pixel_size:.3g} m"
+            "{model} needs pixels of {coarsest:g} m or finer, and these are {pixel_size:.3g} m",
+            model=card.name,
+            coarsest=card.pixel_range[1],
+            pixel_size=pixel_size,
         )
     if card.bands:
         helping = [[band for name in card.helping_bands if (band := source.band(name))] for source in sources]
@@ -74,12 +79,21 @@ def _bands(card: Card, sources: Sequence[Source], pixel_size: float | None) -> l
         return [[first for first, _ in pairs], [second for _, second in pairs]]
     if len(before.bands) == len(after.bands):
         return [before.bands, after.bands]
-    raise MisfitError(f"{card.name} needs bands that both dates have, so choose red, green and blue for each")
+    raise MisfitError(
+        "{model} needs bands that both dates have, so choose red, green and blue for each", model=card.name
+    )
 
 
 def named_bands(card: Card, source: Source) -> list[Band]:
     if card.units == "reflectance" and not source.reflectance:
-        raise MisfitError(f"{card.name} needs Sentinel-2 reflectance, which {source.name} is not")
+        raise MisfitError(
+            "{model} needs Sentinel-2 reflectance, which {image} is not", model=card.name, image=source.name
+        )
     if missing := [name for name in card.bands if not source.band(name)]:
-        raise MisfitError(f"{card.name} needs bands that {source.name} lacks or does not label ({', '.join(missing)})")
+        raise MisfitError(
+            "{model} needs bands that {image} lacks or does not label ({names})",
+            model=card.name,
+            image=source.name,
+            names=", ".join(missing),
+        )
     return [band for name in card.bands if (band := source.band(name))]

@@ -151,11 +151,10 @@ class SampleJob:
     run: str
     size: int = 200
     seed: int | None = None
-    overwrite: bool = False
 
     def __post_init__(self) -> None:
         if not 10 <= self.size <= 100_000:
-            raise TerraDeltaError(f"A sample must have from 10 to 100,000 points, not {self.size}.")
+            raise TerraDeltaError("A sample must have from 10 to 100,000 points, not {size}.", size=self.size)
 
 
 @dataclass(frozen=True)
@@ -234,13 +233,15 @@ def from_json(kind: type, values: dict[str, Any]) -> Any:
 
 def _check_limits(threshold: float | None, min_area: float | None = None) -> None:
     if threshold is not None and not 0 < threshold <= 1:
-        raise TerraDeltaError(f"The threshold must be above 0 and at most 1, not {threshold}.")
+        raise TerraDeltaError("The threshold must be above 0 and at most 1, not {threshold}.", threshold=threshold)
     if min_area is not None and not 0 <= min_area < math.inf:
-        raise TerraDeltaError(f"The minimum area must be 0 or more, not {min_area}.")
+        raise TerraDeltaError("The minimum area must be 0 or more, not {min_area}.", min_area=min_area)
 
 
 def check_size(pixels: float) -> None:
     if not pixels <= MAX_PIXELS:
         raise TerraDeltaError(
-            f"The area spans {pixels:.1e} pixels and the limit is {MAX_PIXELS:.0e}; choose a smaller area."
+            "The area spans {pixels:.1e} pixels and the limit is {max_pixels:.0e}; choose a smaller area.",
+            pixels=pixels,
+            max_pixels=MAX_PIXELS,
         )

@@ -142,7 +142,9 @@ def replan(run: Run, files: ExitStack, same_weights: bool = True) -> Plan:
     job = run.job
     plan = make_plan(job, *open_sources(job, files))
     if same_weights and plan.model.card.sha256 != run.record["model"]["sha256"]:
-        raise TerraDeltaError(f"{plan.model.card.name} has changed since this run was made; repeat the run first.")
+        raise TerraDeltaError(
+            "{model} has changed since this run was made; repeat the run first.", model=plan.model.card.name
+        )
     return plan
 
 

@@ -37,7 +37,9 @@ def read_rows(path: Path, layer: str, **selection: Any) -> Rows:
     try:
         about, _, shapes, columns = pyogrio.raw.read(path, layer=layer, datetime_as_string=True, **selection)
     except (DataSourceError, DataLayerError) as error:
-        raise TerraDeltaError(f"{path} is damaged or has lost its layer {layer}; put back a copy of it.") from error
+        raise TerraDeltaError(
+            "{path} is damaged or has lost its layer {layer}; put back a copy of it.", path=path, layer=layer
+        ) from error
     fields, crs = dict(zip(about["fields"], columns, strict=True)), about["crs"] and CRS.from_user_input(about["crs"])
     return Rows(shapely.from_wkb(shapes), fields, crs, about["geometry_type"])
 
@@ -62,14 +64,18 @@ def read_area(path: str, may_be_empty: bool = False) -> Area:
     try:
         layers = [name for name, kind in pyogrio.list_layers(path) if kind and ("Polygon" in kind or "Unknown" in kind)]
         if len(layers) > 1:
-            raise TerraDeltaError(f"{path} has several polygon layers ({', '.join(layers)}); save one on its own.")
+            raise TerraDeltaError(
+                "{path} has several polygon layers ({names}); save one on its own.", path=path, names=", ".join(layers)
+            )
         layer, _, geometries, _ = pyogrio.raw.read(path, layer=layers[0] if layers else 0, columns=[])
     except (DataSourceError, DataLayerError) as error:
-        raise TerraDeltaError(f"{path} cannot be read as polygons; give a GeoPackage or GeoJSON file.") from error
+        raise TerraDeltaError(
+            "{path} cannot be read as polygons; give a GeoPackage or GeoJSON file.", path=path
+        ) from error
     shapes = shapely.from_wkb([] if geometries is None else geometries, on_invalid="fix")
     shape = repair(shapely.GeometryCollection(list(shapes[shapely.is_geometry(shapes)])))
     if shape.is_empty and not (may_be_empty and layers):
-        raise TerraDeltaError(f"{path} holds no polygons; give a file that does.")
+        raise TerraDeltaError("{path} holds no polygons; give a file that does.", path=path)
     return Area(shapely.to_wkt(shape, rounding_precision=-1), layer["crs"])
 
 

@@ -13,6 +13,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from ..errors import CancelledError, TerraDeltaError
+from ..i18n import tr
 from ..redact import redact
 from .events import Event, Failed, Outcome, Report, encode
 from .job import REQUESTS, from_json
@@ -64,10 +65,11 @@ def _answer(request: dict[str, Any], report: Report) -> Outcome:
     except TerraDeltaError as error:
         return Failed(str(error))
     except MemoryError:
-        return Failed("The computer ran out of memory; close other programs and try again.")
+        return Failed(tr("The computer ran out of memory; close other programs and try again."))
     except Exception as error:
         print(redact(traceback.format_exc()), file=sys.stderr)
-        return Failed(f"The engine met an unexpected {type(error).__name__}; see the TerraDelta log, and report it.")
+        fault = type(error).__name__
+        return Failed(tr("The engine met an unexpected {fault}; see the TerraDelta log, and report it.", fault=fault))
 
 
 if __name__ == "__main__":

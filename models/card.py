@@ -100,14 +100,16 @@ class Card:
         try:
             return cls._read(values)
         except (AttributeError, TypeError, ValueError) as error:
-            raise TerraDeltaError(f"The model's card cannot be used: {error}.") from error
+            raise TerraDeltaError("The model's card cannot be used: {error}.", error=error) from error
 
     @classmethod
     def load(cls, path: Path) -> Card:
         try:
             return cls._read(json.loads(path.read_bytes()))
         except (OSError, AttributeError, TypeError, ValueError) as error:
-            raise TerraDeltaError(f"The model card {path} cannot be used ({error}); copy the model again.") from error
+            raise TerraDeltaError(
+                "The model card {path} cannot be used ({error}); copy the model again.", path=path, error=error
+            ) from error
 
     @classmethod
     def _read(cls, values: dict[str, Any]) -> Card:

@@ -34,7 +34,9 @@ class Model:
     def verify(self) -> None:
         if self.card.learned and not (self.weights.is_file() and checksum(self.weights) == self.card.sha256):
             raise TerraDeltaError(
-                f"The weights of {self.card.name} are missing or damaged; put a fresh copy at {self.weights}."
+                "The weights of {model} are missing or damaged; put a fresh copy at {weights}.",
+                model=self.card.name,
+                weights=self.weights,
             )
 
 
@@ -63,7 +65,9 @@ def find_model(name: str) -> Model:
         return Model.at(Path(name))
     known = {model.card.name: model for model in all_models()}
     if name not in known:
-        raise TerraDeltaError(f"There is no model {name}; give the path of a card, or one of: {', '.join(known)}.")
+        raise TerraDeltaError(
+            "There is no model {name}; give the path of a card, or one of: {names}.", name=name, names=", ".join(known)
+        )
     return known[name]
 
 
@@ -72,10 +76,12 @@ def claim_name(name: str, folder: Path | None = None) -> Path:
     try:
         replace(shipped_models()[0].card, name=name)
     except ValueError as error:
-        raise TerraDeltaError(f"“{name}” cannot name a model; use letters, digits and hyphens.") from error
+        raise TerraDeltaError("“{name}” cannot name a model; use letters, digits and hyphens.", name=name) from error
     folder = folder or home() / "models"
     if any((place / f"{name}{suffix}").exists() for place in (SHIPPED, folder) for suffix in (".json", ".safetensors")):
-        raise TerraDeltaError(f"There is already a model called {name}; choose another name, or delete that one.")
+        raise TerraDeltaError(
+            "There is already a model called {name}; choose another name, or delete that one.", name=name
+        )
     return folder
 
 

@@ -26,7 +26,7 @@ def import_model(path: Path) -> Model:
         source.verify()
         card, weights = source.card, source.weights.read_bytes() if source.card.learned else b""
     if not card.learned or hashlib.sha256(weights).hexdigest() != card.sha256:
-        raise TerraDeltaError(f"{path} holds no weights that match its card; export the model again.")
+        raise TerraDeltaError("{path} holds no weights that match its card; export the model again.", path=path)
     folder = claim_name(card.name)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / f"{card.name}.safetensors").write_bytes(weights)
@@ -36,7 +36,9 @@ def import_model(path: Path) -> Model:
 
 def export_model(model: Model, path: Path) -> None:
     if not model.card.learned:
-        raise TerraDeltaError(f"{model.card.name} has no weights, and comes with every TerraDelta; export another.")
+        raise TerraDeltaError(
+            "{model} has no weights, and comes with every TerraDelta; export another.", model=model.card.name
+        )
     model.verify()
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for file in (model.weights.with_suffix(".json"), model.weights):
@@ -45,7 +47,9 @@ def export_model(model: Model, path: Path) -> None:
 
 def delete_model(model: Model) -> None:
     if model.weights.parent != home() / "models":
-        raise TerraDeltaError(f"{model.card.name} is not among your own models, which are all that can be deleted.")
+        raise TerraDeltaError(
+            "{model} is not among your own models, which are all that can be deleted.", model=model.card.name
+        )
     model.weights.with_suffix(".json").unlink()
     model.weights.unlink()
 
@@ -55,7 +59,9 @@ def _unzip(path: Path) -> tuple[Card, bytes]:
         with zipfile.ZipFile(path) as archive:
             members = {PurePosixPath(m.filename).suffix: m for m in archive.infolist() if "__MACOSX" not in m.filename}
             if any(member.file_size > MOST_BYTES for member in members.values()):
-                raise TerraDeltaError(f"{path} holds a file of over 1 GB, which is more than any model.")
+                raise TerraDeltaError("{path} holds a file of over 1 GB, which is more than any model.", path=path)
             return Card.from_fields(json.loads(archive.read(members[".json"]))), archive.read(members[".safetensors"])
     except (zipfile.BadZipFile, KeyError, ValueError) as error:
-        raise TerraDeltaError(f"{path} is not an exported model; choose a ZIP of a card and its weights.") from error
+        raise TerraDeltaError(
+            "{path} is not an exported model; choose a ZIP of a card and its weights.", path=path
+        ) from error

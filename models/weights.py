@@ -24,7 +24,11 @@ def build_network(card: Card, imagenet: bool = False) -> nn.Module:
             return LDGNet(len(card.bands), imagenet=imagenet, **card.network)
         return build_classifier(card.architecture, card.bands, len(card.classes), imagenet=imagenet, **card.network)
     except TypeError as error:
-        raise TerraDeltaError(f"{card.architecture} cannot take the network options {card.network}.") from error
+        raise TerraDeltaError(
+            "{architecture} cannot take the network options {network}.",
+            architecture=card.architecture,
+            network=card.network,
+        ) from error
 
 
 def load_network(model: Model) -> nn.Module:
@@ -32,7 +36,9 @@ def load_network(model: Model) -> nn.Module:
         network = build_network(model.card)
         network.load_state_dict(load_file(model.weights))
     except (SafetensorError, RuntimeError) as error:
-        raise TerraDeltaError(f"{model.weights} does not match its card; copy both files again.") from error
+        raise TerraDeltaError(
+            "{weights} does not match its card; copy both files again.", weights=model.weights
+        ) from error
     return network.eval()
 
 
@@ -45,10 +51,14 @@ def inherit_weights(network: nn.Module, card: Card, parent: Model) -> None:
     inherited, own = load_network(parent).state_dict(), network.state_dict()
     bands = len(parent.card.bands)
     if inherited.keys() != own.keys() or card.architecture != parent.card.architecture:
-        raise TerraDeltaError(f"{parent.card.name} has other modules than the recipe; start from another model.")
+        raise TerraDeltaError(
+            "{name} has other modules than the recipe; start from another model.", name=parent.card.name
+        )
     if card.bands[:bands] != parent.card.bands:
         raise TerraDeltaError(
-            f"The recipe's bands must begin with {parent.card.name}'s: {', '.join(parent.card.bands)}."
+            "The recipe's bands must begin with {name}'s: {names}.",
+            name=parent.card.name,
+            names=", ".join(parent.card.bands),
         )
     output = [name.rpartition(".")[0] for name in own][-1] if list(card.classes) != list(parent.card.classes) else None
     for name, tensor in inherited.items():

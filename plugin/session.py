@@ -17,9 +17,9 @@ from ..engine.records.files import ERRORS, EXPLAINED_PLACES, GRADCAM
 from ..engine.records.layers import Layer, stock_style
 from ..engine.records.run import Run
 from ..errors import TerraDeltaError
+from ..i18n import tr
 from .choices.order import Order, runs_folder, unused_folder
 from .engine.client import Engine, processing_engine
-from .i18n import tr
 from .runs.layers import add_layer, remove_layers, show_run
 from .runs.live import LiveOutlines
 from .task import Task
@@ -159,5 +159,5 @@ def show_outcome(outcome: Outcome | None) -> None:
         run = Run.open(outcome.run)
         show_run(run)
         remove_layers(Path(outcome.path))
-        title = tr("Grad-CAM: {name}").format(name=outcome.class_name)
+        title = tr("Grad-CAM: {name}", name=outcome.class_name)
         add_layer(run, Layer("gradcam", Path(outcome.path), stock_style("gradcam")), title)

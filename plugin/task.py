@@ -11,8 +11,8 @@ from qgis.PyQt.QtCore import pyqtSignal
 
 from ..engine.events import Event, Failed, Outcome, Progress
 from ..errors import TerraDeltaError
+from ..i18n import tr
 from ..redact import redact
-from .i18n import tr
 
 RECENT_LOG: deque[str] = deque(maxlen=60)
 
@@ -62,7 +62,7 @@ class Task(QgsTask):
         except Exception as error:
             log(traceback.format_exc())
             self._outcome = Failed(
-                tr("An unexpected {} occurred; see the TerraDelta log.").format(type(error).__name__)
+                tr("An unexpected {fault} occurred; see the TerraDelta log.", fault=type(error).__name__)
             )
         return False
 

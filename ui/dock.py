@@ -8,7 +8,7 @@ from qgis.PyQt.QtWidgets import QFrame, QTabBar
 
 from ..engine.events import Classified, Detected, Explained, Failed, Outcome, Taught
 from ..engine.records.wording import summary_text
-from ..plugin.i18n import tr
+from ..i18n import tr
 from ..plugin.session import Session
 from .choices.page import ChoicesPage
 from .engine_panel import EnginePanel

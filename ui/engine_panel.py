@@ -10,10 +10,10 @@ from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QApplication, QFileDialog, QMessageBox, QVBoxLayout, QWidget
 
 from ..engine.events import Outcome, Saved
+from ..i18n import tr
 from ..plugin.engine import installer
 from ..plugin.engine.diagnostics import diagnostics
 from ..plugin.engine.interpreter import choose_python, find_python, private_folder
-from ..plugin.i18n import tr
 from ..plugin.session import Session
 from ..plugin.task import Task
 from .messages import tell
@@ -61,12 +61,13 @@ class EnginePanel(QWidget):
         self.install.setText(tr("Finish installing") if installer.is_begun() else tr("Install the engine"))
         text = tr(
             "TerraDelta needs PyTorch for the {device}: about {download:g} GB to download, and {disk:g} GB in "
-            "{folder}. QGIS's own Python is not changed."
+            "{folder}. QGIS's own Python is not changed.",
+            device=tr("NVIDIA GPU") if build.cuda else tr("CPU"),
+            download=build.download,
+            disk=build.disk,
+            folder=private_folder(),
         )
-        device = tr("NVIDIA GPU") if build.cuda else tr("CPU")
-        self.about.setText(
-            text.format(device=device, download=build.download, disk=build.disk, folder=private_folder())
-        )
+        self.about.setText(text)
 
     def _install(self, wheels: Path | None = None, afresh: bool = False) -> None:
         def ended(outcome: Outcome | None) -> None:

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 from qgis.core import QgsApplication
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QAction
 
-from ..plugin.i18n import install_translator, tr
-from ..plugin.processing.provider import Provider
+from ..i18n import choose_language, tr
+from ..plugin.processing.provider import ICON, Provider
 
 if TYPE_CHECKING:
     from .dock import Dock
@@ -20,7 +21,8 @@ MENU = "&TerraDelta"
 
 class TerraDeltaPlugin:
     def __init__(self, iface: QgisInterface) -> None:
-        self._iface, self._translator = iface, install_translator()
+        self._iface = iface
+        choose_language(QgsApplication.locale())
         self._provider: Provider | None = None
         self.action: QAction | None = None
         self.dock: Dock | None = None
@@ -33,7 +35,7 @@ class TerraDeltaPlugin:
 
     def initGui(self) -> None:
         self.initProcessing()
-        self.action = QAction(Provider().icon(), "TerraDelta", self._iface.mainWindow())
+        self.action = QAction(QIcon(str(ICON)), "TerraDelta", self._iface.mainWindow())
         self.action.setToolTip(tr("TerraDelta: find what changed between two dates"))
         self.action.setCheckable(True)
         self.action.triggered.connect(self.show_dock)

@@ -10,8 +10,8 @@ from qgis.core import Qgis
 from qgis.utils import iface
 
 from ..engine.events import Outcome, Saved
+from ..engine.records.wording import summary_text
 from ..errors import TerraDeltaError
-from ..plugin.i18n import tr
 
 
 def tell(text: str, level: Qgis.MessageLevel, seconds: int = 8) -> None:
@@ -22,7 +22,7 @@ def tell(text: str, level: Qgis.MessageLevel, seconds: int = 8) -> None:
 
 def tell_saved(outcome: Outcome | None) -> None:
     if isinstance(outcome, Saved):
-        tell(tr("Saved {path}").format(path=outcome.path), Qgis.MessageLevel.Success)
+        tell(summary_text(outcome), Qgis.MessageLevel.Success)
 
 
 @contextmanager

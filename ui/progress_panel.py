@@ -6,7 +6,7 @@ from qgis.PyQt.QtWidgets import QProgressBar, QPushButton, QVBoxLayout, QWidget
 
 from ..engine.events import Classified, Detected, Explained, Outcome, Progress, Taught
 from ..engine.records.wording import duration_text, summary_text
-from ..plugin.i18n import tr
+from ..i18n import tr
 from ..plugin.session import Session
 from .widgets import row, text_label
 
@@ -30,7 +30,7 @@ class ProgressPanel(QWidget):
         self.bar.setRange(0, 100 if progress.fraction else 0)
         self.bar.setValue(round(100 * progress.fraction))
         left = progress.seconds_left
-        self.bar.setFormat("%p%" if left is None else "%p% · " + tr("{time} left").format(time=duration_text(left)))
+        self.bar.setFormat("%p%" if left is None else "%p% · " + tr("{time} left", time=duration_text(left)))
         self.status.setText(f"{progress.message}…")
         self._running.show()
         self.show()
@@ -38,7 +38,7 @@ class ProgressPanel(QWidget):
     def _ended(self, outcome: Outcome | None) -> None:
         status = tr("Cancelled.") if outcome is None else ""
         if isinstance(outcome, (Detected, Classified, Explained)):
-            status = tr("Done in {time}.").format(time=duration_text(outcome.seconds))
+            status = tr("Done in {time}.", time=duration_text(outcome.seconds))
         elif isinstance(outcome, Taught):
             status = f"{summary_text(outcome)} {tr('It is now chosen on the Changes tab.')}"
         self._running.hide()

@@ -14,6 +14,7 @@ import shapely
 from rasterio.enums import Resampling
 from rasterio.io import MemoryFile
 
+from ...i18n import tr
 from ..events import Progress, Report
 from ..imagery.shapes import clip_area
 from ..records import estimate
@@ -41,7 +42,7 @@ def build_package(package: Path, run: Run, prefix: str, report: Report) -> None:
     _add_records(package, run, prefix)
 
     for done, layer in enumerate(layers):
-        report(Progress(f"Exporting the {layer.name.replace('_', ' ')}", done / len(layers)))
+        report(Progress(tr("Exporting the layer {name}", name=layer.name), done / len(layers)))
         styles[layer.name] = (layer.style, "geom" if layer.table else "")
         if layer.name == "changes":
             _add_features(package, prefix + layer.name, Verdicts(run).changes())

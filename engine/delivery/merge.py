@@ -36,7 +36,9 @@ def merge_into(target: Path, source: Path, prefix: str) -> None:
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                 raise
-            raise TerraDeltaError(f"Another program is writing to {target}; save its edits, and try again.") from error
+            raise TerraDeltaError(
+                "Another program is writing to {target}; save its edits, and try again.", target=target
+            ) from error
         for name in replaced:
             _drop(database, name)
         _add_layers(database)

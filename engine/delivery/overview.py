@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rasterio.features import rasterize
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ..charts import chart
 from ..imagery.bands import RGB
 from ..imagery.colour import true_colour
@@ -21,6 +22,7 @@ from ..imagery.source import open_source
 from ..records.files import ESSENTIAL
 from ..records.layers import JUDGED_COLOURS
 from ..records.run import Run
+from ..records.wording import verdict_text
 from ..results.rasters import StoredRaster
 from ..review.judged import Verdicts
 
@@ -52,12 +54,14 @@ def draw_overview(run: Run, largest: list[Any]) -> bytes:
             place = ~grid.transform @ shape.representative_point().coords[0]
             axes.annotate(str(number), place, (7, 7), textcoords="offset points", size=7, bbox=box)
         shown = [
-            Patch(color=c, label=f"{name:.30}") for code, (name, c) in enumerate(legend.items(), 1) if code in codes
+            Patch(color=colour, label=name[:30] if run.classes else verdict_text(name))
+            for code, (name, colour) in enumerate(legend.items(), 1)
+            if code in codes
         ]
         if shown:
             axes.legend(
                 handles=shown,
-                title=None if run.classes else "Changes",
+                title=None if run.classes else tr("Changes"),
                 loc="upper left",
                 bbox_to_anchor=(1, 1),
                 frameon=False,

@@ -7,11 +7,12 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from ...i18n import tr
 from ..records.files import TRANSITION_CHART
 from ..records.run import Run
 from ..records.transitions import read_transitions
 from ..records.verdicts import REJECTED
-from ..records.wording import accuracy_texts, size_text
+from ..records.wording import accuracy_texts, size_text, verdict_text
 from .overview import draw_overview
 from .tally import Tally, tally
 
@@ -19,49 +20,63 @@ TEMPLATE = Path(__file__).parents[2] / "resources" / "report" / "page.html"
 
 
 def report_page(run: Run) -> str:
-    record, model = run.record, run.record["model"]
+    total = tally(run) if run.kind == "change" else Tally()
     if run.kind == "change":
-        total = tally(run)
-        title, sections = f"Changes from {run.names[0]} to {run.names[1]}", _change_sections(run, total)
-        settings = "threshold {threshold:g}, minimum area {min_area:g}".format(**record["job"])
-        method = f"{model['name']}, {settings} {'m²' if run.pixel_size else 'pixels'}. {model['change']}"
+        title = tr("Changes from {before} to {after}", before=run.names[0], after=run.names[1])
+        sections = _change_sections(run, total)
     else:
-        total, title, method = Tally(), f"Land cover of {run.names[0]}", f"{model['name']}."
-        areas = sorted(record["result"]["areas"].items(), key=lambda item: -item[1])
+        title = tr("Land cover of {image}", image=run.names[0])
+        areas = sorted(run.record["result"]["areas"].items(), key=lambda item: -item[1])
         rows = [(name, size_text(area, run.pixel_size)) for name, area in areas if area]
-        sections = {"Totals": _table(("Class", "Area"), rows)}
-    unobserved = f"{record['result']['unobserved']:.1%} of the area was not observed."
-    made = f"TerraDelta {record['terradelta']}, {record['finished'][:10]}."
-    sections["Method"] = _paragraph(
-        " ".join([method, *record["notes"], unobserved, f"Model terms: {model['terms']}", made])
-    )
+        sections = {tr("Totals"): _table((tr("Class"), tr("Area")), rows)}
+    sections[tr("Method")] = _paragraph(_method(run))
+    overview = draw_overview(run, [change["shape"] for change in total.largest])
     return Template(TEMPLATE.read_text(encoding="utf-8")).substitute(
         title=escape(title),
-        map=_picture(draw_overview(run, [change["shape"] for change in total.largest]), "jpeg", "Map of the results"),
-        sections="".join(f"<section><h2>{name}</h2>{body}</section>" for name, body in sections.items()),
+        map=_picture(overview, "jpeg", tr("Map of the results")),
+        sections="".join(f"<section><h2>{escape(name)}</h2>{body}</section>" for name, body in sections.items()),
     )
+
+
+def _method(run: Run) -> str:
+    record, model = run.record, run.record["model"]
+    opening = [f"{model['name']}."]
+    if run.kind == "change":
+        threshold, area = (
+            record["job"]["threshold"],
+            f"{record['job']['min_area']:g} {'m²' if run.pixel_size else tr('pixels')}",
+        )
+        settings = tr("threshold {threshold:g}, minimum area {area}", threshold=threshold, area=area)
+        opening = [f"{model['name']}, {settings}.", model["change"]]
+    closing = [
+        tr("{share:.1%} of the area was not observed.", share=record["result"]["unobserved"]),
+        tr("Model terms: {terms}", terms=model["terms"]),
+        f"TerraDelta {record['terradelta']}, {record['finished'][:10]}.",
+    ]
+    return " ".join(opening + record["notes"] + closing)
 
 
 def _change_sections(run: Run, total: Tally) -> dict[str, str]:
-    def size(value: float) -> str:
-        return size_text(value, run.pixel_size)
+    def totals(title: str, verdicts: list[str]) -> tuple[str, str, str]:
+        count, size = (sum(by_verdict[verdict] for verdict in verdicts) for by_verdict in (total.counts, total.sizes))
+        return title, f"{count:,}", size_text(size, run.pixel_size)
 
-    standing = [verdict for verdict in total.counts if verdict != REJECTED]
-    rows = [
-        (verdict.capitalize(), f"{count:,}", size(total.sizes[verdict]))
-        for verdict, count in sorted(total.counts.items())
-    ]
-    rows.append(
-        ("All but rejected", f"{sum(total.counts[v] for v in standing):,}", size(sum(total.sizes[v] for v in standing)))
-    )
-    measured = accuracy_texts(run) or ["Not measured on this imagery."]
-    sections = {"Totals": _table(("Changes", "Number", "Area"), rows), "Accuracy": "".join(map(_paragraph, measured))}
+    rows = [totals(verdict_text(verdict).capitalize(), [verdict]) for verdict in sorted(total.counts)]
+    rows.append(totals(tr("All but rejected"), [verdict for verdict in total.counts if verdict != REJECTED]))
+    measured = accuracy_texts(run) or [tr("Not measured on this imagery.")]
+    sections = {
+        tr("Totals"): _table((tr("Changes"), tr("Number"), tr("Area")), rows),
+        tr("Accuracy"): "".join(map(_paragraph, measured)),
+    }
     if total.largest:
-        largest = [(n, size(c["size"]), c["verdict"], _story(c)) for n, c in enumerate(total.largest, 1)]
-        sections["Largest changes"] = _table(("", "Area", "Verdict", "Notes"), largest)
+        largest = [
+            (number, size_text(change["size"], run.pixel_size), verdict_text(change["verdict"]), _story(change))
+            for number, change in enumerate(total.largest, 1)
+        ]
+        sections[tr("Largest changes")] = _table(("", tr("Area"), tr("Verdict"), tr("Notes")), largest)
     if read_transitions(run.folder):
         chart = (run.folder / TRANSITION_CHART).read_bytes()
-        sections["From what to what, before review"] = _picture(chart, "png", "Areas by transition")
+        sections[tr("From what to what, before review")] = _picture(chart, "png", tr("Areas by transition"))
     return sections
 
 
@@ -82,4 +97,4 @@ def _table(heads: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
 
 
 def _picture(data: bytes, kind: str, description: str) -> str:
-    return f'<img alt="{description}" src="data:image/{kind};base64,{base64.b64encode(data).decode()}">'
+    return f'<img alt="{escape(description)}" src="data:image/{kind};base64,{base64.b64encode(data).decode()}">'

@@ -23,5 +23,7 @@ def prove(device: str) -> float:
         with rasterio.open(Path(run, MASK)) as found, rasterio.open(truth) as true:
             f1 = Confusion.count(found.read(1) == 1, true.read(1) > 0).scores()["f1"]
     if f1 < LEAST_F1:
-        raise TerraDeltaError(f"A test detection scored only F1 {f1:.0f}; try the CPU, or install the engine again.")
+        raise TerraDeltaError(
+            "A test detection scored only F1 {f1:.0f}; try the CPU, or install the engine again.", f1=f1
+        )
     return f1

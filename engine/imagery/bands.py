@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from ...i18n import tr
 from .raster import Raster
 
 RGB = ("red", "green", "blue")
@@ -60,23 +61,23 @@ def name_bands(raster: Raster, rendered: list[int] | None) -> tuple[list[str], s
     """A name for each of raster.indexes, and a sentence on the evidence."""
     count = len(raster.indexes)
     if raster.palette is not None:
-        return list(RGB), "Colours come from the palette."
+        return list(RGB), tr("Colours come from the palette.")
     if count == 1:
-        return ["grey"], "One band, read as grey."
+        return ["grey"], tr("One band, read as grey.")
     tags = {raster.dataset.colorinterp[index - 1].name: index for index in raster.indexes}
     evidence = {
-        "their names": by_words(raster),
-        "their wavelengths": _by_wavelength(raster),
-        "the layer's rendering": _by_rendering(raster, rendered, tags),
-        "their colour tags": {name: tags[name] for name in (*RGB, "nir") if name in tags},
+        tr("Bands are known by their names."): by_words(raster),
+        tr("Bands are known by their wavelengths."): _by_wavelength(raster),
+        tr("Bands are known by the layer's rendering."): _by_rendering(raster, rendered, tags),
+        tr("Bands are known by their colour tags."): {name: tags[name] for name in (*RGB, "nir") if name in tags},
     }
     for reason, found in evidence.items():
         if len(found.keys() & {*RGB, "nir"}) >= 2:
-            return _complete(raster, found), f"Bands are known by {reason}."
+            return _complete(raster, found), reason
     if count in (3, 4):
         found = dict(zip(RGB, raster.indexes, strict=False))
-        return _complete(raster, found), "The bands are unlabelled, and taken to start with red, green, blue."
-    return _complete(raster, evidence["their names"]), "The bands are unlabelled."
+        return _complete(raster, found), tr("The bands are unlabelled, and taken to start with red, green, blue.")
+    return _complete(raster, by_words(raster)), tr("The bands are unlabelled.")
 
 
 def _complete(raster: Raster, found: dict[str, int]) -> list[str]:

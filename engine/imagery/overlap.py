@@ -24,18 +24,25 @@ def find_overlap(before: Source, after: Source, area: Area | None) -> shapely.Ge
     first, second = before.grid, after.grid
     if (first.crs is None) != (second.crs is None):
         plain = after if first.crs else before
-        raise TerraDeltaError(f"{plain.name} has no coordinates and the other date has; georeference it first.")
-    if first.crs is None and first.shape != second.shape:
         raise TerraDeltaError(
-            f"Pictures without coordinates must be the same size, but these are {first.width} x {first.height} and "
-            f"{second.width} x {second.height}; crop or georeference them."
+            "{name} has no coordinates and the other date has; georeference it first.", name=plain.name
+        )
+    if first.crs is None and first.shape != second.shape:
+        one, other = (f"{grid.width} x {grid.height}" for grid in (first, second))
+        raise TerraDeltaError(
+            "Pictures without coordinates must be the same size, but these are {one} and {other}; crop or "
+            "georeference them.",
+            one=one,
+            other=other,
         )
     # The smaller footprint is sure to make sense in the larger one's CRS, but not the other way round.
     small, large = sorted((first, second), key=_ground_area)
     shared = reproject(small.footprint, small.crs, large.crs) & large.footprint
     overlap = reproject(shared, large.crs, second.crs) & second.footprint if shared.area else shared
     if overlap.area < abs(second.transform.determinant):
-        raise TerraDeltaError(f"{before.name} and {after.name} do not overlap; check the layers and their CRS.")
+        raise TerraDeltaError(
+            "{before} and {after} do not overlap; check the layers and their CRS.", before=before.name, after=after.name
+        )
     if area and _ground_area(small) > WIDEST_SCENE**2:
         margin = 4096 * math.sqrt(abs(second.transform.determinant))
         overlap &= area_on(area, overlap, second.crs).envelope.buffer(margin, join_style="mitre")

@@ -9,6 +9,7 @@ import rasterio
 import shapely
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ...models.card import Card
 from .bands import Band
 from .grid import Grid
@@ -65,7 +66,7 @@ class Pair:
             if samples:
                 return samples
         if self.before is self.after:
-            raise TerraDeltaError(f"{self.after.source.name} is all nodata or masked there; check the layer.")
+            raise TerraDeltaError("{name} is all nodata or masked there; check the layer.", name=self.after.source.name)
         raise TerraDeltaError("The two dates show no ground in common: it is all nodata or masked. Check the layers.")
 
 
@@ -79,9 +80,12 @@ def make_comparable(pair: Pair, samples: Samples, card: Card, align: bool, match
     if shift:
         before = replace(before, shift=shift)
         distance = math.hypot(*shift)
-        notes = [f"The earlier date is moved {distance:.1f} px onto the later." if distance else "The dates line up."]
+        moved = tr("The earlier date is moved {distance:.1f} px onto the later.", distance=distance)
+        notes = [moved if distance else tr("The dates line up.")]
+    elif align:
+        notes = [tr("The dates are not moved: too little unchanged ground agrees.")]
     else:
-        notes = ["The dates are not moved: too little unchanged ground agrees." if align else "Alignment is off."]
+        notes = [tr("Alignment is off.")]
 
     if card.units == "display":
         shared = [[Pixels(date.values, pair[0].valid & pair[1].valid) for date in pair] for pair in samples]
@@ -90,6 +94,8 @@ def make_comparable(pair: Pair, samples: Samples, card: Card, align: bool, match
         # Colour against grey would read as change everywhere.
         grey = any(len(set(date.bands)) == 1 for date in (before, after))
         before, after = replace(before, tone=first, grey=grey), replace(after, tone=second, grey=grey)
-        if matched is not None:
-            notes.append(f"The {('earlier', 'later')[matched]} date's brightness is matched to the other's.")
+        if matched == 0:
+            notes.append(tr("The earlier date's brightness is matched to the other's."))
+        elif matched == 1:
+            notes.append(tr("The later date's brightness is matched to the other's."))
     return Pair(before, after, pair.grid, tuple(notes))

@@ -68,7 +68,9 @@ def _in_folder(folder: Path) -> Product | None:
     if not (files := _finest(names, folder)) or not _are_bands(files):
         if (folder / "hdr.adf").exists() or folder.suffix == ".zarr":
             return None
-        raise TerraDeltaError(f"{folder} holds no band files; it needs a file for each band, named like B04.tif.")
+        raise TerraDeltaError(
+            "{folder} holds no band files; it needs a file for each band, named like B04.tif.", folder=folder
+        )
     metadata = next(filter(_METADATA.search, names), None)
     return Product(files, Path(metadata).read_text(encoding="utf-8") if metadata else "")
 
@@ -79,9 +81,9 @@ def _in_zip(path: Path) -> Product:
             names = archive.namelist()
             metadata = "".join(archive.read(name).decode() for name in names if _METADATA.fullmatch(Path(name).name))
     except zipfile.BadZipFile as error:
-        raise TerraDeltaError(f"{path} is cut short or damaged; download it again.") from error
+        raise TerraDeltaError("{path} is cut short or damaged; download it again.", path=path) from error
     if not (files := _finest(names, path)):
-        raise TerraDeltaError(f"{path} holds no band files; unpack it and choose a raster.")
+        raise TerraDeltaError("{path} holds no band files; unpack it and choose a raster.", path=path)
     return Product({code: f"/vsizip/{path.resolve().as_posix()}/{name}" for code, name in files.items()}, metadata)
 
 
@@ -89,7 +91,9 @@ def _finest(names: list[str], place: Path) -> dict[str, str]:
     paths = [path for path in map(PurePosixPath, names) if path.suffix.lower() in _RASTERS]
     paths = [path for path in paths if sentinel2_code(path.stem) and not path.name.startswith(("MSK_", "."))]
     if len({_scene(path.name) for path in paths}) > 1:
-        raise TerraDeltaError(f"{place} holds bands of several scenes; choose one band file of the scene you mean.")
+        raise TerraDeltaError(
+            "{place} holds bands of several scenes; choose one band file of the scene you mean.", place=place
+        )
     coarsest_first = sorted(paths, key=lambda path: _RESOLUTION.findall(path.stem), reverse=True)
     return {str(sentinel2_code(path.stem)): str(path) for path in coarsest_first}
 

@@ -140,20 +140,25 @@ class Raster:
                 return np.asarray(read(list(indexes), window=window, out_shape=shape, resampling=resampling))
         except RasterioError as error:
             raise TerraDeltaError(
-                f"Part of {self.path} cannot be read: it is cut short, damaged or out of reach. Get a fresh copy."
+                "Part of {path} cannot be read: it is cut short, damaged or out of reach. Get a fresh copy.",
+                path=self.path,
             ) from error
 
     def _place(self, crs: str | None) -> Grid:
         dataset = self.dataset
         if dataset.transform.is_identity or (dataset.transform == PICTURE and not dataset.crs):
             if dataset.rpcs:
-                raise TerraDeltaError(f"{self.path} is not orthorectified; warp it onto a map grid first.")
+                raise TerraDeltaError("{path} is not orthorectified; warp it onto a map grid first.", path=self.path)
             return Grid(None, PICTURE, dataset.width, dataset.height)
         if not (crs or dataset.crs):
-            raise TerraDeltaError(f"{self.path} has coordinates but no CRS; set the layer's CRS, or give one.")
+            raise TerraDeltaError(
+                "{path} has coordinates but no CRS; set the layer's CRS, or give one.", path=self.path
+            )
         grid = Grid(parse_crs(crs) if crs else dataset.crs, dataset.transform, dataset.width, dataset.height)
         if not grid.pixel_area() > 0:
-            raise TerraDeltaError(f"The coordinates of {self.path} are impossible in its CRS; set the right CRS.")
+            raise TerraDeltaError(
+                "The coordinates of {path} are impossible in its CRS; set the right CRS.", path=self.path
+            )
         return grid
 
     def _read_palette(self) -> NDArray[np.uint8] | None:
@@ -185,11 +190,15 @@ def open_dataset(path: str) -> Any:
         dataset = rasterio.open(path)
     except RasterioError as error:
         if not os.path.exists(path) and ":" not in path[2:] and not path.startswith(("/vsi", "<")):
-            raise TerraDeltaError(f"{path} does not exist; check the path.") from error
-        raise TerraDeltaError(f"{path} cannot be opened as a raster; check that it is whole and in reach.") from error
+            raise TerraDeltaError("{path} does not exist; check the path.", path=path) from error
+        raise TerraDeltaError(
+            "{path} cannot be opened as a raster; check that it is whole and in reach.", path=path
+        ) from error
     if not dataset.count:
-        raise TerraDeltaError(f"{path} holds several rasters; name one of: {', '.join(dataset.subdatasets[:6])}.")
+        raise TerraDeltaError(
+            "{path} holds several rasters; name one of: {names}.", path=path, names=", ".join(dataset.subdatasets[:6])
+        )
     if "complex" in dataset.dtypes[0]:
-        raise TerraDeltaError(f"{path} holds complex numbers; convert it to amplitude first.")
+        raise TerraDeltaError("{path} holds complex numbers; convert it to amplitude first.", path=path)
     control_points, crs = dataset.gcps
     return WarpedVRT(dataset, src_crs=crs) if control_points and crs and dataset.transform.is_identity else dataset

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...i18n import tr
 from .bands import RADAR, SENTINEL2, Band, by_words, sentinel2_code
 from .pixels import sample_windows
 from .raster import Raster
@@ -58,17 +59,23 @@ def to_reflectance(bands: list[Band], metadata: str, offset: bool | None) -> tup
     bands = [band if band.name in RADAR else replace(band, scale=_scale(band)) for band in bands]
     doubt = None
     if offset is not None:
-        reason = "as you set"
+        reason = tr("as you set")
     elif metadata:
-        offset, reason = "ADD_OFFSET" in metadata, "by the product's metadata"
+        offset, reason = "ADD_OFFSET" in metadata, tr("by the product's metadata")
     else:
         # Tags and catalogues often claim an offset that was already taken off, so the pixels decide.
         dark = dark_level([replace(band, offset=0.0) for band in bands])
         tagged = any(band.offset for band in bands)
-        offset, reason = dark > OFFSET * (0.7 if tagged else 0.9), "judging by its darkest pixels"
+        offset, reason = dark > OFFSET * (0.7 if tagged else 0.9), tr("judging by its darkest pixels")
         doubt = dark if offset and not tagged else None
-    note = f"Sentinel-2 {'with' if offset else 'without'} the +1000 offset, {reason}."
-    return [replace(band, offset=-OFFSET if offset and band.name not in RADAR else 0.0) for band in bands], doubt, note
+    bands = [replace(band, offset=-OFFSET if offset and band.name not in RADAR else 0.0) for band in bands]
+    return bands, doubt, offset_note(offset, reason)
+
+
+def offset_note(offset: bool, reason: str) -> str:
+    if offset:
+        return tr("Sentinel-2 with the +1000 offset, {reason}.", reason=reason)
+    return tr("Sentinel-2 without the +1000 offset, {reason}.", reason=reason)
 
 
 def dark_level(bands: list[Band]) -> float:

@@ -19,7 +19,9 @@ def parse_crs(text: str) -> CRS:
     try:
         return CRS.from_user_input(text)
     except (CRSError, ValueError) as error:
-        raise TerraDeltaError(f"{text[:60]} is not a coordinate system; give one such as EPSG:32614.") from error
+        raise TerraDeltaError(
+            "{text} is not a coordinate system; give one such as EPSG:32614.", text=text[:60]
+        ) from error
 
 
 @lru_cache(maxsize=64)

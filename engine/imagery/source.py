@@ -13,6 +13,7 @@ from rasterio.windows import Window
 from scipy import ndimage
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ...redact import redact
 from ..job import Image
 from . import sentinel2
@@ -85,12 +86,15 @@ def open_source(image: Image, files: ExitStack) -> Source:
         rasters = {code: open_raster(product.files[code]) for code in sentinel2.NAMES if code in product.files}
         is_sentinel2 = sentinel2.is_sentinel2(max(rasters.values(), key=lambda raster: raster.grid.width))
         bands = [Band.tagged(sentinel2.NAMES[code] if is_sentinel2 else code, r, 1) for code, r in rasters.items()]
-        note = f"A file for each of {len(bands)} bands."
+        note = tr("A file for each of {count} bands.", count=len(bands))
     else:
         raster = open_raster(image.path)
         stack = sentinel2.stack_names(raster)
         is_sentinel2 = stack is not None
-        names, note = (stack, f"A stack of {len(stack)} bands.") if stack else name_bands(raster, image.rendered)
+        if stack:
+            names, note = stack, tr("A stack of {count} bands.", count=len(stack))
+        else:
+            names, note = name_bands(raster, image.rendered)
         bands = [Band.tagged(name, raster, index) for name, index in zip(names, raster.indexes, strict=True)]
 
     source = Source(
@@ -101,7 +105,9 @@ def open_source(image: Image, files: ExitStack) -> Source:
         masks=[band for band in bands if band.name == "scl"],
     )
     if not source.bands:
-        raise TerraDeltaError(f"{source.name} holds a scene classification but no imagery; add its band files.")
+        raise TerraDeltaError(
+            "{image} holds a scene classification but no imagery; add its band files.", image=source.name
+        )
     if is_sentinel2:
         source.bands, source.doubtful_dark_level, note = sentinel2.to_reflectance(
             source.bands, product.metadata if product else "", image.sentinel2_offset
@@ -119,16 +125,20 @@ def settle_offsets(first: Source, second: Source) -> None:
             continue
         if doubted.doubtful_dark_level - sentinel2.dark_level(other.bands) < sentinel2.OFFSET / 2:
             doubted.bands = [replace(band, offset=0.0) for band in doubted.bands]
-            doubted.notes[1] = "Sentinel-2 without the +1000 offset, judging by the other date."
+            doubted.notes[1] = sentinel2.offset_note(False, tr("judging by the other date"))
 
 
 def _choose_colours(source: Source, chosen: list[int] | None) -> None:
     names = [band.name for band in source.bands]
     if chosen:
         if len(chosen) != 3 or not all(1 <= number <= len(names) for number in chosen):
-            raise TerraDeltaError(f"{source.name} has {len(names)} bands; choose three of them as red, green and blue.")
+            raise TerraDeltaError(
+                "{image} has {count} bands; choose three of them as red, green and blue.",
+                image=source.name,
+                count=len(names),
+            )
         source.rgb = chosen
-        source.notes[0] = "Red, green and blue are as you set."
+        source.notes[0] = tr("Red, green and blue are as you set.")
     elif names == ["grey"]:
         source.rgb = [1, 1, 1]
     elif set(RGB) <= set(names):
@@ -137,18 +147,20 @@ def _choose_colours(source: Source, chosen: list[int] | None) -> None:
 
 def _add_masks(source: Source, image: Image, files: ExitStack) -> None:
     if source.masks:
-        source.notes.append("Clouds and their shadows in the scene classification count as not observed.")
+        source.notes.append(tr("Clouds and their shadows in the scene classification count as not observed."))
     if image.mask:
         raster = Raster(image.mask, classes=True)
         files.callback(raster.close)
         if (raster.grid.crs is None) != (source.grid.crs is None):
-            raise TerraDeltaError(f"Only one of {source.name} and its mask has coordinates; georeference the other.")
+            raise TerraDeltaError(
+                "Only one of {image} and its mask has coordinates; georeference the other.", image=source.name
+            )
         label = f"{PurePath(image.mask).stem} {raster.dataset.descriptions[0]}"
         source.masks.append(Band("scl" if sentinel2_code(label) == "SCL" else "mask", raster, 1))
     if image.hidden:
         source.hidden = clip_area(image.hidden, source.grid.footprint, source.grid.crs)
     if image.mask or image.hidden:
-        source.notes.append("Ground under the mask counts as not observed.")
+        source.notes.append(tr("Ground under the mask counts as not observed."))
 
 
 def _masked(mask: Band, grid: Grid) -> NDArray[np.bool_]:

@@ -11,7 +11,9 @@ def pick_device(name: str = "auto") -> torch.device:
     if name == "auto":
         name = next(device for device in present if present[device])
     if not present.get(name):
-        raise TerraDeltaError(f"This computer has no usable {name.upper()} device; choose the CPU or Automatic.")
+        raise TerraDeltaError(
+            "This computer has no usable {device} device; choose the CPU or Automatic.", device=name.upper()
+        )
     return torch.device(name)
 
 

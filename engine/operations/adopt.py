@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ...models.library import BIFOLD_MODELS, import_model
 from ..events import Progress, Report, Saved, ignore
 from ..job import AdoptJob
@@ -13,11 +14,15 @@ def adopt(job: AdoptJob, report: Report = ignore) -> Saved:
     if source.is_file() and source.name not in ("config.json", "model.safetensors"):
         return Saved(str(import_model(source).weights.with_suffix(".json")))
     if not source.exists() and job.source.removeprefix("bifold-") not in BIFOLD_MODELS:
-        raise TerraDeltaError(f"{source} does not exist; give a model's file, or one of: {', '.join(BIFOLD_MODELS)}.")
+        raise TerraDeltaError(
+            "{source} does not exist; give a model's file, or one of: {names}.",
+            source=source,
+            names=", ".join(BIFOLD_MODELS),
+        )
     from ...models.classifiers import bifold
 
     if not source.exists():
-        report(Progress(f"Downloading {job.source}"))
+        report(Progress(tr("Downloading {source}", source=job.source)))
         source = bifold.download(job.source.removeprefix("bifold-"))
-    report(Progress("Converting the model"))
+    report(Progress(tr("Converting the model")))
     return Saved(str(bifold.convert(source.parent if source.is_file() else source)))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ..confusion import Confusion, error_kinds
 from ..events import Assessed, Report, ignore, with_progress
 from ..job import AssessJob
@@ -39,7 +40,7 @@ def assess(job: AssessJob, report: Report = ignore) -> Assessed:
 
         errors = CellRaster(scratch / ERRORS, mask.grid, mask.cell, "uint8", NOT_OBSERVED, files)
         errors.name_codes(ERROR_KINDS, 0)
-        for window in with_progress(list(mask.windows()), "Comparing with the reference", report):
+        for window in with_progress(list(mask.windows()), tr("Comparing with the reference"), report):
             marked = mask.read(window)
             counts = (marked != NOT_OBSERVED) & ~reference.unknown.draw(window) & (area is None or area.draw(window))
             kinds = error_kinds(marked == 1, truth.draw(window))

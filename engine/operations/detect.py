@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from ...i18n import tr
 from ..events import Detected, Found, Progress, Report, ignore
 from ..fit import fitting_classifier
 from ..inference.irmad_runtime import IrmadRuntime
@@ -34,10 +35,10 @@ def detect(job: DetectJob, report: Report = ignore) -> Detected:
     started = time.perf_counter()
     check_free(job)
     with ExitStack() as sources:
-        report(Progress("Reading the imagery"))
+        report(Progress(tr("Reading the imagery")))
         plan = make_plan(job, *open_sources(job, sources))
         with unfinished_run(job, *plan.fingerprints()) as (scratch, journal):
-            report(Progress(f"Loading {plan.model.card.name}"))
+            report(Progress(tr("Loading {model}", model=plan.model.card.name)))
             runtime, prepared = _runtime(plan), time.perf_counter()
             sweep, writer = _find_changes(plan, runtime, scratch, journal, report)
             result = {"changes": writer.count, "changed_area": round(writer.changed_area, 2)}
@@ -72,7 +73,7 @@ def _find_changes(
         probabilities.write(window, probability)
         unseen.extend(writer.add(window, probability))
 
-    sweep = Sweep(TileStream(plan, runtime), "Detecting changes", report, show_news)
+    sweep = Sweep(TileStream(plan, runtime), tr("Detecting changes"), report, show_news)
     grid, stride = sweep.frame.grid, sweep.frame.stride
     with ExitStack() as files:
         probabilities = CellRaster(folder / PROBABILITY, grid, stride, "float32", NO_VALUE, files)
@@ -92,6 +93,7 @@ def _label_dates(job: DetectJob, plan: Plan, classifier: str, scratch: Path, rep
             # The two dates together may have settled the offset better than either can alone.
             image = replace(job.images[date], sentinel2_offset=any(band.offset for band in dated.source.bands))
             cover = ClassifyJob(image, str(scratch / name), classifier, plan.area_on_map(), device=job.device)
-            classify(replace(cover, full_precision=job.full_precision, overwrite=True), report, f"Labelling “{date}”")
+            doing = tr("Labelling {image}", image=dated.source.name)
+            classify(replace(cover, full_precision=job.full_precision, overwrite=True), report, doing)
             write_record(scratch / name, Run.open(scratch / name).record, Path(job.out, name))
     return {date: Run.open(scratch / name) for date, name in COVERS.items()}

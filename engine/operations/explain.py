@@ -11,6 +11,7 @@ import shapely
 from rasterio.windows import Window
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ..events import Explained, Progress, Report, ignore
 from ..imagery.shapes import apply_affine, clip_area, point_on
 from ..inference.gradcam_runtime import GradCamRuntime
@@ -34,14 +35,16 @@ def explain(job: ExplainJob, report: Report = ignore) -> Explained:
     covers = run.labelled_dates()
     subject = covers["after"] if covers and job.class_name and job.class_name.casefold() != CHANGE else run
     with ExitStack() as files:
-        report(Progress("Reading the imagery"))
+        report(Progress(tr("Reading the imagery")))
         plan = _narrowed(replan(subject, files), job)
         if not plan.model.card.learned:
-            raise TerraDeltaError(f"{plan.model.card.name} is no network and has no Grad-CAM; see its probability.")
+            raise TerraDeltaError(
+                "{model} is no network and has no Grad-CAM; see its probability.", model=plan.model.card.name
+            )
         names = list(subject.classes) or [CHANGE]
         index = _class_index(names, job.class_name) if job.class_name else _default_class(subject, job.place, files)
         runtime = GradCamRuntime(plan.model, index, job.device)
-        sweep = Sweep(TileStream(plan, runtime), f"Explaining {names[index]}", report)
+        sweep = Sweep(TileStream(plan, runtime), tr("Explaining {name}", name=names[index]), report)
         with amending(run.folder) as scratch, ExitStack() as written:
             frame = sweep.frame
             heat = CellRaster(scratch / GRADCAM, frame.grid, frame.stride, "float32", NO_VALUE, written, [names[index]])
@@ -75,7 +78,9 @@ def _class_index(names: list[str], wanted: str) -> int:
     folded = [name.casefold() for name in names]
     matches = [name for name in folded if name.startswith(wanted.casefold())]
     if wanted.casefold() not in folded and len(matches) != 1:
-        raise TerraDeltaError(f"This run has no class {wanted}; choose one of: {'; '.join(names)}.")
+        raise TerraDeltaError(
+            "This run has no class {wanted}; choose one of: {names}.", wanted=wanted, names="; ".join(names)
+        )
     return folded.index(wanted.casefold() if wanted.casefold() in folded else matches[0])
 
 

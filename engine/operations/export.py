@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ..delivery.geopackage import build_package
 from ..delivery.merge import merge_into
 from ..events import Progress, Report, Saved, ignore
@@ -27,7 +28,7 @@ def export(job: ExportJob, report: Report = ignore) -> Saved:
             prefix = free_prefix(out, job.overwrite)
             build_package(package, run, prefix, report)
             check_space(out)
-            report(Progress("Saving", 1.0))
+            report(Progress(tr("Saving"), 1.0))
             if is_geopackage(out):
                 merge_into(out, package, prefix)
             else:
@@ -39,9 +40,9 @@ def export(job: ExportJob, report: Report = ignore) -> Saved:
 
 def _check_target(run: Run, out: Path, overwrite: bool) -> None:
     if out.suffix.lower() != ".gpkg":
-        raise TerraDeltaError(f"{out.name} must end in .gpkg; rename it.")
+        raise TerraDeltaError("{name} must end in .gpkg; rename it.", name=out.name)
     own = [run.folder, *(cover.folder for cover in run.labelled_dates().values())]
     if out.name in (CHANGES, LABEL_POLYGONS, REVIEW, SAMPLE) and out.resolve().parent in map(Path.resolve, own):
-        raise TerraDeltaError(f"{out} is part of the run itself; export to another file.")
+        raise TerraDeltaError("{out} is part of the run itself; export to another file.", out=out)
     if out.exists() and not overwrite and not is_geopackage(out):
-        raise TerraDeltaError(f"{out} exists and is no GeoPackage; choose another name, or pass --overwrite.")
+        raise TerraDeltaError("{out} exists and is no GeoPackage; choose another name, or pass --overwrite.", out=out)

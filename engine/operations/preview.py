@@ -11,6 +11,7 @@ from PIL import Image
 from rasterio.windows import Window
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ..events import DatePreview, Preview
 from ..fit import fitting_classifier
 from ..imagery.colour import true_colour
@@ -45,7 +46,7 @@ def preview(job: DetectJob | ClassifyJob) -> Preview:
     passes, notes = [card], list(plan.notes)
     if isinstance(job, DetectJob) and job.labels and (labeller := fitting_classifier(sources, plan.imagery_pixel_size)):
         passes += [labeller.card] * 2
-        notes.append("Both dates' land cover is labelled too.")
+        notes.append(tr("Both dates' land cover is labelled too."))
     if card.learned:
         threading.Thread(target=_warm_up, args=(plan,), daemon=True).start()
     return Preview(

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ..delivery.page import report_page
 from ..events import Progress, Report, Saved, ignore
 from ..job import ReportJob
@@ -13,10 +14,10 @@ from ..results.write_errors import writing_to
 def report(job: ReportJob, report: Report = ignore) -> Saved:
     run, out = Run.open(job.run), Path(job.out)
     if out.suffix.lower() not in (".html", ".htm"):
-        raise TerraDeltaError(f"{out.name} must end in .html; rename it.")
+        raise TerraDeltaError("{name} must end in .html; rename it.", name=out.name)
     if out.exists() and not job.overwrite:
-        raise TerraDeltaError(f"{out} exists; choose another name, or pass --overwrite.")
-    report(Progress("Drawing the report"))
+        raise TerraDeltaError("{out} exists; choose another name, or pass --overwrite.", out=out)
+    report(Progress(tr("Drawing the report")))
     page, partial = report_page(run), out.with_name(f".{out.name}.partial")
     with writing_to(out):
         out.parent.mkdir(parents=True, exist_ok=True)

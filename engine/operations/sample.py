@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ..events import Report, Saved, ignore, with_progress
 from ..job import SampleJob
 from ..records.estimate import TABLE
@@ -27,8 +28,8 @@ DOUBT = 0.1
 def sample(job: SampleJob, report: Report = ignore) -> Saved:
     """Points come in random order, so that any first part of them is a fair sample too."""
     run, dice = Run.open(job.run, "change"), np.random.default_rng(job.seed)
-    if (run.folder / SAMPLE).exists() and not job.overwrite:
-        raise TerraDeltaError(f"{run.folder} has a sample; label that one, or pass --overwrite.")
+    if (run.folder / SAMPLE).exists():
+        raise TerraDeltaError("{folder} has a sample already; label that one.", folder=run.folder)
     with amending(run.folder) as scratch, small_cache(), ExitStack() as files:
         mask, probability = (StoredRaster(run.folder / name, files) for name in (MASK, PROBABILITY))
 
@@ -37,7 +38,7 @@ def sample(job: SampleJob, report: Report = ignore) -> Saved:
             return [codes == 1, (codes == 0) & doubt, (codes == 0) & ~doubt]
 
         windows = list(mask.windows())
-        pixels = np.array([[part.sum() for part in strata(w)] for w in with_progress(windows, "Sampling", report)])
+        pixels = np.array([[part.sum() for part in strata(w)] for w in with_progress(windows, tr("Sampling"), report)])
         areas = pixels.reshape(-1, len(STRATA)) * np.array([[mask.grid.crop(w).pixel_area()] for w in windows])
         present = {name: share for (name, share), area in zip(STRATA.items(), areas.sum(0), strict=True) if area}
         points = []

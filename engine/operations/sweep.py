@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from itertools import chain, islice
 from typing import Any
 
+from ...i18n import tr
 from ...version import VERSION
 from ..events import REPORT_EVERY, Progress, Report
 from ..inference.blending import Plane, blend
@@ -51,7 +52,7 @@ class Sweep:
             journal.commit()
             if stream.inferred >= 30:
                 remember_speed(plan.model.card, plan.job.device, stream.inferred / self._elapsed())
-        self._report(Progress("Finishing the layers", 1.0))
+        self._report(Progress(tr("Finishing the layers"), 1.0))
 
     def record(
         self, kind: str, result: dict[str, Any], started: float, prepared: float, **settings: Any
@@ -94,6 +95,7 @@ class Sweep:
         self._reported = time.perf_counter()
         fresh, elapsed = self._done - self._resumed, self._elapsed()
         left = elapsed / fresh * (self._total - self._done) if fresh > 0 and elapsed > 0.5 else None
-        message = "Resuming" if fresh < 0 else f"{self._doing} on {self._stream.runtime.description}"
+        working = tr("{doing} on {device}", doing=self._doing, device=self._stream.runtime.description)
+        message = tr("Resuming") if fresh < 0 else working
         self._report(Progress(message, self._done / self._total, left))
         self._on_report()

@@ -11,6 +11,7 @@ import torch
 from rasterio.windows import Window
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ...models import int8
 from ...models.card import Card
 from ...models.catalog import claim_name
@@ -39,10 +40,12 @@ def teach(job: TeachJob, report: Report = ignore) -> Taught:
     run = Run.open(job.run, "change")
     folder = claim_name(job.name, Path(job.out) if job.out else None)
     with ExitStack() as files:
-        report(Progress("Reading the imagery"))
+        report(Progress(tr("Reading the imagery")))
         plan = replan(run, files, same_weights=False)
         if not plan.model.card.learned:
-            raise TerraDeltaError(f"{plan.model.card.name} has nothing to train; detect with a network first.")
+            raise TerraDeltaError(
+                "{model} has nothing to train; detect with a network first.", model=plan.model.card.name
+            )
         training, held_out = _split(_checked_scenes(job, run, plan, report))
 
     parent = plan.model.card
@@ -56,7 +59,7 @@ def teach(job: TeachJob, report: Report = ignore) -> Taught:
     before = course.validate(network)
     _train_for(trainer, job.seconds, report)
 
-    report(Progress("Scoring", 1.0))
+    report(Progress(tr("Scoring"), 1.0))
     after = course.validate(network.eval())
     int8.calibrate(network, [])  # the parent's ranges no longer hold, and so little ground cannot prove new ones
     with writing_to(folder):
@@ -79,7 +82,7 @@ def _checked_scenes(job: TeachJob, run: Run, plan: Plan, report: Report) -> list
     seeded(0).shuffle(windows)
 
     scenes: list[Scene] = []
-    for window in with_progress(windows[:MOST_BLOCKS], "Reading the checked ground", report):
+    for window in with_progress(windows[:MOST_BLOCKS], tr("Reading the checked ground"), report):
         whole = Window(window.col_off, window.row_off, side, side)
         before, after = (date.read(grid.crop(whole)) for date in plan.dates)
         known = checked.draw(whole) & area.draw(whole) & ~unknown.draw(whole) & before.valid & after.valid
@@ -94,8 +97,8 @@ def _split(scenes: list[Scene]) -> tuple[list[Scene], list[Scene]]:
     changed = np.array([int((scene.truth & scene.known).sum()) for scene in scenes])
     if np.count_nonzero(changed) < 2 or all(scene.truth[scene.known].all() for scene in scenes):
         raise TerraDeltaError(
-            "Too little is checked: teaching needs real changes in two places well apart, and some unchanged ground. "
-            "Accept and reject more changes, or mark a larger area as checked."
+            "Too little is checked: teaching needs real changes in two places well apart, and some unchanged "
+            "ground. Accept and reject more changes, or mark a larger area as checked."
         )
     ranked = [scenes[index] for index in np.argsort(-changed, kind="stable")]
     return [scene for rank, scene in enumerate(ranked) if rank % HOLD_OUT_EVERY != 1], ranked[1::HOLD_OUT_EVERY]
@@ -108,7 +111,7 @@ def _train_for(trainer: Trainer, seconds: float, report: Report) -> None:
         done = (time.perf_counter() - started) / seconds
         if done >= 1 and step:
             return
-        report(Progress("Teaching", done, seconds * (1 - done)))
+        report(Progress(tr("Teaching"), done, seconds * (1 - done)))
         trainer.learn(trainer.course.batches[step], done, done)
 
 

@@ -5,6 +5,7 @@ import time
 from contextlib import ExitStack, closing
 from datetime import datetime, timedelta
 
+from ...i18n import tr
 from ..events import Detected, Report, ignore, with_progress
 from ..job import TuneJob
 from ..records.files import ACCURACY, CHANGES, ERRORS, PROBABILITY
@@ -23,7 +24,7 @@ def tune(job: TuneJob, report: Report = ignore) -> Detected:
     with amending(run.folder) as scratch, small_cache(), ExitStack() as files:
         stored = StoredRaster(run.folder / PROBABILITY, files)
         writer = ChangeWriter(scratch, stored.grid, stored.cell, settings["threshold"], settings["min_area"], files)
-        for window in with_progress(list(stored.windows()), "Outlining the changes", report):
+        for window in with_progress(list(stored.windows()), tr("Outlining the changes"), report):
             writer.add(window, stored.read(window))
         writer.finish()
         if covers := run.labelled_dates():

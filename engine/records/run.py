@@ -28,20 +28,23 @@ class Run:
         """The run in a folder, or the one that a result file lies in. It must be of `kind`, if that is given."""
         folder = Path(path).parent if Path(path).is_file() else Path(path)
         if not (folder / RECORD).is_file():
-            state = "an unfinished run; start it again to resume it" if (folder / UNFINISHED).is_dir() else "no run"
-            raise TerraDeltaError(f"{folder} holds {state}.")
+            if (folder / UNFINISHED).is_dir():
+                raise TerraDeltaError("{folder} holds an unfinished run; start it again to resume it.", folder=folder)
+            raise TerraDeltaError("{folder} holds no run.", folder=folder)
         try:
             record: dict[str, Any] = json.loads((folder / RECORD).read_bytes())
             if record["format"] > FORMAT:
-                raise TerraDeltaError(f"{folder} was made by a newer TerraDelta; upgrade to open it.")
+                raise TerraDeltaError("{folder} was made by a newer TerraDelta; upgrade to open it.", folder=folder)
             run = cls(folder, {"kind": "change", "nearby": {}} | record)  # which format 1 did not need to say
             missing = [name for name in ESSENTIAL[run.kind] if not (folder / name).is_file()]
         except (ValueError, KeyError, TypeError) as error:
-            raise TerraDeltaError(f"{folder / RECORD} is damaged; make the run again.") from error
+            raise TerraDeltaError("{file} is damaged; make the run again.", file=folder / RECORD) from error
         if missing:
-            raise TerraDeltaError(f"{folder} has lost its {missing[0]}; make the run again.")
+            raise TerraDeltaError("{folder} has lost its {file}; make the run again.", folder=folder, file=missing[0])
         if kind and run.kind != kind:
-            raise TerraDeltaError(f"{folder} holds a land-cover run, and this needs changes; choose another run.")
+            raise TerraDeltaError(
+                "{folder} holds a land-cover run, and this needs changes; choose another run.", folder=folder
+            )
         return run
 
     @property

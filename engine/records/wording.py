@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import json
+from dataclasses import asdict
 
+from ...i18n import tr, tr_count
 from ..events import Assessed, Classified, Detected, Explained, Outcome, Saved, Taught
 from .estimate import Estimate, read_estimate
 from .files import ACCURACY, SAMPLE
 from .run import Run
+from .verdicts import ACCEPTED, MISSED, REJECTED, UNREVIEWED
 
 
 def size_text(size: float, pixel_size: float | None) -> str:
     """An area in the unit that suits it."""
     if pixel_size is None:
-        return f"{size:,.0f} pixels"
+        return tr("{count:,.0f} pixels", count=size)
     if size < 1e4:
         return f"{size:,.0f} m²"
     return f"{size / 1e4:.1f} ha" if size < 1e6 else f"{size / 1e6:,.1f} km²"
@@ -29,11 +32,23 @@ def markdown_table(heads: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in (heads, ["---"] * len(heads), *rows))
 
 
+def verdict_text(verdict: str) -> str:
+    texts = {ACCEPTED: tr("accepted"), REJECTED: tr("rejected"), MISSED: tr("missed"), UNREVIEWED: tr("unreviewed")}
+    return texts.get(verdict, verdict)
+
+
 def estimate_text(estimate: Estimate, pixel_size: float | None) -> str:
     area, margin = (size_text(size, pixel_size) for size in (estimate.area, estimate.margin))
+    count = estimate.labelled
     if not estimate.margin:  # which the formula gives whenever each stratum's labels are all alike
-        return f"Changed area: about {area}. The {estimate.labelled} points labelled are too few for an interval."
-    return f"Changed area: {area} ± {margin} (95 % interval, from {estimate.labelled} points)."
+        return tr(
+            "Changed area: about {area}. The {count} points labelled are too few for an interval.",
+            area=area,
+            count=count,
+        )
+    return tr(
+        "Changed area: {area} ± {margin} (95 % interval, from {count} points).", area=area, margin=margin, count=count
+    )
 
 
 def accuracy_texts(run: Run) -> list[str]:
@@ -41,37 +56,48 @@ def accuracy_texts(run: Run) -> list[str]:
     texts = []
     if (run.folder / ACCURACY).is_file():
         measured = Assessed(**json.loads((run.folder / ACCURACY).read_bytes()))
-        texts.append(f"Against a reference, before review. {summary_text(measured)}")
+        texts.append(f"{tr('Against a reference, before review.')} {summary_text(measured)}")
     if estimate := read_estimate(run.folder / SAMPLE):
-        texts.append(f"From a stratified random sample. {estimate_text(estimate, run.pixel_size)}")
+        texts.append(f"{tr('From a stratified random sample.')} {estimate_text(estimate, run.pixel_size)}")
     return texts
 
 
 def run_text(run: Run) -> str:
-    return f"{summary_text(run.outcome())} {run.record['model']['name']} ran on {run.record['device']}."
+    ran = tr("{model} ran on {device}.", model=run.record["model"]["name"], device=run.record["device"])
+    return f"{summary_text(run.outcome())} {ran}"
 
 
 def summary_text(result: Outcome) -> str:
-    if isinstance(result, Detected):
-        plural = "" if result.changes == 1 else "s"
-        found = f"{result.changes:,} change{plural}, {size_text(result.size, result.pixel_size)} in all"
-        return f"Found {found if result.changes else 'no changes'}.{_gaps(result)}"
-    if isinstance(result, Classified):
-        largest = sorted(result.areas.items(), key=lambda item: -item[1])[:3]
-        classes = "; ".join(f"{name}, {size_text(area, result.pixel_size)}" for name, area in largest if area)
-        return f"Largest classes: {classes or 'nothing'}.{_gaps(result)}"
+    if isinstance(result, (Detected, Classified)):
+        found = _changes_text(result) if isinstance(result, Detected) else _classes_text(result)
+        gaps = tr("{share:.0%} of the area was not observed.", share=result.unobserved)
+        return f"{found} {gaps}" if result.unobserved >= 0.01 else found
     if isinstance(result, Explained):
-        return f"Drew the evidence for “{result.class_name}”."
+        return tr("Drew the evidence for “{name}”.", name=result.class_name)
     if isinstance(result, Assessed):
-        pixels = "Precision {precision:.1f} %, recall {recall:.1f} %, F1 {f1:.1f}, IoU {iou:.1f}.".format(
-            **result.scores
-        )
-        return f"{pixels} Objects: {result.found:,} found, {result.missed:,} missed, {result.false_alarms:,} false."
+        pixels = tr("Precision {precision:.1f} %, recall {recall:.1f} %, F1 {f1:.1f}, IoU {iou:.1f}.", **result.scores)
+        objects = tr("Objects: {found:,} found, {missed:,} missed, {false_alarms:,} false.", **asdict(result))
+        return f"{pixels} {objects}"
     if isinstance(result, Taught):
-        scores = f"F1 went from {result.before['f1']:.1f} to {result.after['f1']:.1f}"
-        return f"Saved {result.name}. {scores} on checked ground that it did not train on."
-    return f"Saved {result.path}" if isinstance(result, Saved) else ""
+        scores = {"before": result.before["f1"], "after": result.after["f1"]}
+        return tr(
+            "Saved {name}. F1 went from {before:.1f} to {after:.1f} on checked ground that it did not train on.",
+            name=result.name,
+            **scores,
+        )
+    return tr("Saved {path}", path=result.path) if isinstance(result, Saved) else ""
 
 
-def _gaps(result: Detected | Classified) -> str:
-    return f" {result.unobserved:.0%} of the area was not observed." if result.unobserved >= 0.01 else ""
+def _changes_text(result: Detected) -> str:
+    if not result.changes:
+        return tr("Found no changes.")
+    area = size_text(result.size, result.pixel_size)
+    return tr_count(
+        "Found {count:,} change, {area} in all.", "Found {count:,} changes, {area} in all.", result.changes, area=area
+    )
+
+
+def _classes_text(result: Classified) -> str:
+    largest = sorted(result.areas.items(), key=lambda item: -item[1])[:3]
+    classes = "; ".join(f"{name}, {size_text(area, result.pixel_size)}" for name, area in largest if area)
+    return tr("Largest classes: {classes}.", classes=classes or tr("nothing"))

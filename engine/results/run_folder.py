@@ -28,9 +28,11 @@ def check_free(job: DetectJob | ClassifyJob) -> None:
     results = {os.path.realpath(place / name): place / name for place in places for name in reversed(_RESULTS)}
     inputs = (path for image in job.images.values() for path in (image.path, image.mask) if path)
     if clash := next((path for path in inputs if os.path.realpath(path) in results), None):
-        raise TerraDeltaError(f"{clash} is an input, and a result would replace it; choose another folder.")
+        raise TerraDeltaError("{clash} is an input, and a result would replace it; choose another folder.", clash=clash)
     if not job.overwrite and (taken := [path.relative_to(folder) for path in results.values() if path.exists()]):
-        raise TerraDeltaError(f"{folder} already holds {taken[0]}; choose another folder, or pass --overwrite.")
+        raise TerraDeltaError(
+            "{folder} already holds {file}; choose another folder, or pass --overwrite.", folder=folder, file=taken[0]
+        )
 
 
 @contextmanager
@@ -49,7 +51,8 @@ def unfinished_run(job: DetectJob | ClassifyJob, inputs: str, plan: str) -> Iter
                 check_free(job)
                 if len(journal) and journal.job[0] != inputs and not job.overwrite:
                     raise TerraDeltaError(
-                        f"{folder} holds an unfinished run of other inputs; choose another folder, or pass --overwrite."
+                        "{folder} holds an unfinished run of other inputs; choose another folder, or pass --overwrite.",
+                        folder=folder,
                     )
                 if journal.job != (inputs, plan):
                     journal.restart(inputs, plan)

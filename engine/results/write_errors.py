@@ -22,7 +22,9 @@ def writing_to(place: Path) -> Iterator[None]:
     except (OSError, sqlite3.Error, RasterioError, CPLE_BaseError, DataSourceError, DataLayerError) as error:
         check_space(place)
         reason = getattr(error, "strerror", None) or str(error.__cause__ or error).splitlines()[0].rstrip(".")
-        raise TerraDeltaError(f"{place} cannot be written ({reason}); choose a folder with access and room.") from error
+        raise TerraDeltaError(
+            "{place} cannot be written ({reason}); choose a folder with access and room.", place=place, reason=reason
+        ) from error
 
 
 def check_space(place: Path) -> None:
@@ -30,4 +32,4 @@ def check_space(place: Path) -> None:
     existing = next(folder for folder in (place.absolute(), *place.absolute().parents) if folder.is_dir())
     disk = shutil.disk_usage(existing)
     if disk.total and disk.free < NEARLY_NOTHING:
-        raise TerraDeltaError(f"The disk that holds {place} is full; free some space and try again.")
+        raise TerraDeltaError("The disk that holds {place} is full; free some space and try again.", place=place)

@@ -68,7 +68,9 @@ class Reference:
             return
         with closing(Raster(reference, classes=True)) as raster:
             if (raster.grid.crs is None) != (grid.crs is None):
-                raise TerraDeltaError(f"Only one of {reference} and the run has coordinates; georeference the other.")
+                raise TerraDeltaError(
+                    "Only one of {reference} and the run has coordinates; georeference the other.", reference=reference
+                )
             self.changed, self.unknown = _traced(raster, grid)
 
 

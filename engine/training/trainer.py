@@ -99,7 +99,9 @@ class Trainer:
         state = torch.load(path, map_location=self.device, weights_only=True)
         # The card's wording may be corrected between sittings.
         if replace(Recipe.from_table(state["recipe"]), card=self.recipe.card) != self.recipe:
-            raise TerraDeltaError(f"{path.parent} holds a run of another recipe; choose another --out folder.")
+            raise TerraDeltaError(
+                "{parent} holds a run of another recipe; choose another --out folder.", parent=path.parent
+            )
         for name, part in self._parts().items():
             if state[name]:  # a scaler that was not needed saves nothing
                 part.load_state_dict(state[name])

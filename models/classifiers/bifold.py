@@ -43,7 +43,7 @@ def download(name: str) -> Path:
         return Path(snapshot_download(f"{HUB}/{name}", allow_patterns=["config.json", "model.safetensors"]))  # nosec B615
     except Exception as error:  # the client lets its transport's own errors through
         raise TerraDeltaError(
-            f"{name} cannot be downloaded; check the connection, or import a folder that holds its two files."
+            "{name} cannot be downloaded; check the connection, or import a folder that holds its two files.", name=name
         ) from error
 
 
@@ -51,11 +51,17 @@ def convert(folder: Path) -> Path:
     """Add the model in a folder of config.json and model.safetensors to the analyst's, and return its card's path."""
     versions = re.findall(r"v(0\.2\.0|0\.1\.1)", str(folder.absolute()))
     if not versions:
-        raise TerraDeltaError(f"BIFOLD's versions differ in band order; put v0.2.0 or v0.1.1 in the name of {folder}.")
+        raise TerraDeltaError(
+            "BIFOLD's versions differ in band order; put v0.2.0 or v0.1.1 in the name of {folder}.", folder=folder
+        )
     try:
         architecture = json.loads((folder / "config.json").read_bytes())["timm_model_name"]
         if architecture not in STOCK:
-            raise TerraDeltaError(f"{folder} holds a {architecture}; choose one of BIFOLD's ResNets.")
+            raise TerraDeltaError(
+                "{folder} holds a {architecture}; choose one of BIFOLD's ResNets.",
+                folder=folder,
+                architecture=architecture,
+            )
         tensors = {name.removeprefix(PREFIX): value for name, value in load_file(folder / "model.safetensors").items()}
         card = _card(architecture, versions[-1], tensors["conv1.weight"].shape[1])
         network = build_network(card)
@@ -63,7 +69,9 @@ def convert(folder: Path) -> Path:
         network.get_submodule("head.2").load_state_dict(head)
         network.get_submodule("body.network").load_state_dict(tensors)
     except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
-        raise TerraDeltaError(f"{folder} needs a BIFOLD model's config.json and model.safetensors.") from error
+        raise TerraDeltaError(
+            "{folder} needs a BIFOLD model's config.json and model.safetensors.", folder=folder
+        ) from error
     statistics = torch.tensor(
         [[value / (1e4 if band in _OPTICAL else 1) for value in STATISTICS[band]] for band in card.bands]
     )

@@ -38,7 +38,9 @@ NAMES = (*VARIANTS, *VITS, *MIXERS, "kbranch", *STOCK)
 
 def check_name(name: str) -> None:
     if name not in NAMES:
-        raise TerraDeltaError(f"This TerraDelta has no classifier {name}; see docs/land-cover.md for the names.")
+        raise TerraDeltaError(
+            "This TerraDelta has no classifier {name}; see docs/land-cover.md for the names.", name=name
+        )
 
 
 def build_classifier(

@@ -16,7 +16,6 @@ from qgis.core import (
 
 from ...engine.job import Area
 from ...errors import TerraDeltaError
-from ..i18n import tr
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Region:
     @classmethod
     def on_map(cls, geometry: QgsGeometry, crs: QgsCoordinateReferenceSystem) -> Region:
         if geometry.isEmpty() or not math.isfinite(geometry.area()):
-            raise TerraDeltaError(tr("The map does not show a usable area; zoom to the imagery."))
+            raise TerraDeltaError("The map does not show a usable area; zoom to the imagery.")
         return cls(crs, lambda: [geometry])
 
     @classmethod
@@ -37,7 +36,7 @@ class Region:
         if selected_only:
             if not layer.selectedFeatureCount():
                 raise TerraDeltaError(
-                    tr("Nothing is selected in {name}; select features, or use them all.").format(name=layer.name())
+                    "Nothing is selected in {name}; select features, or use them all.", name=layer.name()
                 )
             request.setFilterFids(layer.selectedFeatureIds())
         return cls.of_source(QgsVectorLayerFeatureSource(layer), layer.crs(), request)

@@ -11,7 +11,6 @@ from qgis.core import QgsMapLayer, QgsMultiBandColorRenderer, QgsRasterLayer, Qg
 from ...engine.job import Image
 from ...errors import TerraDeltaError
 from ...redact import redact
-from ..i18n import tr
 from .areas import Region, crs_text
 from .footprint import Footprint
 from .web import WebLayer
@@ -59,9 +58,7 @@ def likely_pair(layers: list[QgsRasterLayer]) -> list[QgsRasterLayer]:
 def _of_layer(layer: QgsRasterLayer) -> DateChoice:
     name, provider = redact(layer.name()), layer.dataProvider()
     if not layer.isValid():
-        raise TerraDeltaError(
-            tr("The layer {name} has lost its data; repair its source, or choose another.").format(name=name)
-        )
+        raise TerraDeltaError("The layer {name} has lost its data; repair its source, or choose another.", name=name)
     if layer.providerType() in WebLayer.PROVIDERS:
         return DateChoice(Image("", name), Footprint.of(layer), WebLayer(layer))
 
@@ -80,6 +77,6 @@ def _of_layer(layer: QgsRasterLayer) -> DateChoice:
 def gdal_path(layer: QgsMapLayer) -> str:
     if layer.providerType() != "gdal":
         raise TerraDeltaError(
-            tr("The layer {name} is not a file that GDAL reads; export it as a GeoTIFF.").format(name=layer.name())
+            "The layer {name} is not a file that GDAL reads; export it as a GeoTIFF.", name=layer.name()
         )
     return re.sub(r"\|(option|credential):.*", "", layer.dataProvider().dataSourceUri(True))

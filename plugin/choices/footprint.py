@@ -18,7 +18,6 @@ from qgis.core import (
 )
 
 from ...errors import TerraDeltaError
-from ..i18n import tr
 
 
 @dataclass(frozen=True)
@@ -47,5 +46,5 @@ class Footprint:
         try:
             moved.transform(QgsCoordinateTransform(crs, self.crs, QgsCoordinateTransformContext()))
         except QgsCsException as error:
-            raise TerraDeltaError(tr("The area cannot be placed on the web layer; draw a smaller one.")) from error
+            raise TerraDeltaError("The area cannot be placed on the web layer; draw a smaller one.") from error
         return moved.makeValid()

@@ -19,7 +19,6 @@ from ...engine.records.files import RECORD
 from ...errors import TerraDeltaError
 from ...models.catalog import find_model, shipped_models
 from ..engine.client import Engine
-from ..i18n import tr
 from ..task import Watcher
 from .areas import Region
 from .dates import DateChoice
@@ -85,8 +84,9 @@ class Order:
                 if not path.exists():
                     web.fetch(area, canvas, path, watcher)
             except OSError as error:
-                problem = tr("{folder} cannot be written; check its access and room.")
-                raise TerraDeltaError(problem.format(folder=folder)) from error
+                raise TerraDeltaError(
+                    "{folder} cannot be written; check its access and room.", folder=folder
+                ) from error
             job = replace(job, **{name: replace(image, path=str(path))})
         return job, whole_size
 
@@ -100,7 +100,7 @@ class Order:
             parts = [web.bring(geometry, self.region.crs) for geometry in self.region.geometries()]
             wanted = wanted.intersection(QgsGeometry.unaryUnion(parts))
         if not wanted.area() > 0:
-            raise TerraDeltaError(tr("The layers and the area do not overlap; choose an area on the imagery."))
+            raise TerraDeltaError("The layers and the area do not overlap; choose an area on the imagery.")
         return wanted
 
     def _pixel_size(self) -> float:

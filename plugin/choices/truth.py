@@ -8,7 +8,6 @@ from typing import Any
 from qgis.core import QgsMapLayer, QgsVectorLayer, QgsWkbTypes
 
 from ...errors import TerraDeltaError
-from ..i18n import tr
 from .areas import Region
 from .dates import gdal_path
 
@@ -25,7 +24,7 @@ class Truth:
         if not isinstance(layer, QgsVectorLayer):
             return cls(None if layer is None else gdal_path(layer), complete_in)
         if layer.geometryType() != QgsWkbTypes.GeometryType.PolygonGeometry:
-            raise TerraDeltaError(tr("{name} holds no polygons; choose another layer.").format(name=layer.name()))
+            raise TerraDeltaError("{name} holds no polygons; choose another layer.", name=layer.name())
         return cls(Region.of_layer(layer), complete_in)
 
     def fields(self) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from qgis.PyQt.QtGui import QImage
 from ...engine.events import Progress
 from ...engine.job import OVERLAP, TILE, check_size
 from ...errors import CancelledError, TerraDeltaError
-from ..i18n import tr
+from ...i18n import tr
 from ..task import Watcher
 from .areas import crs_text
 from .footprint import Footprint
@@ -82,7 +82,7 @@ class WebLayer:
         """Write a GeoTIFF that is transparent where tiles were blank or failed. It appears only when whole."""
         if area.area() / canvas.resolution**2 * BYTES_PER_PIXEL > shutil.disk_usage(path.parent).free:
             raise TerraDeltaError(
-                tr("The disk has no room for this much of {name}; choose a smaller area.").format(name=self.name)
+                "The disk has no room for this much of {name}; choose a smaller area.", name=self.name
             )
         partial = path.with_suffix(".part")
         try:
@@ -114,7 +114,7 @@ class WebLayer:
                 continue
             fraction = done / (len(rows) * len(columns))
             left = (time.monotonic() - started) * (1 - fraction) / fraction if shown else None
-            task.report(Progress(tr("Fetching {name}").format(name=self.name), fraction, left))
+            task.report(Progress(tr("Fetching {name}", name=self.name), fraction, left))
             pixels = self._read(extent, width, height, task)
             shown |= bool(pixels[..., 3].any())
             if dataset.WriteRaster(column, row, width, height, pixels.transpose(2, 0, 1).tobytes()):
@@ -122,7 +122,7 @@ class WebLayer:
             dataset.FlushCache()
         if not shown:
             raise TerraDeltaError(
-                tr("{name} gave no imagery here; check its address, login and zoom range.").format(name=self.name)
+                "{name} gave no imagery here; check its address, login and zoom range.", name=self.name
             )
 
     def _read(self, extent: QgsRectangle, width: int, height: int, task: Watcher) -> NDArray[np.uint8]:

@@ -17,7 +17,6 @@ from typing import Any, Callable
 from ...engine.events import Failed, Found, Outcome, Progress, Report, decode
 from ...engine.job import ExportJob, Job, request_of
 from ...errors import CancelledError, TerraDeltaError
-from ..i18n import tr
 from ..task import Watcher, log
 from .interpreter import clean_environment, engine_command, start
 
@@ -96,7 +95,7 @@ def _await_outcome(child: _Child, patience: float, report: Report, cancelled: Ca
         if not line:
             child.kill()
             raise TerraDeltaError(
-                tr("The engine stopped unexpectedly. Try again, which resumes; if it recurs, see the TerraDelta log.")
+                "The engine stopped unexpectedly. Try again, which resumes; if it recurs, see the TerraDelta log."
             )
         event = decode(line)
         if isinstance(event, Failed):

@@ -15,7 +15,7 @@ from qgis.PyQt.QtCore import QLockFile
 
 from ...engine.events import Outcome, Progress, Saved
 from ...errors import CancelledError, TerraDeltaError
-from ..i18n import tr
+from ...i18n import tr
 from ..task import Task, log
 from .interpreter import (
     ROOT,
@@ -76,9 +76,7 @@ def install(build: Build, wheels: Path | None, afresh: bool, task: Task) -> Outc
         finally:
             lock.unlock()
     except OSError as error:
-        raise TerraDeltaError(
-            tr("{folder} cannot be written; check its access and room.").format(folder=folder)
-        ) from error
+        raise TerraDeltaError("{folder} cannot be written; check its access and room.", folder=folder) from error
     return Saved(str(folder))
 
 
@@ -94,15 +92,18 @@ def remove(task: Task) -> Outcome:
 
 def _check_room(build: Build) -> None:
     if shutil.disk_usage(private_folder()).free < build.disk * GIGABYTE:
-        problem = tr("The engine needs {size:g} GB in {folder}; free some space and try again.")
-        raise TerraDeltaError(problem.format(size=build.disk, folder=private_folder()))
+        raise TerraDeltaError(
+            "The engine needs {size:g} GB in {folder}; free some space and try again.",
+            size=build.disk,
+            folder=private_folder(),
+        )
 
 
 def _locked() -> QLockFile:
     lock = QLockFile(str(private_folder().with_suffix(".lock")))
     lock.setStaleLockTime(0)  # only a lock whose process has gone is stale
     if not lock.tryLock(0):
-        raise TerraDeltaError(tr("Another QGIS is installing the engine; wait for it to finish."))
+        raise TerraDeltaError("Another QGIS is installing the engine; wait for it to finish.")
     return lock
 
 
@@ -148,8 +149,10 @@ class _Installation:
             except TerraDeltaError:  # many sites let through their mirror of the main index, and nothing else
                 self._build = CUDA if sys.platform == "linux" else CPU
                 _check_room(self._build)
-                text = tr("Installing the general build of PyTorch instead, about {size:g} GB")
-                self._step = Progress(text.format(size=self._build.download), 0.1)
+                text = tr(
+                    "Installing the general build of PyTorch instead, about {size:g} GB", size=self._build.download
+                )
+                self._step = Progress(text, 0.1)
         return self._call(command, growth=0.65)
 
     def _call(self, command: list[str], environment: dict[str, str] | None = None, growth: float = 0.0) -> None:
@@ -167,8 +170,11 @@ class _Installation:
                 self._task.report(Progress(self._step.message, self._step.fraction + growth * min(max(used, 0), 1)))
                 reader.join(0.2)
         if process.returncode:
-            problem = tr("{step} failed ({reason}). Check the connection and QGIS's proxy, or see the TerraDelta log.")
-            raise TerraDeltaError(problem.format(step=self._step.message, reason=last[0][:200]))
+            raise TerraDeltaError(
+                "{step} failed ({reason}). Check the connection and QGIS's proxy, or see the TerraDelta log.",
+                step=self._step.message,
+                reason=last[0][:200],
+            )
 
 
 def _logged(line: str) -> str:

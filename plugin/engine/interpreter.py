@@ -17,7 +17,6 @@ from qgis.PyQt.QtNetwork import QNetworkProxy, QNetworkProxyFactory, QNetworkPro
 
 from ...errors import TerraDeltaError
 from ...models.catalog import home
-from ..i18n import tr
 
 SETTING = "terradelta/python"
 ROOT = Path(__file__).resolve().parents[2]
@@ -61,7 +60,7 @@ def find_python() -> Path | None:
 
 def engine_command(module: str, python: Path | None = None) -> list[str]:
     if not (python := python or find_python()):
-        raise TerraDeltaError(tr("The engine is not installed; install it from the TerraDelta dock."))
+        raise TerraDeltaError("The engine is not installed; install it from the TerraDelta dock.")
     return [str(python), "-I", str(ROOT / "engine" / "launch.py"), module]
 
 
@@ -73,8 +72,9 @@ def start(command: list[str], environment: dict[str, str], **streams: Any) -> su
             command, env=environment, encoding="utf-8", errors="replace", creationflags=hidden, **streams
         )
     except OSError as error:
-        problem = tr("{program} cannot be started; repair the engine, or choose its Python under Settings.")
-        raise TerraDeltaError(problem.format(program=command[0])) from error
+        raise TerraDeltaError(
+            "{program} cannot be started; repair the engine, or choose its Python under Settings.", program=command[0]
+        ) from error
 
 
 def clean_environment(programs: Path) -> dict[str, str]:

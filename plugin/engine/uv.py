@@ -17,7 +17,6 @@ from qgis.PyQt.QtCore import QUrl
 from qgis.PyQt.QtNetwork import QNetworkRequest
 
 from ...errors import TerraDeltaError
-from ..i18n import tr
 
 VERSION = "0.14.0"
 RELEASES = f"https://github.com/astral-sh/uv/releases/download/{VERSION}"
@@ -37,7 +36,7 @@ def fetch_uv(
     elif wheel := max(wheels.glob("uv-*.whl"), default=None):
         archive = wheel.read_bytes()
     else:
-        raise TerraDeltaError(tr("{folder} holds no wheel of uv; add one.").format(folder=wheels))
+        raise TerraDeltaError("{folder} holds no wheel of uv; add one.", folder=wheels)
     program = folder / PROGRAM
     program.write_bytes(_program_in(archive))
     program.chmod(0o700)
@@ -60,7 +59,7 @@ def _release_name() -> str:
 def _download(address: str, feedback: QgsFeedback) -> bytes:
     request = QgsBlockingNetworkRequest()
     if request.get(QNetworkRequest(QUrl(address)), True, feedback) != QgsBlockingNetworkRequest.ErrorCode.NoError:
-        raise TerraDeltaError(tr("uv cannot be downloaded; check QGIS's proxy, or install from a folder of wheels."))
+        raise TerraDeltaError("uv cannot be downloaded; check QGIS's proxy, or install from a folder of wheels.")
     return bytes(request.reply().content())
 
 
@@ -72,7 +71,7 @@ def _program_in(archive: bytes) -> bytes:
         with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
             return (tar.extractfile(_member(tar.getnames())) or io.BytesIO()).read()
     except (zipfile.BadZipFile, tarfile.TarError, EOFError, StopIteration) as error:
-        raise TerraDeltaError(tr("The copy of uv is damaged; try again.")) from error
+        raise TerraDeltaError("The copy of uv is damaged; try again.") from error
 
 
 def _member(names: list[str]) -> str:

@@ -24,9 +24,9 @@ from qgis.PyQt.QtCore import Qt, QThread
 from ...engine.events import Event, Outcome, Progress
 from ...engine.records.wording import summary_text
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ..choices.areas import Region
 from ..engine.client import Engine, processing_engine
-from ..i18n import tr
 from ..session import show_outcome
 from ..task import Watcher
 

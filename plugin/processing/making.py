@@ -20,9 +20,9 @@ from qgis.core import (
 
 from ...engine.events import Classified, Detected
 from ...engine.records import files
+from ...i18n import tr
 from ..choices.dates import DateChoice
 from ..choices.order import Order, runs_folder
-from ..i18n import tr
 from .algorithm import Algorithm, Parameters, Work
 
 

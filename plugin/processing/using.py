@@ -23,8 +23,8 @@ from qgis.core import (
 from ...engine.events import Assessed, Explained, Saved, Taught
 from ...engine.job import AssessJob, ExplainJob, ExportJob, ReportJob, TeachJob
 from ...engine.records.files import ERRORS
+from ...i18n import tr
 from ..choices.truth import Truth
-from ..i18n import tr
 from .algorithm import Algorithm, Parameters, Work
 
 

@@ -17,7 +17,6 @@ from qgis.core import (
 from ...engine.records.files import DATES
 from ...engine.records.run import Run
 from ...errors import TerraDeltaError
-from ..i18n import tr
 from .layers import raster_layer
 
 
@@ -35,7 +34,7 @@ def _date_layer(run: Run, date: str) -> QgsRasterLayer:
     files, numbers = zip(*run.colour_bands(date))
     layer = raster_layer(files[0], name)
     if not layer.isValid():
-        raise TerraDeltaError(tr("The imagery of {name} is no longer at {path}.").format(name=name, path=files[0]))
+        raise TerraDeltaError("The imagery of {name} is no longer at {path}.", name=name, path=files[0])
     if len(set(files)) == 3:
         stack, numbers = f"/vsimem/terradelta-{uuid4().hex}.vrt", (1, 2, 3)
         gdal.BuildVRT(stack, list(files), separate=True, resolution="highest", bandList=[1]).FlushCache()

@@ -11,14 +11,15 @@ from qgis.PyQt.QtXml import QDomDocument
 from ...engine.records.files import COVERS, EXPLAINED_PLACES, RECORD
 from ...engine.records.layers import Layer, layers_of
 from ...engine.records.run import Run
-from ..i18n import tr
+from ...i18n import tr
 
 _OURS = "terradelta/result"
 _WITH_LEGENDS = ("labels", "gradcam", "errors")
 
 
 def title_of(run: Run) -> str:
-    return (tr("Changes: {} → {}") if run.kind == "change" else tr("Land cover: {}")).format(*run.names)
+    images = " → ".join(run.names)
+    return tr("Changes: {images}", images=images) if run.kind == "change" else tr("Land cover: {image}", image=images)
 
 
 def show_run(run: Run, names: Collection[str] = ()) -> None:

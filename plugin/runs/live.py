@@ -8,7 +8,7 @@ from qgis.core import QgsCoordinateReferenceSystem, QgsFeature, QgsGeometry, Qgs
 
 from ...engine.events import Found
 from ...engine.records.layers import stock_style
-from ..i18n import tr
+from ...i18n import tr
 from .layers import adopt, vector_layer
 
 MOST_LIVE = 200_000

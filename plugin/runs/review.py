@@ -26,7 +26,7 @@ from ...engine.records.run import Run
 from ...engine.records.verdicts import ACCEPTED, REJECTED, UNREVIEWED, verdict_on
 from ...engine.records.wording import estimate_text, size_text
 from ...errors import TerraDeltaError
-from ..i18n import tr
+from ...i18n import tr
 from .layers import find_layer, raster_layer, show_run, vector_layer
 
 ORDERS = {
@@ -120,7 +120,7 @@ class ChangeReview(Review):
             for given in sorted(near, key=QgsFeature.id, reverse=True)
         ]
         size = size_text(feature["area_m2" if self.run.pixel_size else "pixels"] or 0, self.run.pixel_size)
-        about = tr("{size}, confidence {confidence:.2f}").format(size=size, confidence=feature["confidence"] or 0)
+        about = tr("{size}, confidence {confidence:.2f}", size=size, confidence=feature["confidence"] or 0)
         if self.run.record.get("labelled") and feature["class_before"] and feature["class_after"]:
             about += f", {feature['class_before']} → {feature['class_after']}"
         return Item(shape, about, *verdict_on(overlaps))
@@ -194,6 +194,4 @@ def _open_verdicts(run: Run, crs: QgsCoordinateReferenceSystem) -> QgsVectorLaye
 
 def _check(saved: bool, run: Run) -> None:
     if not saved:
-        raise TerraDeltaError(
-            tr("Verdicts cannot be saved in {folder}; check its access and room.").format(folder=run.folder)
-        )
+        raise TerraDeltaError("Verdicts cannot be saved in {folder}; check its access and room.", folder=run.folder)

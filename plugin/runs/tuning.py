@@ -10,7 +10,7 @@ from ...engine.records.files import CHANGES, MASK, PROBABILITY
 from ...engine.records.layers import Layer, stock_style
 from ...engine.records.run import Run
 from ...errors import TerraDeltaError
-from ..i18n import tr
+from ...i18n import tr
 from .layers import add_layer, find_layer, set_style
 
 JUST_UNDER = 1e-4
@@ -45,7 +45,7 @@ class TuningPreview:
         """Windows cannot replace an open file, and SQLite must not find another database under its log."""
         changes, mask = find_layer(run, CHANGES), find_layer(run, MASK)
         if changes is not None and changes.isEditable():
-            raise TerraDeltaError(tr("The changes are being edited; save or discard the edits first."))
+            raise TerraDeltaError("The changes are being edited; save or discard the edits first.")
         if changes is not None:
             changes.setSubsetString(self._filters.pop(changes.id(), changes.subsetString()))
         stand_ins = ((changes, "Polygon", "memory"), (mask, str(run.folder / PROBABILITY), "gdal"))

@@ -8,8 +8,8 @@ from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QToolButton, QVBoxLayout, QWidget
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ...plugin.choices.areas import Region
-from ...plugin.i18n import tr
 from ..draw_tools import PolygonTool, RectangleTool, ToolLoan, outline_band
 from ..widgets import LAYER_KIND, LayerPicker, narrow, row
 
@@ -64,12 +64,12 @@ class AreaPanel(QWidget):
             return Region.on_map(QgsGeometry.fromPolygonXY([corners]), settings.destinationCrs())
         if mode == "layer":
             if self.layer.currentLayer() is None:
-                raise TerraDeltaError(tr("Choose a polygon layer for the area, or draw it."))
+                raise TerraDeltaError("Choose a polygon layer for the area, or draw it.")
             return Region.of_layer(self.layer.currentLayer(), self.selected_only.isChecked())
         if mode == "rectangle" and self._drawn is None:
-            raise TerraDeltaError(tr("Drag a rectangle on the map."))
+            raise TerraDeltaError("Drag a rectangle on the map.")
         if mode == "polygon" and self._drawn is None:
-            raise TerraDeltaError(tr("Click the corners on the map, and right-click to finish."))
+            raise TerraDeltaError("Click the corners on the map, and right-click to finish.")
         return self._drawn
 
     def set_shown(self, shown: bool) -> None:

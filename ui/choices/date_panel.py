@@ -12,8 +12,8 @@ from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLabel, QWi
 
 from ...engine.events import DatePreview
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ...plugin.choices.dates import DateChoice
-from ...plugin.i18n import tr
 from ..widgets import LAYER_KIND, LayerPicker, menu_button, narrow, row, text_label
 
 THUMBNAIL = 132
@@ -71,7 +71,7 @@ class DatePanel(QObject):
 
     def choice(self) -> DateChoice:
         if self.imagery is None:
-            raise TerraDeltaError(tr("Choose the “{date}” layer.").format(date=self.label.text()))
+            raise TerraDeltaError("Choose the “{date}” layer.", date=self.label.text())
         rgb = [combo.currentIndex() + 1 for combo in self.bands]
         corrected = rgb if self._corrected and all(rgb) else None
         return DateChoice.of(self.imagery, corrected, self.mask.currentLayer(), OFFSETS[self.offset.currentIndex()])

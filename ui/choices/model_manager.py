@@ -9,9 +9,9 @@ from qgis.PyQt.QtWidgets import QDialog, QFileDialog, QListWidget, QMessageBox, 
 
 from ...engine.events import Outcome, Saved
 from ...engine.job import AdoptJob
+from ...i18n import tr
 from ...models.catalog import Model, all_models
 from ...models.library import BIFOLD_MODELS, delete_model, export_model
-from ...plugin.i18n import tr
 from ...plugin.session import Session
 from ..messages import tell_saved, warning_of_problems
 from ..widgets import ask_where_to_save, button, menu_button, row, text_label
@@ -85,7 +85,7 @@ class ModelManager(QDialog):
 
     def _delete(self) -> None:
         model = self._models[self.list.currentRow()]
-        question = tr("Delete {name} for good?").format(name=model.card.name)
+        question = tr("Delete {name} for good?", name=model.card.name)
         if QMessageBox.question(self, "TerraDelta", question) == QMessageBox.StandardButton.Yes:
             with warning_of_problems():
                 delete_model(model)

@@ -7,9 +7,9 @@ from html import escape
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QComboBox, QToolButton, QVBoxLayout, QWidget
 
+from ...i18n import tr
 from ...models.card import Card
 from ...models.catalog import all_models
-from ...plugin.i18n import tr
 from ...plugin.session import Session
 from ..widgets import narrow, row, text_label
 from .model_manager import ModelManager
@@ -74,5 +74,5 @@ class ModelPanel(QWidget):
     def _describe(self) -> None:
         if card := self._cards.get(self.combo.currentData()):
             self.about.setText(f"{card.purpose} {card.terms}")
-            details = (tr("Trained on: {data}").format(data=card.trained_on), card.limits, card.credit)
+            details = (tr("Trained on: {data}", data=card.trained_on), card.limits, card.credit)
             self.setToolTip("".join(f"<p>{escape(text)}</p>" for text in details))

@@ -10,10 +10,10 @@ from qgis.PyQt.QtWidgets import QFormLayout, QVBoxLayout, QWidget
 from ...engine.events import Preview
 from ...engine.records.wording import duration_text, size_text
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ...plugin.choices.dates import likely_pair
 from ...plugin.choices.order import Order
 from ...plugin.engine.interpreter import find_python
-from ...plugin.i18n import tr
 from ...plugin.runs.layers import is_result
 from ...plugin.session import Session
 from ..messages import warning_of_problems
@@ -134,8 +134,8 @@ class ChoicesPage(QWidget):
         self._show_outlook(seen)
 
     def _show_outlook(self, seen: Preview) -> None:
-        pixels = [tr("{size:.2g} m pixels").format(size=seen.pixel_size)] if seen.pixel_size else []
-        time = tr("about {time}").format(time=duration_text(seen.seconds))
+        pixels = [tr("{size:.2g} m pixels", size=seen.pixel_size)] if seen.pixel_size else []
+        time = tr("about {time}", time=duration_text(seen.seconds))
         self.outlook.setText(seen.problem or " · ".join([size_text(seen.size, seen.pixel_size), *pixels, time]))
         self.notes.setText(" ".join(seen.notes))
         self.notes.setVisible(bool(seen.notes))

@@ -9,8 +9,8 @@ from qgis.PyQt.QtCore import QObject, pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QFormLayout, QWidget
 
 from ...engine.job import DEVICES
+from ...i18n import tr
 from ...plugin.engine.interpreter import choose_python, chosen_python
-from ...plugin.i18n import tr
 from ..widgets import narrow
 
 

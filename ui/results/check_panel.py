@@ -10,7 +10,7 @@ from ...engine.job import AssessJob, SampleJob, TeachJob
 from ...engine.records.files import SAMPLE
 from ...engine.records.run import Run
 from ...engine.records.wording import accuracy_texts
-from ...plugin.i18n import tr
+from ...i18n import tr
 from ...plugin.session import Session
 from ..messages import warning_of_problems
 from ..widgets import button, menu_button, row, text_label

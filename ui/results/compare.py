@@ -8,7 +8,7 @@ from qgis.PyQt.QtCore import QEvent, QObject, QRectF, Qt, QTimer
 from qgis.PyQt.QtGui import QColor, QImage, QPainter, QPen, QPixmap
 from qgis.PyQt.QtWidgets import QGraphicsPixmapItem
 
-from ...plugin.i18n import tr
+from ...i18n import tr
 
 FLICKER_MS = 600
 

@@ -7,7 +7,7 @@ from qgis.PyQt.QtWidgets import QHBoxLayout, QMessageBox, QWidget
 from ...engine.job import ExportJob, ReportJob
 from ...engine.records.exports import holds_export
 from ...engine.records.run import Run
-from ...plugin.i18n import tr
+from ...i18n import tr
 from ...plugin.session import Session
 from ..messages import tell_saved
 from ..widgets import ask_where_to_save, main_button

@@ -10,8 +10,8 @@ from qgis.PyQt.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
 from ...engine.job import ExplainJob, Place, WarmJob
 from ...engine.records.run import Run
+from ...i18n import tr
 from ...plugin.choices.areas import crs_text
-from ...plugin.i18n import tr
 from ...plugin.runs.imagery import date_layers
 from ...plugin.session import Session
 from ..draw_tools import ToolLoan

@@ -9,7 +9,7 @@ from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
 
 from ...engine.records.run import Run
 from ...engine.records.wording import run_text
-from ...plugin.i18n import tr
+from ...i18n import tr
 from ...plugin.session import Session
 from ..widgets import text_label
 from .check_panel import CheckPanel

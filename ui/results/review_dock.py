@@ -13,8 +13,9 @@ from qgis.PyQt.QtWidgets import QComboBox, QLineEdit, QPushButton
 
 from ...engine.records.files import CHANGES, REVIEW
 from ...engine.records.run import Run
-from ...engine.records.verdicts import ACCEPTED, CHECKED, MISSED, REJECTED
-from ...plugin.i18n import tr
+from ...engine.records.verdicts import CHECKED, MISSED, UNREVIEWED
+from ...engine.records.wording import verdict_text
+from ...i18n import tr
 from ...plugin.runs.imagery import date_layers
 from ...plugin.runs.layers import find_layer
 from ...plugin.runs.review import ChangeReview, Review, SampleReview
@@ -181,9 +182,10 @@ class ReviewDock(QgsDockWidget):
         if (review := self.review) is None:
             return
         item = review.item()
-        verdicts = {ACCEPTED: tr("accepted"), REJECTED: tr("rejected")}
-        lines = [item.about, verdicts.get(item.verdict, "")] if item else [tr("That was the last one.")]
-        place = tr("{number:,} of {total:,}").format(number=min(review.place + 1, len(review)), total=len(review))
+        lines = [item.about] if item else [tr("That was the last one.")]
+        if item and item.verdict != UNREVIEWED:
+            lines.append(verdict_text(item.verdict))
+        place = tr("{number:,} of {total:,}", number=min(review.place + 1, len(review)), total=len(review))
         self.about.setText(" · ".join(filter(None, [place, *lines, review.progress()])))
         self.note.setText(item.note if item else "")
         self.maps.go_to(item.geometry if item else None, abs(review.run.record["grid"]["transform"][0]))

@@ -14,8 +14,8 @@ from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QHBoxLayout, QWidget
 
 from ...engine.records.run import Run, runs_in
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ...plugin.choices.order import runs_folder
-from ...plugin.i18n import tr
 from ...plugin.runs.layers import run_of, runs_on_map, show_run
 from ...plugin.session import Session
 from ..messages import warning_of_problems

@@ -9,7 +9,7 @@ from qgis.gui import QgsMapCanvas, QgsMapTool, QgsMapToolPan, QgsRubberBand
 from qgis.PyQt.QtCore import QPoint, QRect, Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import QHBoxLayout, QLabel, QWidget
 
-from ...plugin.i18n import tr
+from ...i18n import tr
 from ..draw_tools import PolygonTool, RectangleTool, outline_band
 
 LEAST_PIXELS, CONTEXT = 90, 2.2

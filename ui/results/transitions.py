@@ -10,7 +10,7 @@ from ...engine.records.files import TRANSITION_CHART
 from ...engine.records.run import Run
 from ...engine.records.transitions import read_transitions
 from ...engine.records.wording import size_text
-from ...plugin.i18n import tr
+from ...i18n import tr
 
 
 class TransitionsDialog(QDialog):

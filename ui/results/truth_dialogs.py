@@ -7,10 +7,10 @@ from itertools import count
 from qgis.PyQt.QtWidgets import QDialog, QDialogButtonBox, QDoubleSpinBox, QFormLayout, QLineEdit, QWidget
 
 from ...engine.records.run import Run
+from ...i18n import tr
 from ...models.catalog import all_models
 from ...plugin.choices.areas import Region
 from ...plugin.choices.truth import Truth
-from ...plugin.i18n import tr
 from ..widgets import LAYER_KIND, LayerPicker, text_label
 
 
@@ -56,9 +56,10 @@ class TeachDialog(_TruthDialog):
         taken = {model.card.name for model in all_models()}
         name = QLineEdit(next(name for number in count(1) if (name := f"my-model-{number}") not in taken))
         minutes = QDoubleSpinBox(decimals=1, minimum=0.1, maximum=600, value=5)
-        about = tr("Train a copy of {model} on your verdicts, or on a layer. A fifth is kept back, to score it on.")
-        rows = {tr("New model's name"): name, tr("Minutes"): minutes}
-        super().__init__(
-            parent, tr("Improve model"), about.format(model=run.record["model"]["name"]), tr("My verdicts"), rows
+        about = tr(
+            "Train a copy of {model} on your verdicts, or on a layer. A fifth is kept back, to score it on.",
+            model=run.record["model"]["name"],
         )
+        rows = {tr("New model's name"): name, tr("Minutes"): minutes}
+        super().__init__(parent, tr("Improve model"), about, tr("My verdicts"), rows)
         self.name, self.minutes = name, minutes

@@ -9,7 +9,7 @@ from ...engine.events import Detected, Outcome
 from ...engine.job import TuneJob
 from ...engine.records.run import Run
 from ...engine.records.wording import size_text
-from ...plugin.i18n import tr
+from ...i18n import tr
 from ...plugin.runs.tuning import TuningPreview, min_area_steps
 from ...plugin.session import Session
 from ..messages import warning_of_problems
