@@ -31,7 +31,7 @@ class EnginePanel(QWidget):
         self.about, self.install = text_label(), main_button("", "/mActionAdd.svg")
         actions = {
             tr("Install from a folder of wheels…"): self._install_from_wheels,
-            tr("Repair"): lambda: self._install(afresh=True),
+            tr("Repair"): lambda: self._install(installer.last_wheels(), afresh=True),
             tr("Remove…"): self._remove,
             tr("Copy diagnostics"): self._copy_diagnostics,
         }
@@ -40,7 +40,7 @@ class EnginePanel(QWidget):
         layout.setContentsMargins(0, 0, 0, 12)
         layout.addWidget(self.about)
         layout.addWidget(self.install)
-        self.install.clicked.connect(lambda: self._install())
+        self.install.clicked.connect(lambda: self._install(installer.last_wheels()))
         session.started.connect(self._refresh)
         session.ended.connect(self._refresh)
         self._refresh()
@@ -69,7 +69,7 @@ class EnginePanel(QWidget):
         )
         self.about.setText(text)
 
-    def _install(self, wheels: Path | None = None, afresh: bool = False) -> None:
+    def _install(self, wheels: Path | None, afresh: bool = False) -> None:
         def ended(outcome: Outcome | None) -> None:
             if isinstance(outcome, Saved):
                 choose_python("")

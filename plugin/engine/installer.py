@@ -8,7 +8,10 @@ import subprocess  # nosec B404
 import sys
 import threading
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from qgis.PyQt.QtCore import QLockFile
@@ -59,22 +62,19 @@ def was_finished() -> bool:
     return (private_folder() / "ready").exists()
 
 
+def last_wheels() -> Path | None:
+    """The folder of wheels that the last installation began from, if it was not online."""
+    note = private_folder() / "wheels"
+    return Path(named) if note.is_file() and (named := note.read_text(encoding="utf-8")) else None
+
+
 def install(build: Build, wheels: Path | None, afresh: bool, task: Task) -> Outcome:
-    """Install or update; `afresh` repairs. The environment counts as installed only once it has proved itself."""
+    """Install or update; `afresh` repairs."""
     folder = private_folder()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        lock = _locked()
-        try:
-            if afresh or not was_finished():
-                shutil.rmtree(folder / "env", ignore_errors=True)
-            (folder / "ready").unlink(missing_ok=True)
-            if not is_begun():
-                _check_room(build)
-            _Installation(folder, build, wheels, task).run()
-            (folder / "ready").write_text(needs())
-        finally:
-            lock.unlock()
+        with _locked():
+            _Installation(folder, build, wheels, task).run(afresh or not was_finished())
     except OSError as error:
         raise TerraDeltaError("{folder} cannot be written; check its access and room.", folder=folder) from error
     return Saved(str(folder))
@@ -83,10 +83,9 @@ def install(build: Build, wheels: Path | None, afresh: bool, task: Task) -> Outc
 def remove(task: Task) -> Outcome:
     """Models and runs are elsewhere, and stay."""
     if private_folder().exists():
-        lock = _locked()
-        (private_folder() / "ready").unlink(missing_ok=True)
-        shutil.rmtree(private_folder(), ignore_errors=True)
-        lock.unlock()
+        with _locked():
+            (private_folder() / "ready").unlink(missing_ok=True)
+            shutil.rmtree(private_folder(), ignore_errors=True)
     return Saved(str(private_folder()))
 
 
@@ -99,12 +98,16 @@ def _check_room(build: Build) -> None:
         )
 
 
-def _locked() -> QLockFile:
+@contextmanager
+def _locked() -> Iterator[None]:
     lock = QLockFile(str(private_folder().with_suffix(".lock")))
     lock.setStaleLockTime(0)  # only a lock whose process has gone is stale
     if not lock.tryLock(0):
         raise TerraDeltaError("Another QGIS is installing the engine; wait for it to finish.")
-    return lock
+    try:
+        yield
+    finally:
+        lock.unlock()
 
 
 class _Installation:
@@ -115,22 +118,26 @@ class _Installation:
         self._environment = {**clean_environment(self._python.parent), **own, "UV_SYSTEM_CERTS": "1"}
         self._step = Progress("")
 
-    def run(self) -> None:
+    def run(self, afresh: bool) -> None:
+        """A working engine is left alone until the source has answered. A new one counts once it has proved itself."""
+        if not is_begun():
+            _check_room(self._build)
         self._step = Progress(tr("Getting the installer"), 0.02)
-        with_qgis = {**os.environ, **proxy_variables()}
-        uv = str(
-            fetch_uv(self._folder, self._wheels, lambda command: self._call(command, with_qgis), self._task.feedback)
-        )
-        offline = ["--offline"] if self._wheels else []
-        if not self._python.exists():
-            self._step = Progress(tr("Preparing Python"), 0.06)
-            self._call(
-                [uv, "venv", *offline, "--no-project", "--clear", "--python", PYTHONS, str(self._folder / "env")]
-            )
+        with_qgis = partial(self._call, environment={**os.environ, **proxy_variables()})
+        uv = str(fetch_uv(self._folder, self._wheels, with_qgis, self._task.feedback))
 
+        (self._folder / "ready").unlink(missing_ok=True)
+        (self._folder / "wheels").write_text(str(self._wheels or ""), encoding="utf-8")
+        if afresh or not self._python.exists():
+            shutil.rmtree(self._folder / "env", ignore_errors=True)
+            _check_room(self._build)
+            self._step = Progress(tr("Preparing Python"), 0.06)
+            offline = ["--offline"] if self._wheels else []
+            self._call([uv, "venv", *offline, "--no-project", "--clear", "--python", PYTHONS, "env"])
         self._install_libraries(uv)
         self._step = Progress(tr("Testing the engine"), 0.8)
         self._call([*engine_command("cli", self._python), "doctor"])
+        (self._folder / "ready").write_text(needs())
         shutil.rmtree(self._folder / "cache", ignore_errors=True)  # until now, it lets a broken install carry on
 
     def _install_libraries(self, uv: str) -> None:

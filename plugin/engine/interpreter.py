@@ -6,6 +6,7 @@ import hashlib
 import os
 import re
 import subprocess  # nosec B404
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -21,6 +22,8 @@ from ...models.catalog import home
 SETTING = "terradelta/python"
 ROOT = Path(__file__).resolve().parents[2]
 _QGIS_OWN = ("PYTHON", "PROJ_", "GDAL_DATA", "GDAL_DRIVER_PATH", "LD_", "DYLD_", "QT_", "CONDA_", "VIRTUAL_ENV")
+_UNIX_PROGRAMS = "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin"
+"""Where uv looks for a Python. On macOS, only the first two hold one that is new enough."""
 _PROXY = ("GDAL_HTTP_PROXY", "GDAL_HTTP_PROXYUSERPWD", "GDAL_PROXY_AUTH")
 
 
@@ -33,6 +36,7 @@ def python_in(environment: Path) -> Path:
     return environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
+@cache
 def needs() -> str:
     """A fingerprint of the libraries that this version asks for. A finished install leaves it in a file."""
     (listed,) = re.findall(r"(?ms)^dependencies = \[(.*?)^\]", (ROOT / "pyproject.toml").read_text(encoding="utf-8"))
@@ -78,12 +82,18 @@ def start(command: list[str], environment: dict[str, str], **streams: Any) -> su
 
 
 def clean_environment(programs: Path) -> dict[str, str]:
-    environment = {name: value for name, value in os.environ.items() if not name.upper().startswith(_QGIS_OWN)}
-    system = str(Path(os.environ["SYSTEMROOT"], "System32")) if os.name == "nt" else os.defpath
+    environment = {name: value for name, value in os.environ.items() if not _is_qgis_own(name, value)}
+    system = str(Path(os.environ["SYSTEMROOT"], "System32")) if os.name == "nt" else _UNIX_PROGRAMS
     environment.update(PATH=os.pathsep.join([str(programs), system]), HF_HUB_DISABLE_TELEMETRY="1")
     # QGIS hands its proxy to GDAL, and remote files need it in the engine too.
     environment.update({name: value for name in _PROXY if (value := gdal.GetConfigOption(name))})
     return {**environment, **proxy_variables()}
+
+
+def _is_qgis_own(name: str, value: str) -> bool:
+    """OSGeo4W points many more variables into itself. Its certificate file would hide the system's from uv."""
+    osgeo4w = os.environ.get("OSGEO4W_ROOT")
+    return name.upper().startswith(_QGIS_OWN) or bool(osgeo4w and value.startswith(osgeo4w))
 
 
 def proxy_variables() -> dict[str, str]:

@@ -16,7 +16,8 @@ from qgis.core import QgsBlockingNetworkRequest, QgsFeedback
 from qgis.PyQt.QtCore import QUrl
 from qgis.PyQt.QtNetwork import QNetworkRequest
 
-from ...errors import TerraDeltaError
+from ...errors import CancelledError, TerraDeltaError
+from ..task import log
 
 VERSION = "0.14.0"
 RELEASES = f"https://github.com/astral-sh/uv/releases/download/{VERSION}"
@@ -29,8 +30,13 @@ def fetch_uv(
     """From the folder of wheels; or through QGIS's pip, which knows the site's mirror; or from uv's makers."""
     if wheels is None and (python := _qgis_python()) and find_spec("pip"):
         options = ["--no-deps", "--only-binary=:all:", "--no-cache-dir", "--dest", str(folder)]
-        run_with_qgis([str(python), "-m", "pip", "download", *options, f"uv=={VERSION}"])
-        wheels = folder
+        try:
+            run_with_qgis([str(python), "-m", "pip", "download", *options, f"uv=={VERSION}"])
+            wheels = folder
+        except CancelledError:
+            raise
+        except TerraDeltaError as problem:  # QGIS's own network may trust a proxy that its pip does not
+            log(str(problem))
     if wheels is None:
         archive = _download(f"{RELEASES}/{_release_name()}", feedback)
     elif wheel := max(wheels.glob("uv-*.whl"), default=None):
@@ -46,7 +52,13 @@ def fetch_uv(
 def _qgis_python() -> Path | None:
     """On Windows and macOS, sys.executable is QGIS itself."""
     prefix, beside = Path(sys.exec_prefix), Path(sys.executable).parent
-    places = (prefix / "python.exe", prefix / "bin" / "python3", beside / "bin" / "python3", beside / "python")
+    places = (
+        beside / "python3.exe",  # OSGeo4W
+        prefix / "python.exe",  # conda on Windows
+        prefix / "bin" / "python3",  # Linux and conda
+        beside / "bin" / "python3",  # the older macOS bundles
+        beside / "python",  # the newer ones, in which this script sets Python's home
+    )
     return next((place for place in places if place.is_file()), None)
 
 

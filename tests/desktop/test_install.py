@@ -3,9 +3,9 @@
 import io
 import os
 import shutil
-import subprocess
 import tarfile
 import threading
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -27,13 +27,13 @@ from analyst import (
     screenshot,
     wait_until,
 )
-from qgis.core import QgsFeedback, QgsNetworkAccessManager, QgsSettings, QgsVectorLayer
-from qgis.PyQt.QtCore import QCoreApplication
+from qgis.core import QgsApplication, QgsFeedback, QgsNetworkAccessManager, QgsSettings, QgsVectorLayer
 from qgis.PyQt.QtWidgets import QApplication, QFileDialog, QMessageBox
 from qgis.utils import iface
 
+from terradelta import i18n
+from terradelta.errors import TerraDeltaError
 from terradelta.models.catalog import home
-from terradelta.plugin import i18n
 from terradelta.plugin.engine import installer, interpreter, uv
 
 
@@ -43,6 +43,13 @@ def no_engine():
     yield
     finish()
     choices().settings.python.setFilePath(GIVEN["python"])
+
+
+@contextmanager
+def away(folder):
+    moved = folder.rename(folder.with_name("away"))
+    yield
+    moved.rename(folder)
 
 
 def install(start):
@@ -83,6 +90,14 @@ def test_install_use_update_and_remove(no_engine, suburb, tmp_path, monkeypatch)
     save_as(results().export.package, tmp_path / "first.gpkg")
     assert QgsVectorLayer(f"{tmp_path / 'first.gpkg'}|layername=changes").featureCount() == found > 40
 
+    if not os.environ.get("DESKTOP_ONLINE"):
+        with away(Path(GIVEN["wheels"])):
+            assert "no wheel of uv" in install(partial(pick, panel.upkeep, "Repair"))
+        assert interpreter.find_python() == folder / "env/bin/python"
+    (folder / "env" / "damaged").touch()
+    assert "passed its test" in install(partial(pick, panel.upkeep, "Repair"))
+    assert not (folder / "env" / "damaged").exists()
+
     (folder / "ready").write_text("what an earlier version needed")
     panel.restart()
     assert (panel.isVisible(), panel.install.text()) == (True, "Update the engine")
@@ -104,7 +119,10 @@ def test_the_button_gets_uv_through_pip_and_says_why_it_failed(no_engine, monkey
     installer.remove(None)
 
 
-def test_without_pip_uv_comes_from_its_release(tmp_path, monkeypatch):
+def test_when_pip_fails_uv_comes_from_its_release(tmp_path, monkeypatch):
+    def failing_pip(command):
+        raise TerraDeltaError("No certificate.")
+
     with tarfile.open(tmp_path / uv._release_name(), "w:gz") as archive:
         member = tarfile.TarInfo("uv-x86_64-unknown-linux-gnu/uv")
         member.size = 2
@@ -112,8 +130,7 @@ def test_without_pip_uv_comes_from_its_release(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         monkeypatch.setattr(uv, "RELEASES", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setattr(uv, "find_spec", lambda name: None)
-        program = uv.fetch_uv(tmp_path, None, None, QgsFeedback())
+        program = uv.fetch_uv(tmp_path, None, failing_pip, QgsFeedback())
         server.shutdown()
     assert program.read_bytes() == b"uv"
 
@@ -141,16 +158,13 @@ def test_the_installer_gets_qgis_proxy_and_diagnostics_hide_its_login(no_engine)
     assert QApplication.clipboard().text().endswith("failed through http://proxy.invalid:81 in ~/x")
 
 
-def test_texts_can_be_extracted_and_translated(tmp_path, monkeypatch):
-    if not (shutil.which("pylupdate5") and shutil.which("lrelease")):
-        pytest.skip("Qt's translation tools are absent")
-    source = tmp_path / "terradelta_de.ts"
-    subprocess.run(["pylupdate5", *interpreter.ROOT.glob("ui/**/*.py"), "-ts", source], check=True)
-    blank = '<source>Detect changes</source>\n        <translation type="unfinished">'
-    source.write_text(source.read_text().replace(blank, "<source>Detect changes</source><translation>Los"))
-    subprocess.run(["lrelease", "-silent", source], check=True)
-    monkeypatch.setattr(i18n, "QgsApplication", SimpleNamespace(locale=lambda: "de"))
-    translator = i18n.install_translator(tmp_path)
-    translated = i18n.tr("Detect changes")
-    QCoreApplication.removeTranslator(translator)
-    assert translated == "Los"
+def test_the_engine_speaks_qgis_language():
+    assert interpreter.clean_environment(Path())[i18n.LANGUAGE] == QgsApplication.locale()
+
+
+def test_the_engine_gets_nothing_of_osgeo4w(monkeypatch):
+    """It sets a certificate file of its own, which would hide a company's from uv."""
+    given = {"OSGEO4W_ROOT": "C:\\OSGeo4W", "SSL_CERT_FILE": "C:\\OSGeo4W\\bin\\ca.crt", "SSL_CERT_DIR": "C:\\Company"}
+    for name, value in given.items():
+        monkeypatch.setenv(name, value)
+    assert given.keys() & interpreter.clean_environment(Path()).keys() == {"SSL_CERT_DIR"}

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import processing
 import pytest
-from analyst import GIVEN, groups, wait_until
+from analyst import GIVEN, groups, screenshot, wait_until
+from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
 from qgis.core import (
     QgsApplication,
     QgsProcessingAlgRunnerTask,
@@ -19,6 +20,9 @@ from qgis.core import (
     QgsSettings,
     QgsVectorLayer,
 )
+from qgis.utils import iface
+
+from terradelta.engine.records.run import Run
 
 BEFORE, AFTER, TRUTH = GIVEN["suburb"]
 PAIR = {"BEFORE": BEFORE, "AFTER": AFTER}
@@ -72,6 +76,24 @@ def test_a_batch_an_area_teaching_and_bad_input(tmp_path):
     with pytest.raises(QgsProcessingException, match="No model fits"):
         processing.run("terradelta:classify", {"IMAGE": AFTER})
     assert len(groups()) == 1
+
+
+def test_the_batch_dialog_runs_its_rows(tmp_path):
+    algorithm = QgsApplication.processingRegistry().createAlgorithmById("terradelta:detect")
+    dialog = BatchAlgorithmDialog(algorithm, iface.mainWindow())
+    dialog.show()
+    panel = dialog.mainWidget()
+    panel.addRow(1)
+    for row, (name, threshold) in enumerate({"usual": None, "strict": 0.9}.items()):
+        for key, value in {**PAIR, "THRESHOLD": threshold}.items():
+            panel.wrappers[row][panel.parameter_to_column[key]].setParameterValue(value, QgsProcessingContext())
+        panel.tblParameters.cellWidget(row + 1, panel.parameter_to_column["RUN"]).setValue(str(tmp_path / name))
+    screenshot("batch", dialog)
+    dialog.runAlgorithm()
+    dialog.close()
+    usual, strict = (Run.open(tmp_path / name).outcome() for name in ("usual", "strict"))
+    assert usual.size > strict.size > 0
+    assert len(groups()) == 2
 
 
 def test_progress_and_cancel(tmp_path):
