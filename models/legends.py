@@ -28,6 +28,11 @@ BIGEARTHNET = {
 """The 19 classes in the paper's order, in the colours of CORINE Land Cover, from which they derive."""
 
 
+def rgb_of(colour: str) -> tuple[int, ...]:
+    """From #rrggbb."""
+    return tuple(bytes.fromhex(colour[1:]))
+
+
 def default_colours(names: list[str]) -> dict[str, str]:
     """BigEarthNet's colour for its own classes, and evenly spread hues for any others."""
 

@@ -79,9 +79,9 @@ def _add_raster(package: Path, name: str, path: Path) -> None:
         with rasterio.open(description.name) as source:
             dtype, side = "int16" if source.dtypes[0] == "uint8" else "float32", max(source.shape)
         with rasterio.open(f"vrt://{description.name}?ot={dtype}") as typed:
-            rasterio.shutil.copy(typed, package, driver="GPKG", append_subdataset="YES")
+            rasterio.shutil.copy(typed, package, driver="GPKG", append_subdataset="YES", blocksize=512, zlevel=1)
     if side > WORTH_OVERVIEWS:
-        with rasterio.open(package, "r+", driver="GPKG", table=name) as stored:
+        with rasterio.open(package, "r+", driver="GPKG", table=name, zlevel=1) as stored:
             stored.build_overviews(overview_factors(side), Resampling.nearest)
 
 

@@ -9,15 +9,16 @@ import numpy as np
 from affine import Affine
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
-from rasterio.features import rasterize
 
 from ...errors import TerraDeltaError
 from ...i18n import tr
+from ...models.legends import rgb_of
 from ..charts import chart
 from ..imagery.bands import RGB
 from ..imagery.colour import true_colour
 from ..imagery.grid import Grid
 from ..imagery.pair import Date
+from ..imagery.shapes import draw
 from ..imagery.source import open_source
 from ..records.files import ESSENTIAL
 from ..records.layers import JUDGED_COLOURS
@@ -42,7 +43,7 @@ def draw_overview(run: Run, largest: list[Any]) -> bytes:
         ground = _ground(run, grid, files)
 
     palette = np.zeros((256, 4), np.uint8)
-    palette[1 : len(legend) + 1] = [(*bytes.fromhex(colour[1:]), 170) for colour in legend.values()]
+    palette[1 : len(legend) + 1] = [(*rgb_of(colour), 170) for colour in legend.values()]
     file = io.BytesIO()
     with chart(file, 7.2, min(max(5.2 * height / width, 2.5), 4.6), dpi=150, kind="jpeg") as figure:
         axes = figure.subplots()
@@ -76,12 +77,9 @@ def _judged(run: Run, grid: Grid) -> NDArray[np.uint8]:
     """Each change by its verdict, from 1. A change smaller than a pixel of the map still shows."""
     codes = np.zeros(grid.shape, np.uint8)
     for rows in Verdicts(run).changes():
-        shapes = [
-            (shape, list(JUDGED_COLOURS).index(verdict) + 1)
-            for shape, verdict in zip(rows.shapes, rows.fields["verdict"], strict=True)
-        ]
-        if shapes:
-            rasterize(shapes, out=codes, transform=grid.transform, all_touched=True)
+        for code, verdict in enumerate(JUDGED_COLOURS, 1):
+            judged = rows.shapes[rows.fields["verdict"] == verdict]
+            codes[draw(judged, grid.shape, grid.transform, all_touched=True)] = code
     return codes
 
 

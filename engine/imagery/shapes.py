@@ -1,14 +1,18 @@
 """Polygons across coordinate systems."""
 
 from functools import lru_cache
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import shapely
 from affine import Affine
+from numpy.typing import NDArray
 from pyproj import Transformer
 from pyproj.exceptions import ProjError
 from rasterio.crs import CRS
 from rasterio.errors import CRSError
+from rasterio.features import geometry_mask
 from shapely import Geometry
 
 from ...errors import TerraDeltaError
@@ -59,6 +63,21 @@ def repair(shape: Geometry) -> Geometry:
     parts = shapely.get_parts(shapely.get_parts(shapely.force_2d(shape)))
     polygons = parts[shapely.get_dimensions(parts) == 2]
     return shapely.union_all(shapely.make_valid(polygons, method="structure", keep_collapsed=False))
+
+
+def draw(shapes: Any, grid_shape: tuple[int, int], transform: Affine, all_touched: bool = False) -> NDArray[np.bool_]:
+    """The pixels under the polygons in one geometry or an array of them.
+
+    rasterio would ask each for its vertices one at a time, which takes far longer than drawing them.
+    """
+    parts = shapely.get_parts(shapely.get_parts(shapes))
+    polygons = parts[shapely.area(parts) > 0]
+    if not len(polygons):
+        return np.zeros(grid_shape, bool)
+    _, points, (ring_starts, polygon_starts) = shapely.to_ragged_array(polygons, include_z=False)
+    rings = [ring.tolist() for ring in np.split(points, ring_starts[1:-1])]
+    outlines = [{"type": "Polygon", "coordinates": rings[start:stop]} for start, stop in pairwise(polygon_starts)]
+    return np.asarray(geometry_mask(outlines, grid_shape, transform, all_touched, invert=True))
 
 
 def clip_area(area: Area, limit: Geometry, crs: CRS | None) -> Geometry:

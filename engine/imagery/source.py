@@ -8,7 +8,6 @@ from pathlib import PurePath
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from rasterio.features import geometry_mask
 from rasterio.windows import Window
 from scipy import ndimage
 
@@ -22,7 +21,7 @@ from .grid import Grid
 from .pixels import Pixels
 from .products import find_product
 from .raster import Raster
-from .shapes import clip_area, reproject
+from .shapes import clip_area, draw, reproject
 
 CLOUD_MARGIN = 3
 """Pixels hidden around what the scene classification calls cloud, whose edges it draws too tight."""
@@ -70,7 +69,7 @@ class Source:
         if self.hidden is not None:
             near = self.hidden & reproject(grid.footprint, grid.crs, self.grid.crs).envelope
             if near.area:
-                valid &= geometry_mask([reproject(near, self.grid.crs, grid.crs)], grid.shape, grid.transform)
+                valid &= ~draw(reproject(near, self.grid.crs, grid.crs), grid.shape, grid.transform)
         return Pixels(values, valid)
 
 

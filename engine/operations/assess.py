@@ -1,6 +1,7 @@
 """Measuring a run against a reference."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict
 
@@ -37,6 +38,7 @@ def assess(job: AssessJob, report: Report = ignore) -> Assessed:
         changes = (shape for rows in read_batches(run.folder / CHANGES, "changes") for shape in rows.shapes)
         truth, found = reference.changed, Shapes.on_map(changes, mask.grid)
         objects, detections = _Counted(truth), _Counted(found)
+        overlaying = files.enter_context(ThreadPoolExecutor(1)).submit(truth.shares_covered, found)
 
         errors = CellRaster(scratch / ERRORS, mask.grid, mask.cell, "uint8", NOT_OBSERVED, files)
         errors.name_codes(ERROR_KINDS, 0)
@@ -52,7 +54,7 @@ def assess(job: AssessJob, report: Report = ignore) -> Assessed:
         if not total.total:
             raise TerraDeltaError("The reference and the area share no observed ground with the run; check them.")
 
-        of_objects, of_detections = truth.shares_covered(found)
+        of_objects, of_detections = overlaying.result()
         hits, false_alarms = of_objects[objects.counts] >= MOSTLY, of_detections[detections.counts] < MOSTLY
         result = Assessed(str(run.folder), total.scores(), int(hits.sum()), int((~hits).sum()), int(false_alarms.sum()))
         (scratch / ACCURACY).write_text(json.dumps(asdict(result) | {"run": "."}, indent=2) + "\n", encoding="utf-8")

@@ -41,8 +41,8 @@ def detect(job: DetectJob, report: Report = ignore) -> Detected:
             report(Progress(tr("Loading {model}", model=plan.model.card.name)))
             runtime, prepared = _runtime(plan), time.perf_counter()
             sweep, writer = _find_changes(plan, runtime, scratch, journal, report)
-            result = {"changes": writer.count, "changed_area": round(writer.changed_area, 2)}
-            record = sweep.record("change", result, started, prepared, threshold=plan.threshold, min_area=plan.min_area)
+            settings = {"threshold": plan.threshold, "min_area": plan.min_area}
+            record = sweep.record("change", writer.totals, started, prepared, **settings)
             if job.labels and (classifier := fitting_classifier(plan.sources, plan.imagery_pixel_size)):
                 label_changes(scratch, _label_dates(job, plan, classifier.card.name, scratch, report))
                 record |= {"labelled": True, "finished": now()}

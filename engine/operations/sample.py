@@ -1,6 +1,5 @@
 """Drawing a stratified random sample of a run's pixels, for the analyst to label."""
 
-import shutil
 from contextlib import ExitStack
 
 import numpy as np
@@ -16,7 +15,7 @@ from ..records.estimate import TABLE
 from ..records.files import MASK, PROBABILITY, SAMPLE
 from ..records.run import Run
 from ..results.rasters import StoredRaster, small_cache
-from ..results.run_folder import amending, remove_results
+from ..results.run_folder import amending
 from ..vectors import append_rows
 
 STRATA = {"marked": 0.3, "doubtful": 0.25, "clear": 0.45}
@@ -58,6 +57,4 @@ def sample(job: SampleJob, report: Report = ignore) -> Saved:
         fields = {"stratum": np.array(names, object), "stratum_area": np.array(sizes)}
         blank = {name: np.full(len(points), "", object) for name in ("label", "note")}
         append_rows(scratch / SAMPLE, TABLE, fields | blank, shapely.points(*places), mask.grid.crs, "Point")
-        remove_results(run.folder, (SAMPLE,))
-        shutil.move(scratch / SAMPLE, run.folder / SAMPLE)
     return Saved(str(run.folder / SAMPLE))

@@ -28,12 +28,13 @@ from ..review.shapes import Reference, Shapes, blocks
 from ..training.change.course import ChangeCourse
 from ..training.change.crops import Pool
 from ..training.change.scenes import Scene, as_tensor
+from ..training.pictures import HOLD_OUT_EVERY
 from ..training.recipe import Recipe, seeded
 from ..training.trainer import Trainer
 
 BLOCK = 256
 """Side of the squares into which checked ground is divided, in the network's pixels."""
-MOST_BLOCKS, HOLD_OUT_EVERY = 600, 5
+MOST_BLOCKS = 600
 
 
 def teach(job: TeachJob, report: Report = ignore) -> Taught:

@@ -29,7 +29,7 @@ def tune(job: TuneJob, report: Report = ignore) -> Detected:
         writer.finish()
         if covers := run.labelled_dates():
             label_changes(scratch, covers)
-        result = run.record["result"] | {"changes": writer.count, "changed_area": round(writer.changed_area, 2)}
+        result = run.record["result"] | writer.totals
         write_record(scratch, run.record | {"job": settings, "result": result, "outlined": now()}, run.folder)
         _keep_if_edited(run)
         remove_results(run.folder, (ERRORS, ACCURACY))  # they measured the old outlines

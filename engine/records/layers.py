@@ -7,6 +7,7 @@ from html import escape
 from pathlib import Path
 from string import Template
 
+from ...models.legends import rgb_of
 from .files import CHANGES, ERRORS, GRADCAM, LABEL_POLYGONS, LABELS, MASK, PROBABILITY, REVIEW
 from .run import Run
 
@@ -83,7 +84,7 @@ def _categorised(field: str, classes: dict[str, str], fill: int, line: int) -> s
     """`fill` and `line` are opacities from 0 to 255."""
     categories, symbols = [], []
     for index, (name, colour) in enumerate(classes.items()):
-        rgb = ",".join(map(str, bytes.fromhex(colour[1:])))
+        rgb = ",".join(map(str, rgb_of(colour)))
         categories.append(f'<category symbol="{index}" value="{escape(name)}" label="{escape(name)}" render="true"/>')
         symbols.append(Template(stock_style("fill")).substitute(name=index, fill=f"{rgb},{fill}", line=f"{rgb},{line}"))
     parts = {"field": field, "categories": "".join(categories), "symbols": "".join(symbols)}

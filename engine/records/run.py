@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -122,10 +123,14 @@ def write_record(folder: Path, record: dict[str, Any], final: Path) -> None:
     (folder / RECORD).write_text(text + "\n", encoding="utf-8")
 
 
+def intact_runs(places: Iterable[Path]) -> list[Run]:
+    runs = []
+    for place in places:
+        with suppress(TerraDeltaError):
+            runs.append(Run.open(place))
+    return runs
+
+
 def runs_in(folder: Path) -> list[Run]:
     """The finished runs directly inside a folder, newest first."""
-    runs = []
-    for record in folder.glob(f"*/{RECORD}"):
-        with suppress(TerraDeltaError):
-            runs.append(Run.open(record))
-    return sorted(runs, key=lambda run: run.record["finished"], reverse=True)
+    return sorted(intact_runs(folder.glob(f"*/{RECORD}")), key=lambda run: run.record["finished"], reverse=True)

@@ -29,6 +29,11 @@ class ChangeWriter:
         self._unwritten: list[Change] = []
         self.count, self.changed_area = 0, 0.0
 
+    @property
+    def totals(self) -> dict[str, float]:
+        """As run.json has them."""
+        return {"changes": self.count, "changed_area": round(self.changed_area, 2)}
+
     def add(self, cell: Window, probability: NDArray[np.float32]) -> list[Change]:
         """NaN is not observed. Returns the changes that this cell completed."""
         changed = probability >= self._threshold

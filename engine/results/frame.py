@@ -7,11 +7,10 @@ import numpy as np
 import shapely
 from affine import Affine
 from numpy.typing import NDArray
-from rasterio.features import geometry_mask
 from rasterio.windows import Window
 
 from ..imagery.grid import Grid
-from ..imagery.shapes import apply_affine
+from ..imagery.shapes import apply_affine, draw
 from ..plan import Plan
 
 Cell = tuple[Window, NDArray[np.float32]]
@@ -44,7 +43,8 @@ class Frame:
             if min(left, top) < 0 or min(width, height) <= 0:
                 continue
             cell, values = Window(left, top, width, height), values[..., :height, :width]
-            outside = np.broadcast_to(outside_of(self._area, cell), (height, width))
+            whole = self._area.contains(box_of(cell))
+            outside = np.zeros((height, width), bool) if whole else ~draw_in(self._area, cell)
             values[..., outside] = np.nan
             observed = int(np.count_nonzero(~np.isnan(values.reshape(-1, height, width)[0])))
             self._area_pixels += int(np.count_nonzero(~outside))
@@ -58,11 +58,7 @@ def box_of(cell: Window) -> shapely.Polygon:
     return shapely.box(left, top, right, bottom)
 
 
-def outside_of(shape: shapely.Geometry, cell: Window) -> NDArray[Any] | bool:
-    """Which of a cell's pixels lie outside a shape given in pixels; one answer if it is the same for all."""
-    box = box_of(cell)
-    if shape.contains(box):
-        return False
-    inside = shapely.clip_by_rect(shape, *box.bounds)
-    corner = Affine.translation(cell.col_off, cell.row_off)
-    return inside.is_empty or geometry_mask([inside], (cell.height, cell.width), corner)
+def draw_in(shapes: Any, cell: Window) -> NDArray[np.bool_]:
+    """Which of a cell's pixels lie under a geometry, or an array of them, given in pixels."""
+    inside = shapely.clip_by_rect(shapes, *box_of(cell).bounds)
+    return draw(inside, (cell.height, cell.width), Affine.translation(cell.col_off, cell.row_off))

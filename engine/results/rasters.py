@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from rasterio.enums import Resampling
 from rasterio.windows import Window
 
+from ...models.legends import rgb_of
 from ..imagery.grid import Grid
 from ..imagery.raster import CACHE_BYTES
 
@@ -37,7 +38,7 @@ class CellRaster:
 
     def name_codes(self, classes: dict[str, str], first: int) -> None:
         """Give the codes from `first` on their colours and names. A GeoTIFF keeps names in a file beside it."""
-        colours = {code: (*bytes.fromhex(colour[1:]), 255) for code, colour in enumerate(classes.values(), first)}
+        colours = {code: (*rgb_of(colour), 255) for code, colour in enumerate(classes.values(), first)}
         self.dataset.write_colormap(1, colours)
         names = "".join(f"<Category>{escape(name)}</Category>" for name in ("",) * first + tuple(classes))
         band = f'<PAMRasterBand band="1"><CategoryNames>{names}</CategoryNames></PAMRasterBand>'

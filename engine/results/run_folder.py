@@ -106,7 +106,7 @@ def remove_results(folder: Path, names: tuple[str, ...] = _RESULTS) -> None:
 
 def _move_results(source: Path, target: Path) -> None:
     """The record comes last."""
-    for name in (name for name in _RESULTS if (source / name).exists()):
+    for name in (name for name in (SAMPLE, *_RESULTS) if (source / name).exists()):
         target.mkdir(exist_ok=True)
         (source / name).replace(target / name)
         for suffix in _SIDECARS:

@@ -6,9 +6,7 @@ from contextlib import closing
 
 import numpy as np
 import shapely
-from affine import Affine
 from numpy.typing import NDArray
-from rasterio.features import geometry_mask
 from rasterio.windows import Window
 
 from ...errors import TerraDeltaError
@@ -16,7 +14,7 @@ from ..imagery.grid import Grid
 from ..imagery.raster import Raster
 from ..imagery.shapes import apply_affine, clip_area
 from ..job import Area
-from ..results.frame import box_of
+from ..results.frame import box_of, draw_in
 from ..results.tracing import Tracer
 
 BLOCK = 512
@@ -39,11 +37,7 @@ class Shapes:
         return cls.on_map([clip_area(area, grid.footprint, grid.crs)], grid)
 
     def draw(self, window: Window) -> NDArray[np.bool_]:
-        near = shapely.clip_by_rect(self.near(box_of(window)), *box_of(window).bounds)
-        if not len(near := near[~shapely.is_empty(near)]):
-            return np.zeros((window.height, window.width), bool)
-        corner = Affine.translation(window.col_off, window.row_off)
-        return np.asarray(geometry_mask(near, (window.height, window.width), corner, invert=True))
+        return draw_in(self.near(box_of(window)), window)
 
     def near(self, shape: shapely.Geometry) -> NDArray[np.object_]:
         return self.polygons[self._tree.query(shape)]

@@ -10,7 +10,7 @@ from qgis.PyQt.QtXml import QDomDocument
 
 from ...engine.records.files import COVERS, EXPLAINED_PLACES, RECORD
 from ...engine.records.layers import Layer, layers_of
-from ...engine.records.run import Run
+from ...engine.records.run import Run, intact_runs
 from ...i18n import tr
 
 _OURS = "terradelta/result"
@@ -78,9 +78,10 @@ def run_of(layer: QgsMapLayer | None) -> Path | None:
     return next((place.resolve() for place in places if (place / RECORD).is_file()), None)
 
 
-def runs_on_map() -> list[Path]:
-    """Topmost first."""
-    return list(dict.fromkeys(filter(None, map(run_of, QgsProject.instance().layerTreeRoot().layerOrder()))))
+def runs_on_map() -> list[Run]:
+    """Those that can still be opened, topmost first."""
+    folders = map(run_of, QgsProject.instance().layerTreeRoot().layerOrder())
+    return intact_runs(dict.fromkeys(filter(None, folders)))
 
 
 def vector_layer(source: str, name: str, provider: str = "ogr") -> QgsVectorLayer:

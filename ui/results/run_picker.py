@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QHBoxLayout, QWidget
 
 from ...engine.records.run import Run, runs_in
-from ...errors import TerraDeltaError
 from ...i18n import tr
 from ...plugin.choices.order import runs_folder
 from ...plugin.runs.layers import run_of, runs_on_map, show_run
@@ -53,19 +51,16 @@ class RunPicker(QWidget):
         self.combo.activated.connect(lambda index: self.open_run(self._runs[index].folder))
 
     def refresh(self) -> None:
-        if not self._session.busy:
+        if self._session.busy:
+            self.picked.emit(self.run)
+        else:
             self.select(self.run.folder if self.run else None)
-        self.picked.emit(self.run)
 
     def select(self, folder: Path | None) -> None:
         """That run if it is on the map, or else the topmost."""
-        on_map, self._runs = runs_on_map(), []
-        for place in on_map:
-            with suppress(TerraDeltaError):
-                self._runs.append(Run.open(place))
-        wanted = folder.resolve() if folder else None
-        self.run = next((run for run in self._runs if run.folder == wanted), self._runs[0] if self._runs else None)
-        self._runs += [run for run in runs_in(runs_folder()) if run.folder.resolve() not in on_map]
+        on_map = {run.folder: run for run in runs_on_map()}
+        self.run = (on_map.get(folder.resolve()) if folder else None) or next(iter(on_map.values()), None)
+        self._runs = [*on_map.values(), *(run for run in runs_in(runs_folder()) if run.folder.resolve() not in on_map)]
         self.combo.clear()
         for run in self._runs:
             finished = datetime.fromisoformat(run.record["finished"]).astimezone()
@@ -80,7 +75,8 @@ class RunPicker(QWidget):
         self.setEnabled(idle)
 
     def _refresh_soon(self) -> None:
-        self._soon.start()
+        if self.run or self.isVisible():  # otherwise the page does it when it is turned to
+            self._soon.start()
 
     def _follow(self, layer: QgsMapLayer | None) -> None:
         if (folder := run_of(layer)) and not self._session.busy and (self.run is None or folder != self.run.folder):

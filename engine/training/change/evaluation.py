@@ -10,6 +10,7 @@ import PIL.Image
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from ....models.legends import rgb_of
 from ...confusion import Confusion, error_kinds
 from ...imagery.raster import Raster
 from ...imagery.source import open_source
@@ -45,5 +46,5 @@ def errors_on(pair: LabelledPair, **settings: Any) -> NDArray[np.uint8]:
 
 def error_picture(kinds: NDArray[np.uint8]) -> PIL.Image.Image:
     picture = PIL.Image.fromarray(kinds)
-    picture.putpalette(b"".join(bytes.fromhex(colour[1:]) for colour in ERROR_KINDS.values()))
+    picture.putpalette([shade for colour in ERROR_KINDS.values() for shade in rgb_of(colour)])
     return picture
