@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyogrio
 import shapely
 from numpy.typing import NDArray
@@ -55,8 +56,8 @@ def read_batches(path: Path, layer: str) -> Iterator[Rows]:
 def is_vector(path: str) -> bool:
     try:
         return any(kind for _, kind in pyogrio.list_layers(path))
-    except DataSourceError:
-        return False
+    except DataSourceError:  # a damaged one is still no raster
+        return path.lower().endswith((".geojson", ".json", ".shp", ".kml"))
 
 
 def read_area(path: str, may_be_empty: bool = False) -> Area:
@@ -73,8 +74,10 @@ def read_area(path: str, may_be_empty: bool = False) -> Area:
             "{path} cannot be read as polygons; give a GeoPackage or GeoJSON file.", path=path
         ) from error
     shapes = shapely.from_wkb([] if geometries is None else geometries, on_invalid="fix")
+    if not np.isfinite(shapely.get_coordinates(shapes)).all():
+        raise TerraDeltaError("{path} has coordinates that are not numbers; correct or remove them.", path=path)
     shape = repair(shapely.GeometryCollection(list(shapes[shapely.is_geometry(shapes)])))
-    if shape.is_empty and not (may_be_empty and layers):
+    if shape.is_empty and not (may_be_empty and layers and not len(shapes)):
         raise TerraDeltaError("{path} holds no polygons; give a file that does.", path=path)
     return Area(shapely.to_wkt(shape, rounding_precision=-1), layer["crs"])
 

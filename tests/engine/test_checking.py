@@ -1,5 +1,6 @@
 """Tuning, verdicts, measuring and teaching."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -15,6 +16,7 @@ from terradelta import api
 from terradelta.engine.confusion import Confusion
 from terradelta.engine.demo.synthetic import TRANSFORM
 from terradelta.engine.imagery.shapes import apply_affine
+from terradelta.engine.inputs import reference_in
 from terradelta.engine.job import SampleJob
 from terradelta.engine.operations.sample import sample
 from terradelta.engine.records import run as records
@@ -196,3 +198,15 @@ def test_a_run_and_a_card_of_format_1_open_whole(tmp_path):
 
     card = old.record["model"]
     assert find_model(str(Path(__file__).parents[1] / "formats" / "card-1.json")).card.change == card["change"]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("first", "problem"), [('"0", "0"', "holds no polygons"), ("NaN, 0", "not numbers"), ("0 0", "read as polygons")]
+)
+def test_a_damaged_reference_is_not_taken_for_an_empty_one(tmp_path, first, problem):
+    ring = [[0, 0], [9, 9], [1, 1], [0, 0]]
+    feature, path = {"type": "Feature", "geometry": {"type": "Polygon", "coordinates": [ring]}}, tmp_path / "a.geojson"
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": [feature]}).replace("9, 9", first))
+    with pytest.raises(TerraDeltaError, match=problem):
+        reference_in(path)
