@@ -1,4 +1,4 @@
-"""The CPU runtime: a graph traced from the PyTorch network once, cached, and run by OpenVINO."""
+"""The CPU runtime: a graph traced from the PyTorch network, compiled by OpenVINO once, and cached."""
 
 import hashlib
 import os
@@ -34,13 +34,12 @@ class OpenVinoRuntime:
         bf16 = not full_precision and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         precision, streams = "bf16" if bf16 else "f32", min(CORES, MOST_STREAMS)
         settings = {"INFERENCE_PRECISION_HINT": precision, "NUM_STREAMS": streams, "ENABLE_CPU_PINNING": False}
-        graph = _graph(core, model, integers=not full_precision)
-        compiled = core.compile_model(graph, "CPU", settings)
+        compiled = _compiled(core, model, not full_precision, settings)
         self._idle: SimpleQueue[openvino.InferRequest] = SimpleQueue()
         self.batch, self.threads = int(compiled.inputs[0].shape[0]), streams + 1
         for _ in range(self.threads):
             self._idle.put(compiled.create_infer_request())
-        integers = any(node.get_type_name() == "FakeQuantize" for node in graph.get_ops())
+        integers = compiled.get_property("NETWORK_NAME") == "int8"
         self.description = f"CPU (OpenVINO, {precision}{' and int8' if integers else ''})"
         # OpenVINO's bindings set themselves up on first use, and deadlock if two threads get there together.
         self(*(np.zeros(date.shape, date.element_type.to_dtype()) for date in compiled.inputs))
@@ -55,28 +54,27 @@ class OpenVinoRuntime:
             self._idle.put(request)
 
 
-def _graph(core: openvino.Core, model: Model, integers: bool) -> openvino.Model:
+def _compiled(core: openvino.Core, model: Model, integers: bool, settings: dict[str, Any]) -> openvino.CompiledModel:
     """The cached graph, which spares importing PyTorch; made anew if it is missing or damaged."""
-    cached = cache_folder() / f"{_fingerprint(model)}-{'int8' if integers else 'float'}.xml"
-    with suppress(RuntimeError):
-        return core.read_model(cached)
-    graph = _trace(model, integers)
-    with suppress(OSError, RuntimeError):  # a cache that cannot be written only costs time
+    processor = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    cached = cache_folder() / f"{_fingerprint(model, integers, settings['INFERENCE_PRECISION_HINT'], processor)}.blob"
+    with suppress(OSError, RuntimeError):
+        return core.import_model(cached.read_bytes(), "CPU", settings)
+    compiled = core.compile_model(_trace(model, integers), "CPU", settings)
+    with suppress(OSError):  # a cache that cannot be written only costs time
         cached.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=cached.parent) as scratch:
-            openvino.save_model(graph, Path(scratch, "graph.xml"), compress_to_fp16=False)
-            for suffix in (".bin", ".xml"):
-                Path(scratch, "graph").with_suffix(suffix).replace(cached.with_suffix(suffix))
-        for stale in sorted(cached.parent.glob("*.xml"), key=os.path.getmtime)[:-MOST_GRAPHS]:
+            Path(scratch, cached.name).write_bytes(compiled.export_model().getvalue())
+            Path(scratch, cached.name).replace(cached)
+        for stale in sorted(cached.parent.glob("*.blob"), key=os.path.getmtime)[:-MOST_GRAPHS]:
             stale.unlink()
-            stale.with_suffix(".bin").unlink()
-    return graph
+    return compiled
 
 
-def _fingerprint(model: Model) -> str:
+def _fingerprint(model: Model, *conditions: object) -> str:
     """Everything that the graph depends on, the network's source code included."""
     card, here = model.card, Path(__file__)
-    digest = hashlib.sha256(repr((card.computation, TILE, openvino.__version__)).encode())
+    digest = hashlib.sha256(repr((card.computation, TILE, openvino.__version__, conditions)).encode())
     for source in (
         *sorted(here.parents[2].glob("models/*/*.py")),
         here.parents[2] / "models/int8.py",
@@ -99,4 +97,7 @@ def _trace(model: Model, integers: bool) -> openvino.Model:
     tiles = blank_inputs(model.card)
     with warnings.catch_warnings(action="ignore"):  # tracing fixes the tile size, as intended
         traced = torch.jit.trace(network, tiles, check_trace=False)
-        return openvino.convert_model(traced, example_input=tiles, input=[tuple(date.shape) for date in tiles])
+        graph = openvino.convert_model(traced, example_input=tiles, input=[tuple(date.shape) for date in tiles])
+    rounds = any(node.get_type_name() == "FakeQuantize" for node in graph.get_ops())
+    graph.set_friendly_name("int8" if rounds else "float")
+    return graph

@@ -108,13 +108,13 @@ print([name for name in ("torch", "openvino_telemetry.main") if name in sys.modu
 def test_the_graph_is_cached_and_mended_and_nothing_goes_online(street, tmp_path):
     if "OpenVINO" not in load_runtime(MODEL, "cpu").description:
         pytest.skip("OpenVINO does not serve this processor")
-    from terradelta.engine.inference.openvino_runtime import _fingerprint
-
     home = tmp_path / "home"
     home.mkdir()
-    weights = Path(os.environ["TERRADELTA_CACHE"], f"{_fingerprint(MODEL)}-int8.bin")
-    weights.write_bytes(weights.read_bytes()[:1000])
-    mended, cached = (in_fresh_python(street, tmp_path / name, HOME=str(home)) for name in "ab")
+    for graph in Path(os.environ["TERRADELTA_CACHE"]).glob("*.blob"):
+        (home / graph.name).write_bytes(graph.read_bytes()[:-100])
+    places = {"HOME": str(home), "TERRADELTA_CACHE": str(home)}
+    mended, cached = (in_fresh_python(street, tmp_path / name, **places) for name in "ab")
+    assert "and int8" in cached
     assert mended.endswith("['torch']\n")
     assert cached.endswith("[]\n")
     assert "NETWORK" not in mended + cached
