@@ -90,10 +90,10 @@ def test_the_batch_dialog_runs_its_rows(tmp_path):
         panel.tblParameters.cellWidget(row + 1, panel.parameter_to_column["RUN"]).setValue(str(tmp_path / name))
     screenshot("batch", dialog)
     dialog.runAlgorithm()
+    wait_until(lambda: len(groups()) == 2 and not dialog.cancelButton().isEnabled())
     dialog.close()
     usual, strict = (Run.open(tmp_path / name).outcome() for name in ("usual", "strict"))
     assert usual.size > strict.size > 0
-    assert len(groups()) == 2
 
 
 def test_progress_and_cancel(tmp_path):
