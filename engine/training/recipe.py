@@ -10,6 +10,7 @@ from ...errors import TerraDeltaError
 from ...models.card import Card
 
 RECIPES = Path(__file__).parents[2] / "resources" / "recipes"
+SHARES = ("to_surface", "turn", "patchwork", "degrade", "dim", "farmland", "splice", "fraction")
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,14 @@ class Recipe:
     crop: int = 192
     on_change: float = 0.6
     zoom: tuple[float, ...] = (1.0, 1.0)
+    turn: float = 0.0
+    patchwork: float = 0.0
     degrade: float = 0.0
+    dim: float = 0.0
     farmland: float = 0.0
     unchanged_from: dict[str, float] = field(default_factory=dict)
+    with_validation: bool = False
+    freeze_first_stage: bool = False
 
     splice: float = 0.5
 
@@ -49,18 +55,9 @@ class Recipe:
             raise ValueError("zoom must be two positive numbers, and warmup positive")
         if min(self.steps, self.batch, self.validate_every, self.crop) < 1 or self.crop % 32:
             raise ValueError("steps, batch and validate_every must be positive, and crop a multiple of 32")
-        shares = (
-            self.to_surface,
-            self.degrade,
-            self.farmland,
-            self.splice,
-            self.fraction,
-            sum(dict(self.unchanged_from).values()),
-        )
+        shares = [*(getattr(self, name) for name in SHARES), sum(dict(self.unchanged_from).values())]
         if not all(0 <= share <= 1 for share in shares) or not self.fraction:
-            raise ValueError(
-                "to_surface, degrade, farmland, splice, fraction and unchanged_from are shares, from 0 to 1"
-            )
+            raise ValueError(f"{', '.join(SHARES)} and unchanged_from are shares, from 0 to 1")
 
     @classmethod
     def from_table(cls, settings: dict[str, Any]) -> "Recipe":

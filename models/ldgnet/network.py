@@ -17,6 +17,8 @@ CHANNELS = (24, 40, 80, 160)
 SCAN_CHANNELS = (16, 24, 48, 96)
 """Width of each level's scan. A scan is bound by memory traffic, so it is narrower than its level."""
 IMAGENET_MEAN, IMAGENET_SPREAD = 0.45, 0.225
+VIEWS = ((False, ()), (True, (2, 3)), (False, (3,)), (True, (2,)))
+"""Whether the dates are swapped, and the axes along which they are mirrored."""
 
 
 class LDGNet(nn.Module):
@@ -24,16 +26,23 @@ class LDGNet(nn.Module):
 
     Height and width are multiples of 32. One logit stands for the paper's two-class softmax, which
     depends only on the difference of its two. The images are first resized by `scale`: down where
-    changes are broad, up where they are a few pixels wide.
+    changes are broad, up where they are a few pixels wide. Outside training, the answer is the
+    mean over several `views` of the pair.
     """
 
     def __init__(
-        self, bands: int = 3, dgm: bool = True, dadf: bool = True, scale: float = 1, imagenet: bool = False
+        self,
+        bands: int = 3,
+        dgm: bool = True,
+        dadf: bool = True,
+        scale: float = 1,
+        views: int = 1,
+        imagenet: bool = False,
     ) -> None:
         super().__init__()
-        if scale not in (0.5, 1, 2):
-            raise TypeError("scale must be 0.5, 1 or 2")
-        self.scale = scale
+        if scale not in (0.5, 1, 2) or views not in (1, 2, 4):
+            raise TypeError("scale must be 0.5, 1 or 2, and views 1, 2 or 4")
+        self.scale, self.views = scale, VIEWS[:views]
         self.encoder = _mobilenet_stages(bands, imagenet)
         self.difference_encoder = _mobilenet_stages(bands, imagenet)[:3] if dgm else nn.ModuleList()
         self.guides = nn.ModuleList(DifferenceGuidingModule(width) for width in CHANNELS[:3] if dgm)
@@ -51,6 +60,13 @@ class LDGNet(nn.Module):
     def features(self, before: Tensor, after: Tensor) -> Tensor:
         """The last fusion's output, at a quarter of the scaled input's size."""
         dates = [self._prepare(date) for date in (before, after)]
+        if self.training or len(self.views) == 1:
+            return self._fuse(dates)
+        seen = [torch.cat([_mirror(dates[date ^ swapped], axes) for swapped, axes in self.views]) for date in (0, 1)]
+        parts = zip(self._fuse(seen).chunk(len(self.views)), self.views, strict=True)
+        return torch.stack([_mirror(fused, axes) for fused, (_, axes) in parts]).mean(0)  # the head is linear
+
+    def _fuse(self, dates: list[Tensor]) -> Tensor:
         difference = (dates[0] - dates[1]).abs()  # equation 1
         levels = []
         for index, stage in enumerate(self.encoder):
@@ -66,11 +82,20 @@ class LDGNet(nn.Module):
             fused = fusion(*level, fused)
         return fused  # type: ignore[return-value]
 
+    def freeze_first_stage(self) -> None:
+        """Stop training the encoders' finest stage, which holds few weights and takes a third of a step."""
+        for encoder in filter(None, (self.encoder, self.difference_encoder)):
+            encoder[0].requires_grad_(False)
+
     def _prepare(self, date: Tensor) -> Tensor:
         date = (date - IMAGENET_MEAN) / IMAGENET_SPREAD
         if self.scale < 1:
             return functional.avg_pool2d(date, 2)
         return functional.interpolate(date, scale_factor=2.0, mode="bilinear") if self.scale > 1 else date
+
+
+def _mirror(images: Tensor, axes: tuple[int, ...]) -> Tensor:
+    return images.flip(axes) if axes else images
 
 
 def _mobilenet_stages(bands: int, imagenet: bool) -> nn.ModuleList:

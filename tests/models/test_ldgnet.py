@@ -35,10 +35,20 @@ def test_every_parameter_of_every_variant_learns(bands, dgm, dadf):
     network = LDGNet(bands, dgm, dadf)
     logits = network(*torch.rand(2, 2, bands, 64, 96))
     assert logits.shape == (2, 1, 64, 96)
-    change_loss(logits, torch.rand_like(logits) > 0.8).backward()
+    change_loss(logits, torch.rand_like(logits) > 0.8, torch.ones_like(logits)).backward()
     assert [name for name, p in network.named_parameters() if p.grad is None or not p.grad.isfinite().all()] == []
     assert any("guides" in name for name in network.state_dict()) == dgm
     assert any("decoder.0.attention" in name for name in network.state_dict()) == dadf
+
+
+@torch.no_grad()
+def test_four_views_are_the_mean_of_four_passes(dates):
+    one, four = load_network(BUILDINGS), LDGNet(views=4).eval()
+    four.load_state_dict(one.state_dict())
+    before, after = (torch.cat([date[..., :64, :96], date[..., 64:, 32:]]) for date in dates)
+    orders = {(): (before, after), (2, 3): (after, before), (3,): (before, after), (2,): (after, before)}
+    passes = [one(*(date.flip(axes) for date in order)).flip(axes) for axes, order in orders.items()]
+    torch.testing.assert_close(four(before, after), sum(passes) / 4, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
@@ -58,7 +68,7 @@ def test_gradients_are_finite_in_mixed_precision(dates):
     network = load_network(BUILDINGS).train()
     with torch.autocast("cpu", torch.bfloat16):
         logits = network(*(torch.cat([date[..., :64, :64], date[..., 64:, 64:]]) for date in dates))
-    change_loss(logits, torch.rand_like(logits) > 0.8).backward()
+    change_loss(logits, torch.rand_like(logits) > 0.8, torch.ones_like(logits)).backward()
     assert all(p.grad.isfinite().all() for p in network.parameters())
 
 

@@ -30,7 +30,7 @@ class ChangeCourse:
 
     @classmethod
     def on_dataset(cls, dataset: Path, card: Card, recipe: Recipe) -> "ChangeCourse":
-        pairs = find_pairs(dataset, "train")
+        pairs = find_pairs(dataset, "train") + (find_pairs(dataset, "val") if recipe.with_validation else [])
         if recipe.fraction < 1:
             pairs = seeded(recipe.seed).sample(pairs, max(round(recipe.fraction * len(pairs)), 1))
         pools = [Pool(load_scenes(pairs, card), 1 - sum(recipe.unchanged_from.values()))]

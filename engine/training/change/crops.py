@@ -5,6 +5,7 @@ from random import Random
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 from torch.utils.data import Dataset
 
 from ....models.card import Card
@@ -48,7 +49,11 @@ class Batches(Dataset[Batch]):
     def __getitem__(self, step: int) -> Batch:
         dice = seeded(f"{self.recipe.seed}/{step}")
         samples = [self._sample(dice) for _ in range(self.recipe.batch)]
-        return tuple(torch.stack(part) for part in zip(*samples, strict=True))
+        batch = tuple(torch.stack(part) for part in zip(*samples, strict=True))
+        for index, other in enumerate(samples[1:] + samples[:1]):
+            if self.recipe.patchwork and dice.random() < self.recipe.patchwork:
+                _patch([part[index] for part in batch], other, dice)
+        return batch
 
     def _sample(self, dice: Random) -> Batch:
         (pool,) = dice.choices(self.pools, [pool.share for pool in self.pools])
@@ -57,11 +62,13 @@ class Batches(Dataset[Batch]):
         zoom = math.exp(dice.uniform(low, high)) if dice.random() < 0.5 else 1.0
         side = min(round(self.recipe.crop / zoom), *scene.truth.shape)
 
+        corner = [
+            min(max(centre - side // 2, 0), size - side)
+            for centre, size in zip((row, column), scene.truth.shape, strict=True)
+        ]
+
         def cut(image: Tensor, slip: int = 0) -> Tensor:
-            top, left = (
-                min(max(centre - side // 2, 0), size - side) + dice.randint(-slip, slip)
-                for centre, size in zip((row, column), scene.truth.shape, strict=True)
-            )
+            top, left = (start + dice.randint(-slip, slip) for start in corner)
             top, left = min(max(top, 0), image.shape[1] - side), min(max(left, 0), image.shape[2] - side)
             return resize(unit_range(image[:, top : top + side, left : left + side]), self.recipe.crop)
 
@@ -75,7 +82,10 @@ class Batches(Dataset[Batch]):
             before, after = after, before
 
         turns, mirrored = dice.randrange(4), dice.random() < 0.5
-        parts = (*self._vary([before, after], dice), truth, known)
+        parts = [*self._vary([before, after], dice), truth, known]
+        if self.recipe.turn and dice.random() < self.recipe.turn:
+            angle = dice.uniform(-math.pi / 4, math.pi / 4)
+            parts = [_turn(part, angle) for part in parts]
         return tuple((part.flip(2) if mirrored else part).rot90(turns, (1, 2)) for part in parts)
 
     def _vary(self, dates: list[Tensor], dice: Random) -> list[Tensor]:
@@ -84,4 +94,23 @@ class Batches(Dataset[Batch]):
             share = dice.uniform(0.45, 0.7)
             dates = [coarsen(date, share) for date in dates]
         dates = [relight(date, dice, recipe.jitter) for date in dates]
+        if recipe.dim and dice.random() < recipe.dim:  # up to the difference that `detect` leaves unmatched
+            dates[dice.randrange(2)] *= dice.uniform(0.4, 0.75)
         return [degrade(date, dice) if dice.random() < recipe.degrade else date for date in dates]
+
+
+def _turn(image: Tensor, angle: float) -> Tensor:
+    """The corners that open up are filled by mirroring."""
+    matrix = torch.tensor([[[math.cos(angle), -math.sin(angle), 0], [math.sin(angle), math.cos(angle), 0]]])
+    grid = functional.affine_grid(matrix, [1, *image.shape], align_corners=False)
+    turned = functional.grid_sample(image[None].float(), grid, padding_mode="reflection", align_corners=False)[0]
+    return turned > 0.5 if image.dtype == torch.bool else turned
+
+
+def _patch(parts: list[Tensor], other: Batch, dice: Random) -> None:
+    """Lay a rectangle of another sample over this one. Its seam shows in both dates, so betrays no change."""
+    side = parts[0].shape[1]
+    sizes = [dice.randint(side // 3, side * 3 // 4) for _ in range(2)]
+    rows, columns = (slice(start := dice.randint(0, side - size), start + size) for size in sizes)
+    for part, source in zip(parts, other, strict=True):
+        part[:, rows, columns] = source[:, rows, columns]

@@ -5,9 +5,9 @@ from torch import Tensor
 from torch.nn import functional
 
 
-def change_loss(logits: Tensor, truth: Tensor, known: Tensor | None = None) -> Tensor:
+def change_loss(logits: Tensor, truth: Tensor, known: Tensor) -> Tensor:
     """Equation 8: cross-entropy plus Lovász-softmax. truth counts only where known; all have one shape."""
-    places = (torch.ones_like(truth) if known is None else known).flatten().nonzero()[:, 0]
+    places = known.flatten().nonzero()[:, 0]
     logits, truth = (part.float().flatten().index_select(0, places) for part in (logits, truth))
     if not len(places):
         return logits.sum()
