@@ -43,12 +43,11 @@ class Verdicts:
     def _on(self, changes: Rows) -> dict[str, NDArray[Any]]:
         """The fields `verdict` and `note` for these changes."""
         judged, judges = self._tree.query(changes.shapes, "intersects")
-        own = changes.shapes[judged]
-        shares = shapely.area(shapely.intersection(own, self.shapes[judges])) / shapely.area(own)
-        overlaps: list[list[tuple[float, str, str]]] = [[] for _ in changes.shapes]
-        for judge, change, share in sorted(zip(judges, judged, shares, strict=True), reverse=True):
-            overlaps[change].append((share, self.kinds[judge], self.notes[judge] or ""))
-        verdicts, notes = np.array([verdict_on(under) for under in overlaps], object).reshape(-1, 2).T
+        given: list[list[tuple[shapely.Geometry, str, str]]] = [[] for _ in changes.shapes]
+        for judge, change in sorted(zip(judges, judged, strict=True), reverse=True):
+            given[change].append((self.shapes[judge], self.kinds[judge], self.notes[judge] or ""))
+        found = [verdict_on(shape, near, shapely.area) for shape, near in zip(changes.shapes, given, strict=True)]
+        verdicts, notes = np.array(found, object).reshape(-1, 2).T
         return {"verdict": verdicts, "note": notes}
 
     def _missed(self) -> list[tuple[shapely.Polygon, str]]:

@@ -115,15 +115,13 @@ class ChangeReview(Review):
     def _describe(self, feature: QgsFeature) -> Item:
         shape = feature.geometry()
         near = self._verdicts.getFeatures(QgsFeatureRequest(shape.boundingBox()))
-        overlaps = [
-            (shape.intersection(given.geometry()).area() / shape.area(), given["verdict"], given["note"] or "")
-            for given in sorted(near, key=QgsFeature.id, reverse=True)
-        ]
+        newest_first = sorted(near, key=QgsFeature.id, reverse=True)
+        given = [(row.geometry(), row["verdict"], row["note"] or "") for row in newest_first]
         size = size_text(feature["area_m2" if self.run.pixel_size else "pixels"] or 0, self.run.pixel_size)
         about = tr("{size}, confidence {confidence:.2f}", size=size, confidence=feature["confidence"] or 0)
         if self.run.record.get("labelled") and feature["class_before"] and feature["class_after"]:
             about += f", {feature['class_before']} → {feature['class_after']}"
-        return Item(shape, about, *verdict_on(overlaps))
+        return Item(shape, about, *verdict_on(shape, given, QgsGeometry.area))
 
     def _write(self, key: int, verdict: str, note: str) -> Callable[[], object]:
         return self._add(self._layer.getFeature(key).geometry(), verdict, note)

@@ -56,22 +56,37 @@ def test_tuning_keeps_a_copy_of_polygons_that_were_edited_by_hand(own_run):
     assert len(features(own_run.folder / "changes-edited-1.gpkg", "changes")[0]) == 3
 
 
+def strip(left, right):
+    return shapely.box(left, 0, right, 1)
+
+
 @pytest.mark.parametrize(
-    ("overlaps", "verdict"),
+    ("newest_first", "verdict"),
     [
-        ([(1, "rejected"), (1, "accepted")], "rejected"),
-        ([(0.4, "accepted")], "accepted"),
-        ([(0.2, "accepted"), (0.2, "missed")], "accepted"),
-        ([(0.1, "accepted")], "unreviewed"),
-        ([(0.45, "accepted"), (0.45, "rejected")], "unreviewed"),
-        ([(1, "checked")], "accepted"),
-        ([(0.5, "checked")], "unreviewed"),
-        ([(1, "checked"), (1, "rejected")], "rejected"),
-        ([(1, "checked"), (1, "unreviewed")], "accepted"),
+        ([(0, 100, "rejected"), (0, 100, "accepted")], "rejected"),
+        ([(0, 60, "rejected"), (0, 60, "accepted")], "rejected"),
+        ([(10, 90, "rejected"), (0, 100, "accepted")], "rejected"),
+        ([(0, 20, "rejected"), (0, 100, "accepted")], "unreviewed"),
+        ([(0, 40, "accepted")], "accepted"),
+        ([(0, 20, "accepted"), (20, 40, "missed")], "accepted"),
+        ([(0, 20, "accepted"), (0, 20, "accepted")], "unreviewed"),
+        ([(0, 10, "accepted")], "unreviewed"),
+        ([(100, 200, "accepted")], "unreviewed"),
+        ([(0, 45, "accepted"), (55, 100, "rejected")], "unreviewed"),
+        ([(0, 100, "checked")], "accepted"),
+        ([(0, 50, "checked")], "unreviewed"),
+        ([(0, 100, "checked"), (0, 100, "rejected")], "rejected"),
+        ([(0, 100, "checked"), (0, 100, "unreviewed")], "accepted"),
     ],
 )
-def test_which_verdict_holds(overlaps, verdict):
-    assert verdict_on([(share, given, "") for share, given in overlaps])[0] == verdict
+def test_which_verdict_holds(newest_first, verdict):
+    given = [(strip(left, right), kind, "") for left, right, kind in newest_first]
+    assert verdict_on(strip(0, 100), given, shapely.area)[0] == verdict
+
+
+def test_a_rewritten_note_stays_replaced_when_its_change_grows():
+    given = [(strip(0, 60), "accepted", "shed"), (strip(0, 60), "accepted", "house")]
+    assert verdict_on(strip(0, 100), given, shapely.area) == ("accepted", "shed")
 
 
 def test_verdicts_survive_a_new_threshold(own_run):
