@@ -9,7 +9,7 @@ from typing import Any
 from ...errors import TerraDeltaError
 from ...models.card import Card
 
-RECIPES = Path(__file__).parents[2] / "resources" / "recipes"
+SHIPPED = {path.stem: path for path in sorted(Path(__file__).parents[2].glob("resources/recipes/*.toml"))}
 SHARES = ("to_surface", "turn", "patchwork", "degrade", "dim", "farmland", "splice", "fraction")
 
 
@@ -58,6 +58,8 @@ class Recipe:
         shares = [*(getattr(self, name) for name in SHARES), sum(dict(self.unchanged_from).values())]
         if not all(0 <= share <= 1 for share in shares) or not self.fraction:
             raise ValueError(f"{', '.join(SHARES)} and unchanged_from are shares, from 0 to 1")
+        if self.with_validation and "threshold" not in self.card:
+            raise ValueError("with_validation leaves nothing to choose a threshold by, so [card] must state one")
 
     @classmethod
     def from_table(cls, settings: dict[str, Any]) -> "Recipe":
@@ -82,12 +84,22 @@ def seeded(seed: int | str) -> Random:
 
 def read_recipe(name: str, **overrides: Any) -> Recipe:
     """Read a shipped recipe by name, or any recipe by path. Overrides that are None are left out."""
-    shipped = {path.stem: path for path in RECIPES.glob("*.toml")}
-    path = shipped.get(name, Path(name))
+    path = SHIPPED.get(name, Path(name))
     if not path.is_file():
-        raise TerraDeltaError(f"There is no recipe {name}; give a TOML file or one of: {', '.join(sorted(shipped))}.")
+        raise TerraDeltaError(f"There is no recipe {name}; give a TOML file or one of: {', '.join(SHIPPED)}.")
     try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return Recipe.from_table(settings | {key: value for key, value in overrides.items() if value is not None})
+        given = {key: value for key, value in overrides.items() if value is not None}
+        return Recipe.from_table(_settings(path) | given)
     except (ValueError, TypeError) as error:
         raise TerraDeltaError(f"The recipe {path} cannot be used: {error}.") from error
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    """A file's settings, laid over those of the shipped recipe that it is based on."""
+    own = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    if (name := own.pop("based_on", None)) is None:
+        return own
+    if name not in SHIPPED:
+        raise ValueError(f"based_on must be one of: {', '.join(SHIPPED)}")
+    base = _settings(SHIPPED[name])
+    return base | own | {table: base.get(table, {}) | own.get(table, {}) for table in ("card", "network")}

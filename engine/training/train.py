@@ -64,7 +64,7 @@ def course_for(dataset: Path, recipe: Recipe) -> ChangeCourse | CoverCourse:
 
 def finish(network: nn.Module, course: ChangeCourse | CoverCourse, dataset: Path, out: Path) -> Path:
     card, scores = course.finish(network.eval())
-    return save_model(network, replace(card, scores={f"{dataset.resolve().name}/val": scores}), out)
+    return save_model(network, replace(card, scores={f"{dataset.resolve().name}/val": scores} if scores else {}), out)
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from terradelta.engine.training.cover.bigearthnet import CLASSES
 from terradelta.engine.training.cover.folders import find_in_folders
 from terradelta.engine.training.cover.patches import PatchSet
 from terradelta.engine.training.cover.scores import ClassScores
-from terradelta.engine.training.recipe import RECIPES, read_recipe
+from terradelta.engine.training.recipe import SHIPPED, read_recipe
 from terradelta.engine.training.train import train
 from terradelta.errors import TerraDeltaError
 from terradelta.models.card import Card
@@ -89,10 +89,9 @@ def bigearthnet(request, samples, tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("path", sorted(RECIPES.iterdir()), ids=lambda path: path.stem)
-def test_each_shipped_recipe_is_whole(path):
-    recipe = read_recipe(path.stem)
-    assert recipe.make_card().bands
+@pytest.mark.parametrize("name", SHIPPED)
+def test_each_shipped_recipe_is_whole(name):
+    assert read_recipe(name).make_card().bands
 
 
 def test_a_classifier_trains_and_scores_by_class(colours, tmp_path, capsys):

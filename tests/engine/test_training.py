@@ -70,16 +70,18 @@ def test_scores():
     assert (counted + counted).scores() == {"precision": 66.67, "recall": 50, "f1": 57.14, "iou": 40, "accuracy": 62.5}
 
 
-def test_crops_keep_truth_on_the_change():
+@pytest.mark.parametrize("variety", [{}, {"turn": 1.0}, {"patchwork": 1.0}], ids=str)
+def test_crops_keep_truth_on_the_change(variety):
     truth = torch.zeros(200, 150, dtype=torch.bool)
     truth[60:110, 40:70] = True
     before = torch.zeros(3, 200, 150, dtype=torch.uint8)
     scene = Scene(before, before + truth.byte() * 255, truth, torch.ones_like(truth))
-    batches = Batches([Pool([scene])], find_model("ldgnet-buildings").card, replace(BRIEF, batch=40, jitter=0))
-    first, second, label, _ = batches[0]
+    recipe = replace(BRIEF, batch=40, jitter=0, **variety)
+    first, second, label, _ = Batches([Pool([scene])], recipe.make_card(), recipe)[0]
     changed = label.flatten(1).any(1)
     assert changed.sum() > 10
-    assert (((first - second).abs()[:, :1] > 0.5) == label)[changed].float().mean() > 0.999
+    agreement = (((first - second).abs()[:, :1] > 0.5) == label)[changed].float().mean()
+    assert agreement > (0.995 if variety else 0.999)  # a date may slip, and a turn resamples the edges
 
 
 def test_painted_fields_differ_between_the_dates_and_spare_real_changes():
@@ -104,6 +106,24 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(street, tmp_path, monke
     torch.testing.assert_close(load_file(resumed.weights), load_file(unbroken.weights))
     resumed.verify()
     assert PIL.Image.open(tmp_path / "resumed" / "curves.png").width > 500
+
+
+def test_a_refit_trains_on_validation_too_and_claims_no_score(street, tmp_path):
+    data, start = lay_out(tmp_path / "data", street), find_model("ldgnet-buildings")
+    recipe = replace(BRIEF, steps=2, with_validation=True, freeze_first_stage=True)
+    assert len(trainer.course_for(data, recipe).batches.pools[0].scenes) == 2
+    refit = Model.at(trainer.train(data, recipe, tmp_path / "out", "cpu", start))
+    assert refit.card.scores == {}
+    old, new = (load_network(model).encoder for model in (start, refit))
+    torch.testing.assert_close(list(old[0].parameters()), list(new[0].parameters()))
+    assert not torch.equal(next(old[1].parameters()), next(new[1].parameters()))
+
+
+def test_a_recipe_may_build_on_a_shipped_one(tmp_path):
+    (tmp_path / "mine.toml").write_text('based_on = "ldgnet-land-varied"\nsteps = 7\n[card]\nname = "mine"')
+    mine, base = read_recipe(str(tmp_path / "mine.toml")), read_recipe("ldgnet-land-varied")
+    assert mine == replace(base, steps=7, card=base.card | {"name": "mine"})
+    assert mine.network == {"scale": 0.5, "views": 4}
 
 
 def test_training_learns(street, tmp_path):
@@ -168,6 +188,8 @@ def test_cities_of_band_files_train_and_score(tmp_path):
         ('jitter = "1"\n[card]', "jitter must be of type float"),
         ("", r"no \[card\]"),
         ("crop = 100\n[card]", "multiple of 32"),
+        ('based_on = "recipe.toml"', "based_on must be one of"),
+        ('based_on = "ldgnet-land"\nwith_validation = true', "must state one"),
         ("steps =", "line 1|end of"),
     ],
 )

@@ -48,7 +48,10 @@ class ChangeCourse:
         return validate(network, self.validation, [self.card.threshold])[0]
 
     def finish(self, network: nn.Module) -> tuple[Card, dict[str, float]]:
-        """The card, with the best threshold unless the recipe states one, and the scores at that threshold."""
+        """The card, with the best threshold unless the recipe states one, and the scores at that threshold.
+
+        There are no scores if the validation split was trained on.
+        """
         choices = [self.card.threshold] if "threshold" in self.recipe.card else list(THRESHOLDS)
         (threshold, best), *others = zip(choices, validate(network, self.validation, choices), strict=True)
         for other, scores in others:
@@ -59,4 +62,4 @@ class ChangeCourse:
         dates = ([date.to(device_of(network)) for date in self.batches[step][:2]] for step in steps)
         self.card = replace(self.card, threshold=threshold)
         int8.calibrate_if_harmless(network, dates, best["f1"], lambda rounded: self.validate(rounded)["f1"])
-        return self.card, best
+        return self.card, {} if self.recipe.with_validation else best
