@@ -89,8 +89,6 @@ def time_processing(before: str, after: str, truth: str, image: str, folder: Pat
         "explain": {},
         "classify": {"IMAGE": image, "RUN": str(folder / "cover")},
     }
-    if before != next(iter(GIVEN["scenes"].values()))[0]:
-        del steps["explain"]
     return {
         name: seconds(partial(processing.run, f"terradelta:{name}", {**run, **given})) for name, given in steps.items()
     }

@@ -80,8 +80,6 @@ def main() -> None:
         for size, (scene, image) in inputs.items():
             for interface in INTERFACES[2:]:
                 for name, (arguments, options) in steps(scene, image, scratch / f"{interface}{size}").items():
-                    if name == "explain" and size != SIZES[0]:  # it takes as long through each; the dock times it
-                        continue
                     call = getattr(api, name) if interface == "API" else partial(on_command_line, name)
                     figures[name][f"{interface} {size}"] = seconds(partial(call, *arguments, **options))
 

@@ -63,6 +63,7 @@ def test_install_use_update_and_remove(no_engine, suburb, tmp_path, monkeypatch)
     panel, folder = dock().engine, interpreter.private_folder()
     assert "GB to download" in panel.about.text()
     assert not choices().start.isEnabled()
+    outlook("Install the engine")
     screenshot("install")
     with monkeypatch.context() as full:
         full.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=10**8))

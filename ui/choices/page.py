@@ -120,7 +120,9 @@ class ChoicesPage(QWidget):
     def _preview(self) -> None:
         if self._session.busy:
             self._settling.start()
-        elif self._active and find_python():
+        elif not find_python():
+            self._show_outlook(Preview(tr("Install the engine first.")))
+        elif self._active:
             try:
                 self._session.preview(self._order())
             except TerraDeltaError as problem:
