@@ -27,7 +27,7 @@ class Deployed(nn.Module):
         self.eval().requires_grad_(False)
 
     def forward(self, *dates: Tensor) -> Tensor:
-        features = self.network.features(*map(self.in_units, dates))
+        features = self.features(*dates)
         if not self.card.finds_change:
             return self.network.cell_logits(features).float()
         coarse = self.network.head(features).float().squeeze(1)
@@ -35,6 +35,10 @@ class Deployed(nn.Module):
         identity = torch.eye(int(coarse.shape[-1]), device=coarse.device)[None]
         enlarge = functional.interpolate(identity, int(dates[0].shape[-1]), mode="linear")[0]
         return torch.sigmoid(enlarge.T @ coarse @ enlarge)
+
+    def features(self, *dates: Tensor) -> Tensor:
+        """The last feature map, which the head reads and Grad-CAM weighs."""
+        return self.network.features(*map(self.in_units, dates))
 
     def in_units(self, date: Tensor) -> Tensor:
         date = date.to(next(self.network.parameters()).dtype)
@@ -44,6 +48,13 @@ class Deployed(nn.Module):
         """On a device, in the type and memory layout that its kernels are fastest in."""
         dtype = torch.float16 if half else torch.float32
         return self.to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+class Headless(Deployed):
+    """Stops at the features."""
+
+    def forward(self, *dates: Tensor) -> Tensor:
+        return self.features(*dates)
 
 
 def blank_inputs(card: Card) -> tuple[Tensor, ...]:

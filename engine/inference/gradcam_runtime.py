@@ -15,10 +15,13 @@ from ...models.catalog import Model
 from .deployed import Deployed
 from .devices import pick_device
 from .patches import Maps, over_patches
+from .runtime import Runtime, suits_openvino
 
 FULL_HEAT = 12.0
 """The evidence, in log-odds, that is drawn hottest. One fixed scale serves every tile, area and class."""
 PATCHES_AT_ONCE = 16
+WORTH_COMPILING = 25
+"""Tiles from which a change network's features come from a graph of their own, which takes seconds to compile, once."""
 
 
 class UnscaledGradCAM(GradCAM):
@@ -58,10 +61,16 @@ class GradCamRuntime:
 
     batch, threads = 1, 2
 
-    def __init__(self, model: Model, index: int, device: str) -> None:
+    def __init__(self, model: Model, index: int, device: str, tiles: int = 1) -> None:
         self._card, self._index, self._device = model.card, index, pick_device(device)
         self._deployed = _load(model, self._device.type)
         self.description = f"{self._device.type.upper()} (PyTorch, f32)"
+        self._graph: Runtime | None = None
+        if model.card.finds_change and tiles >= WORTH_COMPILING and suits_openvino(device):
+            from .openvino_runtime import OpenVinoRuntime
+
+            self._graph = OpenVinoRuntime(model, full_precision=True, headless=True)
+            self.threads, self.description = self._graph.threads, self._graph.description
 
     def __call__(self, *dates: NDArray[Any]) -> Maps:
         if self._card.finds_change:
@@ -73,11 +82,16 @@ class GradCamRuntime:
         return np.asarray((maps[:, 0] / FULL_HEAT).clip(0, 1))
 
     def _evidence(self, *dates: NDArray[Any]) -> Maps:
-        deployed, exclusive = self._deployed, not self._card.multi_label
+        features = self._features(*dates)
+        with _one_at_a_time:  # the library changes the head's state
+            return evidence(features, self._deployed.network.head, self._index, not self._card.multi_label)
+
+    def _features(self, *dates: NDArray[Any]) -> Tensor:
+        if self._graph:
+            return torch.from_numpy(self._graph(*dates))
         tensors = (torch.from_numpy(date).to(self._device, memory_format=torch.channels_last) for date in dates)
-        with _one_at_a_time:  # the library's hooks are the network's state
-            features = deployed.network.features(*map(deployed.in_units, tensors))
-            return evidence(features, deployed.network.head, self._index, exclusive)
+        with _one_at_a_time:  # PyTorch already spreads one call over all cores
+            return self._deployed.features(*tensors)
 
 
 _one_at_a_time = threading.Lock()

@@ -29,12 +29,14 @@ MOST_STREAMS = 4
 
 
 class OpenVinoRuntime:
-    def __init__(self, model: Model, full_precision: bool = False) -> None:
+    """If `headless`, it gives the network's last feature map in place of a result."""
+
+    def __init__(self, model: Model, full_precision: bool = False, headless: bool = False) -> None:
         core = openvino.Core()
         bf16 = not full_precision and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         precision, streams = "bf16" if bf16 else "f32", min(CORES, MOST_STREAMS)
         settings = {"INFERENCE_PRECISION_HINT": precision, "NUM_STREAMS": streams, "ENABLE_CPU_PINNING": False}
-        compiled = _compiled(core, model, not full_precision, settings)
+        compiled = _compiled(core, model, not full_precision, headless, settings)
         self._idle: SimpleQueue[openvino.InferRequest] = SimpleQueue()
         self.batch, self.threads = int(compiled.inputs[0].shape[0]), streams + 1
         for _ in range(self.threads):
@@ -54,13 +56,16 @@ class OpenVinoRuntime:
             self._idle.put(request)
 
 
-def _compiled(core: openvino.Core, model: Model, integers: bool, settings: dict[str, Any]) -> openvino.CompiledModel:
+def _compiled(
+    core: openvino.Core, model: Model, integers: bool, headless: bool, settings: dict[str, Any]
+) -> openvino.CompiledModel:
     """The cached graph, which spares importing PyTorch; made anew if it is missing or damaged."""
     processor = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
-    cached = cache_folder() / f"{_fingerprint(model, integers, settings['INFERENCE_PRECISION_HINT'], processor)}.blob"
+    name = _fingerprint(model, integers, headless, settings["INFERENCE_PRECISION_HINT"], processor)
+    cached = cache_folder() / f"{name}.blob"
     with suppress(OSError, RuntimeError):
         return core.import_model(cached.read_bytes(), "CPU", settings)
-    compiled = core.compile_model(_trace(model, integers), "CPU", settings)
+    compiled = core.compile_model(_trace(model, integers, headless), "CPU", settings)
     with suppress(OSError):  # a cache that cannot be written only costs time
         cached.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=cached.parent) as scratch:
@@ -85,13 +90,13 @@ def _fingerprint(model: Model, *conditions: object) -> str:
     return digest.hexdigest()[:24]
 
 
-def _trace(model: Model, integers: bool) -> openvino.Model:
+def _trace(model: Model, integers: bool, headless: bool) -> openvino.Model:
     import torch
 
     from ...models.int8 import quantize
-    from .deployed import Deployed, blank_inputs
+    from .deployed import Deployed, Headless, blank_inputs
 
-    network = Deployed(model)
+    network = Headless(model) if headless else Deployed(model)
     if integers:
         quantize(network)
     tiles = blank_inputs(model.card)

@@ -54,12 +54,15 @@ def resolve_device(device: str) -> str:
     return pick_device(device).type
 
 
+def suits_openvino(device: str) -> bool:
+    return resolve_device(device) == "cpu" and find_spec("openvino") is not None
+
+
 def _build(model: Model, device: str, full_precision: bool) -> Runtime:
-    device = resolve_device(device)
-    if device == "cpu" and find_spec("openvino"):
+    if suits_openvino(device):
         from .openvino_runtime import OpenVinoRuntime
 
         return OpenVinoRuntime(model, full_precision)
     from .torch_runtime import TorchRuntime
 
-    return TorchRuntime(model, device, full_precision)
+    return TorchRuntime(model, resolve_device(device), full_precision)

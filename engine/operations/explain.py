@@ -43,7 +43,7 @@ def explain(job: ExplainJob, report: Report = ignore) -> Explained:
             )
         names = list(subject.classes) or [CHANGE]
         index = _class_index(names, job.class_name) if job.class_name else _default_class(subject, job.place, files)
-        runtime = GradCamRuntime(plan.model, index, job.device)
+        runtime = GradCamRuntime(plan.model, index, job.device, plan.count_tiles())
         sweep = Sweep(TileStream(plan, runtime), tr("Explaining {name}", name=names[index]), report)
         with amending(run.folder) as scratch, ExitStack() as written:
             frame = sweep.frame

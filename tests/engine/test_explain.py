@@ -8,6 +8,7 @@ from pytorch_grad_cam import GradCAM
 from support import read, run
 
 from terradelta import api
+from terradelta.engine.inference import gradcam_runtime
 from terradelta.engine.inference.gradcam_runtime import evidence, log_odds
 from terradelta.engine.job import ExplainJob, Place
 from terradelta.engine.operations.explain import explain
@@ -88,6 +89,14 @@ def test_change_is_hot_without_seams_and_the_rest_is_cold(own_run, suburb):
     here = explain(ExplainJob(str(own_run.folder), place=Place(*shape.centroid.coords[0])))
     assert read(here.path).max() > 0.4
     np.testing.assert_array_equal(read(own_run.folder / "gradcam.tif")[0], heat)
+
+
+def test_a_large_area_gets_the_same_heat_from_the_compiled_graph(own_run, monkeypatch):
+    pytest.importorskip("terradelta.engine.inference.openvino_runtime")
+    plain = read(api.explain(own_run.folder, device="cpu").path)
+    monkeypatch.setattr(gradcam_runtime, "WORTH_COMPILING", 1)
+    monkeypatch.setattr(gradcam_runtime._load(find_model("ldgnet-buildings"), "cpu"), "features", None)
+    np.testing.assert_allclose(read(api.explain(own_run.folder, device="cpu").path), plain, atol=0.002)
 
 
 def test_an_absent_class_stays_cold(montpellier, tmp_path):
