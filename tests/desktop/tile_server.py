@@ -5,7 +5,7 @@ It wants the login ann:hunter2. Under /patchy/, a stripe of tiles fails and anot
 
 import base64
 import sys
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlparse
 
 import numpy as np
@@ -77,7 +77,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
-    HTTPServer.request_queue_size = 64
-    server = HTTPServer(("127.0.0.1", 0), Handler)
+    ThreadingHTTPServer.request_queue_size = 64
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)  # Qt may open a connection and leave it idle
     print(server.server_port, flush=True)
     server.serve_forever()
