@@ -38,9 +38,9 @@ class Deployed(nn.Module):
 
     def features(self, *dates: Tensor) -> Tensor:
         """The last feature map, which the head reads and Grad-CAM weighs."""
-        return self.network.features(*map(self.in_units, dates))
+        return self.network.features(*map(self._in_units, dates))
 
-    def in_units(self, date: Tensor) -> Tensor:
+    def _in_units(self, date: Tensor) -> Tensor:
         date = date.to(next(self.network.parameters()).dtype)
         return date * (self.card.white / 255) if self.card.units == "display" else date
 

@@ -11,7 +11,6 @@ from torch import distributed, nn
 
 from ...errors import TerraDeltaError
 from ...models.catalog import Model
-from ...models.ldgnet.network import LDGNet
 from ...models.weights import build_network, inherit_weights, save_model
 from ..inference.devices import pick_device
 from .change.course import ChangeCourse
@@ -30,12 +29,9 @@ def train(dataset: Path, recipe: Recipe, out: Path, device: str = "auto", start:
 
     torch.manual_seed(recipe.seed)
     network = build_network(course.card, recipe.imagenet and not start and not checkpoint.exists())
-    if isinstance(course, CoverCourse):
-        course.standardise(network)
+    course.prepare(network)
     if start:
         inherit_weights(network, course.card, start)
-    if recipe.freeze_first_stage and isinstance(network, LDGNet):
-        network.freeze_first_stage()
     out.mkdir(parents=True, exist_ok=True)
     with _own_device(device) as own:
         trainer = Trainer(network, course, recipe, own)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from torch import Tensor, nn
 from torch.utils.data import Dataset
@@ -38,6 +39,10 @@ class ChangeCourse:
             scenes = load_scenes(find_pairs(dataset.resolve().parent / name, "train"), card)
             pools.append(Pool([scene.without_changes() for scene in scenes], share))
         return cls(pools, load_scenes(find_pairs(dataset, "val"), card), card, recipe)
+
+    def prepare(self, network: Any) -> None:
+        if self.recipe.freeze_first_stage:
+            network.freeze_first_stage()
 
     def loss(self, network: nn.Module, *batch: Tensor) -> Tensor:
         before, after, truth, known = batch

@@ -30,7 +30,7 @@ class CoverCourse:
         self.validation = PatchSet.find(dataset, "val", self.card)
         self.batches: Dataset[Batch] = Batches(self.training, recipe)
 
-    def standardise(self, network: Any) -> None:
+    def prepare(self, network: Any) -> None:
         """Give a new network its bands' statistics, from a sample of the training patches."""
         sample = self.training.sample(1000, seeded(0))
         values = torch.stack([sample[index][0][:, ::2, ::2] for index in range(len(sample))], dim=1).flatten(1)
