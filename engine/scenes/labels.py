@@ -62,6 +62,8 @@ def _tokens(patterns: dict[str, str]) -> re.Pattern[str]:
 _MASK, _WORD, _POLARISATION = _tokens(MASKS), _tokens(WORDS), _tokens({name: name for name in RADAR})
 _NUMBER = _tokens({"number": r"((sr|st|toa|ta|bt|sre|fre)_?)?(b|band[ _]?|nn)0?(?P<digits>8a|\d\d?)(_vcid_\d)?"})
 _RESOLUTION = re.compile(r"(?i)[_-]([126]0)m(?![a-z0-9])")
+IMAGE_NUMBER = re.compile(r"(?i)(?<=-\d{6}-[0-9a-f]{6}-)00\d")
+"""Each polarisation of a Sentinel-1 product has its own, after the orbit and the data take."""
 
 
 class Label(NamedTuple):
@@ -73,8 +75,9 @@ class Label(NamedTuple):
     @property
     def scene(self) -> str:
         """What the files of one scene have in common."""
-        rest = re.sub(r"^L7[12](?=\d{6}_)", "L7", self.before) + _RESOLUTION.sub("", self.after)
-        return re.sub(r"[\W_]+", "", rest).lower()
+        before = re.sub(r"^L7[12](?=\d{6}_)", "L7", self.before)
+        after = IMAGE_NUMBER.sub("", _RESOLUTION.sub("", self.after))
+        return re.sub(r"[\W_]+", "", before + after).lower()
 
 
 def file_label(stem: str) -> Label | None:

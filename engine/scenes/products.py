@@ -130,8 +130,7 @@ def _scenes(files: list[str]) -> dict[str, dict[str, str]]:
     rasters = [file for file in files if _RASTER.search(name_of(file))]
     for file in sorted(rasters, key=lambda file: (-resolution(stem_of(file)), _level(stem_of(file)))):
         if label := file_label(stem_of(file)):
-            # Sentinel-1's files end in a number that differs between polarisations.
-            scenes[re.sub(r"^(s1.iwgrd.+|s1.ewgrd.+)00\d(cog)?$", r"\1", label.scene)][label.code] = file
+            scenes[label.scene][label.code] = file
     return scenes
 
 

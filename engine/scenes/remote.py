@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import rasterio
 
-from .labels import RADAR, Label, is_number
+from .labels import IMAGE_NUMBER, RADAR, Label, is_number
 from .listing import in_archive, name_of, stem_of
 
 _NUMBERS = ("1", "2", "3", "4", "5", "6", "7", "8", "8A", "9", "10", "11", "12")
@@ -25,6 +25,7 @@ def remote_siblings(path: str, label: Label) -> list[str]:
     ending = name_of(path).removeprefix(stem)
     guesses = [f"{folder}{label.before}{other}{label.after}{ending}{query}" for other in _like(token, label.code)]
     guesses += [guess.replace("R10m/", "R20m/").replace("_10m.", "_20m.") for guess in guesses if "_10m." in guess]
+    guesses += [IMAGE_NUMBER.sub(number, guess) for guess in guesses for number in ("001", "002")]
     guesses = list(dict.fromkeys([path, *guesses]))
     with ThreadPoolExecutor(8) as pool:
         return [guess for guess, found in zip(guesses, pool.map(_exists, guesses), strict=True) if found]

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -167,6 +168,16 @@ def test_snap_names_its_bands_in_its_own_ways(tmp_path):
     check_reflectance(path, "sentinel-2")
 
 
+@contextmanager
+def served(folder):
+    script = Path(__file__).with_name("range_server.py")
+    with subprocess.Popen([sys.executable, script], cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield f"http://127.0.0.1:{int(server.stdout.readline())}"
+        finally:
+            server.kill()
+
+
 @pytest.mark.parametrize(
     "given", [f"{SCENE}/{SCENE}_SR_B4.TIF?signature=1", f"{SCENE}.zip?signature=1", f"{SCENE}.tar"]
 )
@@ -176,12 +187,8 @@ def test_a_product_at_an_address(tmp_path, given):
     (folder / f"{SCENE}_MTL.txt").write_text("DATE_ACQUIRED = 2014-03-17")
     for kind in ("zip", "tar"):
         shutil.make_archive(folder, kind, folder)
-    script = Path(__file__).with_name("range_server.py")
-    with subprocess.Popen([sys.executable, script], cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert check_reflectance(f"http://127.0.0.1:{int(server.stdout.readline())}/{given}", "landsat-8").masks
-        finally:
-            server.kill()
+    with served(tmp_path) as address:
+        assert check_reflectance(f"{address}/{given}", "landsat-8").masks
 
 
 def test_stretched_bytes_keep_their_names_and_are_not_reflectance(tmp_path):
@@ -273,6 +280,19 @@ def test_radar_in_a_safe_product_in_a_stack_and_in_bytes(tmp_path):
     stretched = (DECIBELS * 5 + 200).astype(np.uint8)
     path = write(tmp_path / "bytes.tif", stretched, transform=at(10), names=["VV", "VH"])
     np.testing.assert_array_equal(pixels_of(path, ("vv", "vh")).values, stretched)
+
+
+@pytest.mark.parametrize(("mode", "ending"), [("iw", ""), ("ew", "-cog"), ("s3", "")])
+def test_one_measurement_file_brings_the_other_polarisation(tmp_path, mode, ending):
+    files = [
+        f"S1A.SAFE/measurement/s1a-{mode}-grd-{name}-20200101t010203-20200101t010228-030000-036abc-{number}{ending}.tiff"
+        for name, number in (("vv", "001"), ("vh", "002"))
+    ]
+    for file, decibels in zip(files, DECIBELS, strict=True):
+        write(tmp_path / file, (600 * 10 ** (decibels[None] / 20)).round().astype(np.uint16), transform=at(10))
+    with served(tmp_path) as address:
+        for given in (tmp_path / "S1A.SAFE", *(tmp_path / file for file in files), f"{address}/{files[0]}"):
+            assert names_of(given) == "vv vh"
 
 
 def test_a_scale_tag_that_was_applied_already_is_not_applied_again(tmp_path):
