@@ -16,6 +16,7 @@ _loaded: dict[tuple[str, str, bool, int], Runtime] = {}
 
 def load_runtime(model: Model, device: str = "auto", full_precision: bool = False, side: int = TILE) -> Runtime:
     """The runtime for a network, on tiles of that side. The last four stay loaded."""
+    device = resolve_device(device)
     key = (model.card.computation, device, full_precision, side)
     with _loading:
         runtime = _loaded.pop(key, None) or _build(model, device, full_precision, side)
@@ -41,7 +42,7 @@ def suits_openvino(device: str) -> bool:
 
 
 def _build(model: Model, device: str, full_precision: bool, side: int) -> Runtime:
-    if resolve_device(device) == "cpu":
+    if device == "cpu":
         return _build_on(model, full_precision, side, "cpu")
     from .devices import FallbackRuntime
 

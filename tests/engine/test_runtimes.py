@@ -122,3 +122,7 @@ print(sys.modules["openvino_telemetry"] is telemetry, telemetry.mock_calls)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=200) == "True []\n"
     assert "openvino_telemetry" not in sys.modules
+
+
+def test_a_device_has_one_copy_of_a_network_by_whichever_name():
+    assert load_runtime(MODEL, "auto") is load_runtime(MODEL, pick_device().type)
