@@ -11,7 +11,7 @@ demo: $(ENV) qgis
 test: $(ENV) desktop
 	OMP_NUM_THREADS=1 $(MAKE) -j2 test-engine test-desktop test-rest lint
 
-test-engine: $(ENV)
+test-engine: $(ENV) qgis
 	$(BIN)/pytest tests/engine --ignore=tests/engine/test_training.py
 
 test-rest: $(ENV)

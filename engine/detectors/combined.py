@@ -1,7 +1,8 @@
 """Several questions in one run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import tee
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ class Combined(Detector):
         for detector in self._detectors:
             wanted = zip(scenes, detector.needs(scenes), strict=True)
             plain = [Reading([scene.bands.index(band) for band in bands]) for scene, bands in wanted]
-            own, said = detector.normalise(_scenes(scenes, plain), _samples(samples, plain), match)
+            own, said = detector.normalise(_scenes(scenes, plain), list(_samples(samples, plain)), match)
             readings = [Reading(read.bands, scene.tone, scene.grey) for read, scene in zip(plain, own, strict=True)]
             about = detector.questions[0], detector.record, detector.name, detector.card.threshold
             self.members.append(Member(*about, readings, detector.outputs(own), detector is self._named))
@@ -61,10 +62,11 @@ class Combined(Detector):
         return scenes, list(dict.fromkeys(notes))
 
     def fit(self, scenes: list[Scene], samples: Iterable[list[Pixels]]) -> dict[str, Any]:
-        patches = list(samples)
         return {
             member.question: detector.fit(_scenes(scenes, member.readings), _samples(patches, member.readings))
-            for detector, member in zip(self._detectors, self.members, strict=True)
+            for detector, member, patches in zip(
+                self._detectors, self.members, tee(samples, len(self.members)), strict=True
+            )
         }
 
     def outputs(self, scenes: list[Scene]) -> list[Output]:
@@ -164,11 +166,12 @@ def _scenes(scenes: list[Scene], readings: list[Reading]) -> list[Scene]:
     return [reading.of(scene) for scene, reading in zip(scenes, readings, strict=True)]
 
 
-def _samples(samples: Samples, readings: list[Reading]) -> Samples:
-    return [
+def _samples(samples: Iterable[list[Pixels]], readings: list[Reading]) -> Iterator[list[Pixels]]:
+    """Each is prepared only if the member asks for it."""
+    return (
         [Pixels(_read(pixels.values, reading), pixels.valid) for pixels, reading in zip(patch, readings, strict=True)]
         for patch in samples
-    ]
+    )
 
 
 def _read(values: NDArray[Any], reading: Reading) -> NDArray[Any]:

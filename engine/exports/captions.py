@@ -8,9 +8,10 @@ from rasterio.crs import CRS
 
 from ...i18n import tr
 from ..geo.grid import Grid
+from ..geo.wrapping import is_on_earth
 from ..plan import Scene
 from ..runs.run import Run
-from ..tables.table import inner_points, is_on_earth
+from ..tables.table import inner_points
 from ..zones.register import register_texts
 
 

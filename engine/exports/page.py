@@ -11,7 +11,7 @@ from ..charts import draw_transitions
 from ..events import PageTable
 from ..runs.files import TRANSITIONS
 from ..runs.transition_table import read_transitions
-from .captions import credits_text, default_title, method_text, picture_captions, place_text
+from .captions import credits_text, default_title, method_text, picture_captions
 from .overview import Overview
 from .summary import Summary
 from .wording import accuracy_texts
@@ -37,7 +37,7 @@ def report_page(summary: Summary) -> str:
     sections.append(_section(tr("Credits"), _paragraph(credits_text(run))))
     return Template(TEMPLATE.read_text(encoding="utf-8")).substitute(
         title=escape(findings.handover.title or default_title(run)),
-        subtitle=escape(" · ".join(filter(None, [summary.headline(), place_text(findings.grid)]))),
+        subtitle=escape(summary.subtitle()),
         pictures="".join(map(_figure, overview.pictures(), picture_captions(run))),
         legend="".join(_legend_entry(text, colour) for text, colour in overview.legend()),
         sections="".join(sections),

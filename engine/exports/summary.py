@@ -7,13 +7,13 @@ import numpy as np
 
 from ...i18n import tr, tr_count
 from ..events import PageTable, ProgressCallback
+from ..geo.wrapping import is_on_earth
 from ..kinds import OTHER, kind_text
 from ..runs.severity import severity_text
 from ..runs.verdicts import REJECTED, verdict_text
-from ..tables.table import is_on_earth
 from ..zones.overlay import Shares
 from .by_zone import ByZone
-from .captions import places_text, story_of
+from .captions import place_text, places_text, story_of
 from .findings import Findings
 from .severity_totals import severity_sizes
 from .totals import Totals, groupings_of
@@ -36,7 +36,10 @@ class Summary:
         self.unit = findings.unit(self.size)
         self.largest = heapq.nlargest(LARGEST, self._candidates(), key=lambda change: change["size"])
 
-    def headline(self) -> str:
+    def subtitle(self) -> str:
+        return " · ".join(filter(None, [self._headline(), place_text(self.findings.grid)]))
+
+    def _headline(self) -> str:
         if self.run.kind == "cover":
             return ""
         sought = self.run.questions, self.run.model.name

@@ -14,7 +14,7 @@ from rasterio.windows import Window
 
 from ..plan import WorkingGrid
 from .shapes import apply_affine, crs_text, parse_crs, transformer
-from .wrapping import period, turns
+from .wrapping import is_on_earth, period, turns
 
 WGS84 = CRS.from_epsg(4326)
 PICTURE = Affine.scale(1, -1)
@@ -112,7 +112,7 @@ class Grid:
     def _ground_steps(self) -> NDArray[np.float64]:
         """Metres east (first row) and north (second) of a step of one column and of one row."""
         x, y = self.transform @ (self.width / 2 + np.array([0, 1, 0]), self.height / 2 + np.array([0, 0, 1]))
-        if self.crs is None or not (self.crs.is_geographic or self.crs.is_projected):
+        if not is_on_earth(self.crs):
             unit = self.crs.units_factor[1] if self.crs else 1.0
             return np.array([x[1:] - x[0], y[1:] - y[0]]) * unit
         lon, lat = transformer(self.crs, WGS84).transform(x, y)

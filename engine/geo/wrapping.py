@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import shapely
@@ -13,10 +13,15 @@ from rasterio.crs import CRS
 from shapely import Geometry, affinity
 
 
+def is_on_earth(crs: CRS | None) -> TypeGuard[CRS]:
+    """A picture is not, and nor is a site's local grid."""
+    return bool(crs and (crs.is_geographic or crs.is_projected))
+
+
 @lru_cache(maxsize=64)
 def period(crs: CRS | None) -> float:
     """Map units once around the world; 0 for a map that does not repeat."""
-    if not crs or not (crs.is_geographic or crs.is_projected):
+    if not is_on_earth(crs):
         return 0.0
     if crs.is_geographic:
         return round(2 * math.pi / crs.units_factor[1], 6)

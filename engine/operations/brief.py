@@ -14,7 +14,6 @@ from ..exports.captions import (
     default_title,
     method_text,
     picture_captions,
-    place_text,
     places_text,
     story_of,
 )
@@ -52,7 +51,7 @@ def brief(job: BriefJob, progress: ProgressCallback = ignore) -> Briefed:
         str(folder / "layers.gpkg"),
         list(layers),
         job.handover.title or default_title(run),
-        " · ".join(filter(None, [summary.headline(), place_text(summary.findings.grid)])),
+        summary.subtitle(),
         picture_captions(run),
         summary.totals(),
         " ".join([method_text(run), *accuracy_texts(run, summary.unit)]),

@@ -14,6 +14,7 @@ from rasterio.crs import CRS
 from ..geo.grid import WGS84
 from ..geo.shapes import transformer
 from ..geo.vectors import Rows
+from ..geo.wrapping import is_on_earth
 
 Columns = dict[str, pa.Array]
 
@@ -50,10 +51,6 @@ class Table:
             free_name(name, self.columns): as_column(axis.round(7)) for name, axis in zip(names, (x, y), strict=True)
         }
         return replace(self, columns=self.columns | added)
-
-
-def is_on_earth(crs: CRS | None) -> bool:
-    return bool(crs and (crs.is_geographic or crs.is_projected))
 
 
 def inner_points(shapes: NDArray[Any], crs: CRS | None) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -19,11 +19,11 @@ from ...i18n import tr
 from ..geo.grid import WGS84
 from ..geo.plain_path import plain_path
 from ..geo.shapes import repair, reproject, transformer
-from ..geo.wrapping import intersect
+from ..geo.wrapping import intersect, is_on_earth
 from . import formats
 from .geoparquet import write_geoparquet
 from .limits import for_csv, for_excel, for_shapefile
-from .table import Columns, Table, free_name, is_on_earth
+from .table import Columns, Table, free_name
 
 SHAPEFILE_BYTES = 2**31
 LOST_IN_CSV = r"^(0\d+|\d{16,})$"

@@ -11,9 +11,9 @@ from ...errors import TerraDeltaError
 from ...i18n import tr
 from ..geo.grid import WGS84, Grid
 from ..geo.shapes import transformer
-from ..geo.wrapping import period, turns
+from ..geo.wrapping import is_on_earth, period, turns
 from ..tables.reading import LayerReader, polygonal
-from ..tables.table import inner_points, is_on_earth
+from ..tables.table import inner_points
 
 LONGEST_EDGE = 1000
 """Metres. A straight edge of this length bends by about 2 cm from one CRS to another."""

@@ -45,7 +45,8 @@ class Register:
 
         A demolition is still listed if they do, or if most of any one footprint lies in it. Other kinds get None.
         """
-        changes, footprints = self._tree.query(shapes, "intersects")
+        standing, gone = np.isin(kinds, STANDING), kinds == GONE
+        changes, footprints = self._tree.query(np.where(standing | gone, shapes, np.array(None)), "intersects")
         common = shapely.intersection(shapes[changes], self._footprints[footprints])
         covered = np.bincount(changes, shapely.area(common), len(shapes)).astype(float)
         for change in np.flatnonzero(np.bincount(changes, minlength=len(shapes)) > 1):  # footprints may overlap
@@ -56,7 +57,6 @@ class Register:
         holds_footprint[changes[shapely.area(common) >= MOSTLY * shapely.area(self._footprints[footprints])]] = True
 
         marks = np.full(len(shapes), None, object)
-        standing, gone = np.isin(kinds, STANDING), kinds == GONE
         marks[standing] = np.where(listed, REGISTERED, UNREGISTERED)[standing].tolist()
         marks[gone] = np.where(listed | holds_footprint, STILL_LISTED, NOT_LISTED)[gone].tolist()
         return marks

@@ -53,10 +53,11 @@ def layers(path):
 
 
 def validate(path):
-    python = ROOT / ".qgis" / "bin" / "python"
-    if not python.exists():
-        pytest.skip("GDAL's validator comes with QGIS; run make env")
-    command = [python, "-m", "osgeo_utils.samples.validate_gpkg", "-k", "-q", path]
+    """With the Python of whichever QGIS `make qgis` found or installed."""
+    qgis = shutil.which("qgis", path=os.pathsep.join([str(ROOT / ".qgis" / "bin"), os.environ["PATH"]]))
+    if not qgis:
+        pytest.skip("GDAL's validator comes with QGIS; run make qgis")
+    command = [Path(qgis).with_name("python3"), "-m", "osgeo_utils.samples.validate_gpkg", "-k", "-q", path]
     done = subprocess.run(command, capture_output=True, text=True, env={"PATH": os.environ["PATH"]})
     assert done.returncode == 0, done.stdout + done.stderr
 
