@@ -2,6 +2,7 @@
 
 import threading
 from functools import lru_cache, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...models.catalog import Model
+from ...models.ldgnet.heads import kind_shares
 from ..plan import Plan
 from ..runtimes.deployed import Deployed
 from ..runtimes.devices import FallbackRuntime, without_tf32
@@ -42,7 +44,10 @@ def evidence(features: Tensor, head: nn.Module, index: int, exclusive: bool) -> 
 
 
 class EvidenceRuntime:
-    """Images to the evidence for one class. A compiled graph beside PyTorch would nearly double the memory."""
+    """Images to the evidence for one class. A compiled graph beside PyTorch would nearly double the memory.
+
+    A network that knows on which date a building stands adds a channel: the later date's share of the evidence.
+    """
 
     batch, threads = 1, 1
 
@@ -52,11 +57,13 @@ class EvidenceRuntime:
 
     def __call__(self, *dates: NDArray[Any]) -> Maps:
         with _one_at_a_time, without_tf32():  # the library changes the head's state, and PyTorch uses all cores
-            exclusive = not self._deployed.card.multi_label
-            return evidence(self._features(*dates), self._deployed.network.head, self._index, exclusive)
-
-    def _features(self, *dates: NDArray[Any]) -> Tensor:
-        return self._deployed.features(*_tensors(dates, self._device))
+            network, card = self._deployed.network, self._deployed.card
+            features = self._deployed.features(*_tensors(dates, self._device))
+            maps = evidence(features, network.head, self._index, exclusive=not card.multi_label)
+            if not card.network.get("kinds"):
+                return maps
+            built, _, rebuilt = kind_shares(network.head(features), network.buildings(features)).split(1, dim=1)
+            return np.concatenate([maps, (built + rebuilt / 2).cpu().numpy()], axis=1)
 
 
 class GradCam(Detector):
@@ -74,21 +81,28 @@ class GradCam(Detector):
             maps = np.stack([over_patches(tile, self.card.patch, PATCHES_AT_ONCE, self._evidence) for tile in images])
             return np.asarray((maps / FULL_HEAT).clip(0, 1))
         before, after = tiles.dates
-        heat = self._heat(before, after)
+        heat, later_share = self._heat(before, after)
         if self._place:
             with _one_at_a_time:  # one small tile, for which any processor will do
                 dates = _tensors((before, after), "cpu")
                 signed = evidence_by_date(_load(self.model, "cpu"), dates, tuple(self._place))[None]
             signed /= max(np.abs(signed).max(), FAINTEST_PART)
             return np.concatenate([heat, signed.clip(0, 1), (-signed).clip(0, 1)], axis=1)
-        # What evidence remains when the earlier date is blurred away lies in the later one.
-        blurred = ndimage.uniform_filter(before, BLUR, axes=(2, 3))
-        later = np.where(self._heat(blurred, after) > heat / 3, heat, 0) if heat.any() else heat
+        later = heat * (self._outlasts_blur(heat, before, after) if later_share is None else later_share)
         return np.concatenate([heat, heat - later, later], axis=1)
 
-    def _heat(self, before: NDArray[Any], after: NDArray[Any]) -> Maps:
+    def _heat(self, before: NDArray[Any], after: NDArray[Any]) -> tuple[Maps, Maps | None]:
+        """And the later date's share of it, if the network says."""
         coarse = torch.from_numpy(self._evidence(before, after))
-        return (functional.interpolate(coarse, before.shape[-1], mode="bilinear").numpy() / FULL_HEAT).clip(0, 1)
+        maps = functional.interpolate(coarse, before.shape[-1], mode="bilinear").numpy()
+        return (maps[:, :1] / FULL_HEAT).clip(0, 1), maps[:, 1:].clip(0, 1) if maps.shape[1] > 1 else None
+
+    def _outlasts_blur(self, heat: Maps, before: NDArray[Any], after: NDArray[Any]) -> NDArray[np.bool_]:
+        """What evidence remains when the earlier date is blurred away lies in the later one."""
+        if not heat.any():
+            return np.zeros(heat.shape, bool)
+        remaining, _ = self._heat(ndimage.uniform_filter(before, BLUR, axes=(2, 3)), after)
+        return remaining > heat / 3
 
 
 def _tensors(dates: tuple[NDArray[Any], ...], device: str) -> list[Tensor]:
@@ -100,7 +114,21 @@ _one_at_a_time = threading.Lock()
 
 @lru_cache(maxsize=2)
 def _load(model: Model, device: str) -> Deployed:
-    return Deployed(model).prepared(device, half=False)
+    # Once a block this large is freed, glibc keeps a layer's memory for the next, which saves a third of the time.
+    np.empty(30 * 2**20, np.uint8)
+    deployed = Deployed(model)
+    if model.card.finds_change:
+        fold_batch_norms(deployed)
+    return deployed.prepared(device, half=False)
+
+
+def fold_batch_norms(network: nn.Module) -> None:
+    """Each into the convolution that is declared before it, which in LDGNet is the one that it follows."""
+    for parent in list(network.modules()):
+        for (name, layer), (norm_name, norm) in pairwise(list(parent.named_children())):
+            if isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                setattr(parent, name, nn.utils.fuse_conv_bn_eval(layer, norm))
+                setattr(parent, norm_name, getattr(norm, "act", nn.Identity()))  # timm's hold their activation
 
 
 DETECTOR = GradCam

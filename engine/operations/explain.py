@@ -28,11 +28,16 @@ from ..runs.rasters import NOT_OBSERVED, StoredRaster
 from ..runs.run import Run
 from ..scenes.reader import OpenFiles
 from ..tiles.store import TileStore
+from .cold_tiles import ColdTiles
 from .inference import TiledInference
 from .spectra import draw_spectra, shows_spectra, value_at
 
 AROUND = 288
 """Side of the square that is explained around a place, in pixels."""
+AREA_TILE, ENLARGED_TILE = 416, 224
+"""Over an area, tiles are smaller than a run's, to spare memory; more so if the network enlarges or mirrors them."""
+CACHE_BYTES = 8 * 2**20
+"""GDAL's. The libraries take 600 MB, and decoding a block twice is nothing beside the network."""
 CHANGE = "change"
 SPECTRA = f"{EXPLAINED_PLACES}/spectra.png"
 
@@ -50,9 +55,15 @@ def explain(job: ExplainJob, progress: ProgressCallback = ignore) -> Explained |
     plan = explaining(_narrowed(subject.plan.alone(), job), index, job.device, job.place)
     marked = bool(job.place and not subject.classes and _code_at(run, MASK, job.place) == 1)
     name = _unused_name(run) if job.place else GRADCAM
-    with OpenFiles() as files, amending(run.folder) as scratch, closing(TileStore(scratch.with_name(TILES))) as store:
+    with (
+        OpenFiles(CACHE_BYTES) as files,
+        amending(run.folder) as scratch,
+        closing(TileStore(scratch.with_name(TILES))) as store,
+    ):
         check_imagery(subject, files)
-        TiledInference(plan, files, tr("Explaining {name}", name=names[index]), progress).run(scratch, store)
+        cold = None if job.place or subject.classes else files.enter_context(closing(ColdTiles(run, plan)))
+        inference = TiledInference(plan, files, tr("Explaining {name}", name=names[index]), progress)
+        inference.run(scratch, store, known=cold)
         (scratch / name).parent.mkdir(exist_ok=True)
         (scratch / GRADCAM).replace(scratch / name)
     notes = [_verdict(marked, run.folder / name)] if job.place and not subject.classes else []
@@ -115,7 +126,7 @@ def _narrowed(plan: Plan, job: ExplainJob) -> Plan:
     if not job.place:
         if area.area < abs(grid.transform.determinant):
             raise TerraDeltaError("The area lies outside the run; choose one on its results.")
-        return plan if plan.model.classes else replace(plan, tiling=TileSize(AROUND))  # to spare memory
+        return plan if plan.model.classes else replace(plan, tiling=TileSize(_tile_side(plan)))
     place = point_on(job.place, grid.crs, grid.middle[0])
     if not shapely.intersects_xy(area, *place):
         raise TerraDeltaError("That place is outside the run's area; choose one on its results.")
@@ -123,6 +134,11 @@ def _narrowed(plan: Plan, job: ExplainJob) -> Plan:
     left, top = (max(round((centre - side / 2) / OVERLAP) * OVERLAP, 0) for centre in ~grid.transform @ place)
     window = Window(left, top, min(side, grid.width - left), min(side, grid.height - top))
     return replace(plan, grid=grid.crop(window).for_plan(), tiling=TileSize(side))
+
+
+def _tile_side(plan: Plan) -> int:
+    options = planned_detector(plan).card.network
+    return ENLARGED_TILE if options.get("views", 1) * options.get("scale", 1) ** 2 > 1 else AREA_TILE
 
 
 def _class_index(names: list[str], wanted: str) -> int:

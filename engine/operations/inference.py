@@ -1,7 +1,7 @@
 """Tiled inference: one pass of a detector over a plan's area, for change, land cover and Grad-CAM alike."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -49,15 +49,20 @@ class TiledInference:
         self._process, self._thread = time.process_time(), time.thread_time()
         self._finishing_seconds = 0.0
 
-    def run(self, folder: Path, store: TileStore, outlined: bool = True) -> Result:
-        """Write the plan's outputs into `folder`; with their polygons, if `outlined`."""
+    def run(
+        self, folder: Path, store: TileStore, outlined: bool = True, known: Mapping[Key, Levels] | None = None
+    ) -> Result:
+        """Write the plan's outputs into `folder`; with their polygons, if `outlined`. `known` tiles are given."""
+        known = known or {}
         layout = self.computer.layout
         tiling, self._resumed = layout.tiling.coarser(layout.scale), len(store)
-        missing = (key for key in layout.tiles() if key not in store)
+        missing = (key for key in layout.tiles() if key not in known and key not in store)
         computing = self.computer.tiles(missing, self._tell)
         with ExitStack() as files, closing(computing) as fresh:
             writer = OutputWriter(self._plan, self._frame, folder, files, outlined)
-            blocks = gather_parts(self._counted(store.in_order(layout.tiles(), fresh)), tiling)
+            stored = store.in_order((key for key in layout.tiles() if key not in known), fresh)
+            tiles = ((key, known[key]) if key in known else next(stored) for key in layout.tiles())
+            blocks = gather_parts(self._counted(tiles), tiling)
             finished = files.enter_context(closing(map_in_order(partial(self._finish, writer, tiling), blocks)))
             for block in filter(None, finished):
                 self._unshown += writer.add(block)

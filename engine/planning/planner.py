@@ -77,7 +77,7 @@ def draft_plan(job: RunJob, scenes: list[Scene], files: OpenFiles, with_fields: 
 def open_readers(scenes: list[Scene], card: Card, grid: Grid, files: OpenFiles) -> list[SceneReader]:
     """Readers that give a model its scenes on a working grid."""
     readers = [SceneReader(scene, files, card.nearest, grid) for scene in scenes]
-    cache_strips(readers, grid)
+    cache_strips(readers, grid, files.cache_bytes)
     if not card.learned:
         cache_blocks(readers)
     return readers

@@ -35,11 +35,15 @@ MOST_STRIP_BYTES = 160 * 2**20
 class OpenFiles(ExitStack):
     """The rasters that a job reads. Each is opened once, on first use, and all close on leaving."""
 
+    def __init__(self, cache_bytes: int = CACHE_BYTES) -> None:
+        super().__init__()
+        self.cache_bytes = cache_bytes
+
     def __enter__(self) -> Self:
         self._rasters: dict[tuple[object, ...], Raster] = {}
         self._finders: dict[str, CloudFinder] = {}
         self._opening = threading.Lock()
-        self.enter_context(rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES, GDAL_HTTP_TIMEOUT=60, GDAL_HTTP_MAX_RETRY=2))
+        self.enter_context(rasterio.Env(GDAL_CACHEMAX=self.cache_bytes, GDAL_HTTP_TIMEOUT=60, GDAL_HTTP_MAX_RETRY=2))
         self.enter_context(rasterio.Env(CPL_VSIL_GZIP_WRITE_PROPERTIES=False))  # no files beside an archive
         self.enter_context(rasterio.Env(CPL_VSIL_CURL_NON_CACHED="/vsi"))  # or the next job would miss a replaced file
         return self
@@ -137,17 +141,17 @@ class SceneReader:
         return self.rasters.get(mask.file) or self._files.raster(mask.file, mask.crs, classes=True)
 
 
-def cache_strips(readers: Iterable[SceneReader], grid: Grid) -> None:
+def cache_strips(readers: Iterable[SceneReader], grid: Grid, usual: int = CACHE_BYTES) -> None:
     """Keep two rows of tiles of any file that decodes in whole rows, or each tile would decode them again."""
     rasters = {raster for reader in readers for raster in reader.rasters.values()}
     striped = {raster for raster in rasters if raster.strip_bytes()}
     rows = {raster: 2 * TILE * math.sqrt(grid.pixel_area() / raster.grid.pixel_area()) for raster in striped}
     needed = sum(raster.strip_bytes() * min(own, raster.grid.height) for raster, own in rows.items())
-    cache = CACHE_BYTES + needed
+    cache = usual + needed
     if needed > MOST_STRIP_BYTES:
         for raster, own in rows.items():
             raster.decoder.spool(math.ceil(1.25 * own))
-        cache = CACHE_BYTES / 4 if striped == rasters else CACHE_BYTES  # a spooled strip is never asked for again
+        cache = usual / 4 if striped == rasters else usual  # a spooled strip is never asked for again
     _set_cache(int(cache))
 
 

@@ -6,11 +6,13 @@ import shapely
 import torch
 from pytorch_grad_cam import GradCAM
 from scipy import ndimage
-from support import read, run
+from support import read, run, write
 
 from terradelta import api
-from terradelta.engine.detectors.gradcam import evidence, log_odds
+from terradelta.engine.detectors import gradcam
+from terradelta.engine.detectors.gradcam import evidence, fold_batch_norms, log_odds
 from terradelta.engine.job import ExplainJob, Place
+from terradelta.engine.operations import cold_tiles
 from terradelta.engine.operations.explain import explain
 from terradelta.errors import TerraDeltaError
 from terradelta.models.catalog import find_model
@@ -78,7 +80,8 @@ def test_covering_the_hottest_ground_lowers_the_score_most(case):
     assert covered(hottest) < min(score(model, tile, index), *at_random)
 
 
-def test_change_is_hot_without_seams_and_the_rest_is_cold(own_run, suburb):
+def test_change_is_hot_without_seams_and_the_rest_is_cold(own_run, suburb, monkeypatch):
+    monkeypatch.setattr("terradelta.engine.operations.explain.AREA_TILE", 288)  # so that tiles meet among the houses
     heat = read(api.explain(own_run.folder).path)[0]
     assert heat[suburb.truth].mean() > 0.3
     assert heat[own_run.probability < 0.02].max() < 0.1  # the tiles are smaller, so the network sees a little less
@@ -106,6 +109,33 @@ def test_the_evidence_is_in_the_date_that_shows_the_house(street, tmp_path):
     miss = api.explain(result.folder, at=street.grid.transform @ (column + 0.5, row + 0.5))
     assert read(miss.path)[3:].max() > 0
     assert "counts against it" in miss.notes[0]
+
+
+@pytest.mark.parametrize("name", ["ldgnet-buildings", "ldgnet-land"])
+def test_folding_the_batch_norms_changes_nothing(name):
+    network, dates = load_network(find_model(name)), torch.rand(2, 1, 3, 64, 64, generator=torch.manual_seed(0))
+    with torch.no_grad():
+        expected = network.features(*dates)
+        fold_batch_norms(network)
+        torch.testing.assert_close(network.features(*dates), expected, atol=1e-3, rtol=1e-3)
+
+
+def test_ground_without_a_sign_of_change_is_cold_without_the_network(street, tmp_path, monkeypatch):
+    """East of the street both dates are alike, and their last columns are not observed."""
+    before, after = (read(date)[:, :256, :256] for date in (street.before, street.after))
+    beyond = np.tile(before, 5)
+    beyond[..., -50:] = 0
+    dates = [
+        write(tmp_path / f"{index}.tif", np.concatenate([date, beyond], axis=2), nodata=0)
+        for index, date in enumerate((before, after))
+    ]
+    result, seen = run(*dates, tmp_path / "run", model="ldgnet-buildings"), []
+    monkeypatch.setattr(gradcam, "evidence", lambda *given, **named: seen.append(1) or evidence(*given, **named))
+    heat = read(api.explain(result.folder).path)
+    assert 0 < len(seen) < 4  # one pass for each tile that needs it
+    np.testing.assert_array_equal(heat[0] < 0, result.mask == 255)
+    monkeypatch.setattr(cold_tiles, "COLD", -1)
+    np.testing.assert_allclose(heat, read(api.explain(result.folder).path), atol=0.03)
 
 
 def test_an_absent_class_stays_cold(montpellier, tmp_path):
