@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -34,6 +35,7 @@ from .choices.job_request import JobRequest, runs_folder, unused_folder
 from .engine.client import Engine, processing_engine
 from .runs.layers import add_layer, raster_layer, remove_layers, show_run
 from .runs.live import LiveOutlines
+from .runs.replacing import TakenOff
 from .runs.zones import show_shaded
 from .task import Task
 
@@ -91,31 +93,40 @@ class Session(QObject):
         """The same job into a new folder, with the imagery and the model as they are now."""
         self.perform(tr("repeating a run"), replace(run.job, out=str(unused_folder(run.folder)), overwrite=False))
 
-    def perform(self, doing: str, job: Job | Callable[[], Job], on_end: OnEnd | None = None) -> None:
+    def perform(
+        self, doing: str, job: Job | Callable[[], Job], on_end: OnEnd | None = None, replaces: Sequence[Path] = ()
+    ) -> None:
         """`job` may be a function that makes it, to be called on the task's thread."""
-        self.start(doing, lambda task: self.engine.run(job() if callable(job) else job, task), on_end)
+        self.start(doing, lambda task: self.engine.run(job() if callable(job) else job, task), on_end, replaces)
 
     def explain(self, job: ExplainJob) -> None:
-        remove_layers(Path(job.run, EXPLAINED_PLACES), *[] if job.place else [Path(job.run, GRADCAM)])
-        self.perform(tr("explaining"), job)
+        earlier = [EXPLAINED_PLACES] if job.place else [EXPLAINED_PLACES, GRADCAM]
+        self.perform(tr("explaining"), job, replaces=[Path(job.run, name) for name in earlier])
 
     def assess(self, run: Run, job: Callable[[], AssessJob]) -> None:
-        remove_layers(run.folder / ERRORS)
-        self.perform(tr("measuring accuracy"), job)
+        self.perform(tr("measuring accuracy"), job, replaces=[run.folder / ERRORS])
 
     def prepare(self, job: Job, on_end: OnEnd = lambda outcome: None) -> None:
         """Run a job out of sight, such as one whose only purpose is to make the next one quick."""
         self._launch(Task(tr("preparing"), partial(self.engine.run, job), True), on_end)
 
     def start(
-        self, doing: str, work: Callable[[Task], Outcome], on_end: OnEnd | None = None, lasting: bool = False
+        self,
+        doing: str,
+        work: Callable[[Task], Outcome],
+        on_end: OnEnd | None = None,
+        replaces: Sequence[Path] = (),
+        lasting: bool = False,
     ) -> None:
-        """A `lasting` job has nothing to do with the project, and goes on when that is closed."""
-        self._lasting = lasting
+        """The layers of what it `replaces` leave the map, and come back if it is refused, fails or is cancelled.
+
+        A `lasting` job has nothing to do with the project, and goes on when that is closed.
+        """
+        self._lasting, taken_off = lasting, TakenOff(replaces)
         self._job = task = Task(doing, work)
         task.reported.connect(self._relay)
         self.started.emit()
-        self._launch(task, partial(self._finish, on_end))
+        self._launch(task, partial(self._finish, on_end, taken_off))
 
     def cancel(self) -> None:
         if self._job:
@@ -148,13 +159,15 @@ class Session(QObject):
         else:
             self.progressed.emit(event)
 
-    def _finish(self, on_end: OnEnd | None, outcome: Outcome | None) -> None:
+    def _finish(self, on_end: OnEnd | None, taken_off: TakenOff, outcome: Outcome | None) -> None:
         self._job = None
         self._live.remove()
         if on_end:
             on_end(outcome)
         else:
             show_outcome(outcome)
+        if outcome is None or isinstance(outcome, Failed):
+            taken_off.put_back()
         self.ended.emit(outcome)
 
     def _show_preview(self, task: Task, outcome: Outcome | None) -> None:

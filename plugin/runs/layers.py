@@ -52,13 +52,13 @@ def add_layer(
 
 def find_layer(run: Run, file: Path | str) -> QgsMapLayer | None:
     """`file` is a path, or a name in the run's folder."""
-    return next(iter(_layers_in(run.folder / file)), None)
+    return next(iter(layers_in(run.folder / file)), None)
 
 
 def remove_layers(*places: Path) -> None:
     """Our layers of these files, or of the files in these folders."""
     for place in places:
-        QgsProject.instance().removeMapLayers([layer.id() for layer in _layers_in(place)])
+        QgsProject.instance().removeMapLayers([layer.id() for layer in layers_in(place)])
 
 
 def is_result(layer: QgsMapLayer) -> bool:
@@ -127,7 +127,7 @@ def _titles() -> dict[str, str]:
     }
 
 
-def _layers_in(place: Path) -> list[QgsMapLayer]:
+def layers_in(place: Path) -> list[QgsMapLayer]:
     ours = (layer for layer in QgsProject.instance().mapLayers().values() if run_of(layer))
     return [layer for layer in ours if place.resolve() in (file_of(layer).resolve(), file_of(layer).resolve().parent)]
 

@@ -113,6 +113,27 @@ class Tally:
         return [Change(kind, part.area() * unit_area, 1.0) for part in shape.asGeometryCollection() if part.area() > 0]
 
 
+class StoredTotals:
+    """A run's totals after review, counted again only when its files have changed."""
+
+    def __init__(self) -> None:
+        self._counted: object = None
+        self._text = ""
+
+    def text(self, run: Run) -> str:
+        if run.kind != "change" or not (run.folder / REVIEW).is_file():
+            return ""
+        files = (run.folder / f"{name}{log}" for name in (CHANGES, REVIEW) for log in ("", "-wal"))
+        written = {file: file.stat() for file in files if file.is_file()}
+        state = (
+            run.record.checks,
+            {file: (own.st_size, own.st_mtime_ns) for file, own in written.items() if own.st_size},
+        )
+        if state != self._counted:
+            self._counted, self._text = state, Tally(run).totals_text()
+        return self._text
+
+
 def _read_changes(run: Run) -> dict[int, Change]:
     """By feature id. Runs of earlier versions have no column of kinds."""
     kind, size = "NULL" if run.plan.kinds == [OTHER] else "kind", run.size_field

@@ -49,16 +49,20 @@ class TuningPreview:
             set_style(painted, style)
             painted.triggerRepaint()
 
-    def release(self, run: Run) -> None:
+    def release_changes(self, run: Run) -> None:
         """Windows cannot replace an open file, and SQLite must not find another database under its log."""
-        changes, mask = find_layer(run, CHANGES), find_layer(run, MASK)
+        changes = find_layer(run, CHANGES)
         if changes is not None and changes.isEditable():
             raise TerraDeltaError("The changes are being edited; save or discard the edits first.")
         if changes is not None:
             changes.setSubsetString(self._filters.pop(changes.id(), changes.subsetString()))
         self._let_go(changes, "Polygon", "memory")
+
+    def release(self, run: Run) -> None:
+        """All that tuning replaces."""
+        self.release_changes(run)
         looks_again = self._threshold < (run.plan.first_pass_from or 0)
-        for layer in (mask, find_layer(run, SEVERITY)):
+        for layer in (find_layer(run, MASK), find_layer(run, SEVERITY)):
             self._let_go(layer, BLANK if looks_again else str(run.folder / PROBABILITY), "gdal")
         if looks_again:  # which replaces the probabilities too
             self._let_go(_layer(self._painted), BLANK, "gdal")

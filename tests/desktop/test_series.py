@@ -12,7 +12,9 @@ from analyst import (
     detect,
     finish,
     in_dialog,
+    layers_by_name,
     load,
+    message,
     outlook,
     pause,
     results,
@@ -68,6 +70,26 @@ def test_more_dates_give_a_dated_map_that_plays_and_grows(years):
 
     load(years[-1])
     series = results().series
+    on_map = layers_by_name()
+    changes.startEditing()
+    in_dialog(tick_all)
+    click(series.add)
+    wait_until(lambda: "being edited" in message())
+    assert layers_by_name() == on_map
+    changes.rollBack()
+
+    on_map["Probability"].setName("My own name")
+    on_map["Probability"].setOpacity(0.25)
+    names = list(layers_by_name())
+    away = years[0].rename(years[0].with_suffix(".away"))
+    iface.messageBar().clearWidgets()
+    in_dialog(tick_all)
+    click(series.add)
+    wait_until(lambda: years[0].stem in message())
+    away.rename(years[0])
+    assert list(layers_by_name()) == names
+    assert layers_by_name()["My own name"].opacity() == 0.25
+
     in_dialog(tick_all)
     click(series.add)
     wait_until(lambda: "New since the last review: 1" in results().summary.text())

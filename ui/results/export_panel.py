@@ -33,7 +33,6 @@ from ...plugin.briefing.layers import CHANGES, ZONES
 from ...plugin.briefing.layout import make_layout
 from ...plugin.briefing.pdf import save_pdf
 from ...plugin.choices.handover import HandoverRequest, LayerCopy
-from ...plugin.runs.layers import remove_layers
 from ...plugin.runs.zones import show_shaded
 from ...plugin.session import OnEnd, Session
 from ..messages import tell, tell_saved, warning_of_problems
@@ -99,8 +98,10 @@ class ExportPanel(QWidget):
         unit = self.unit.currentData() if run.pixel_size else None
         return HandoverRequest(register=register, unit=unit, title=self.title.text().strip() or None)
 
-    def _start(self, doing: str, request: HandoverRequest, job: Callable[[Handover], Job], on_end: OnEnd) -> None:
-        self._session.start(doing, partial(request.run, job, self._session.engine), on_end)
+    def _start(
+        self, doing: str, request: HandoverRequest, job: Callable[[Handover], Job], on_end: OnEnd, *replaces: Path
+    ) -> None:
+        self._session.start(doing, partial(request.run, job, self._session.engine), on_end, replaces)
 
     def _export(self) -> None:
         name = "changes.gpkg" if self._run and self._run.kind == "change" else "land-cover.gpkg"
@@ -115,8 +116,7 @@ class ExportPanel(QWidget):
             layer, changed_only = dialog.zones.currentLayer(), dialog.changed_only.isChecked()
             request = replace(self._request(run), zones=LayerCopy.of(layer), zone_id=dialog.field.currentData())
             job = partial(SummarizeJob, str(run.folder), str(target[0]), target[1], changed_only=changed_only)
-            remove_layers(run.folder / BY_ZONE)
-            self._start(tr("summing by zone"), request, job, partial(_show_summary, layer.name()))
+            self._start(tr("summing by zone"), request, job, partial(_show_summary, layer.name()), run.folder / BY_ZONE)
         dialog.deleteLater()
 
     def _report(self) -> None:

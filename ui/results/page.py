@@ -8,11 +8,10 @@ from qgis.gui import QgisInterface
 from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
 
 from ...engine.exports.wording import run_text
-from ...engine.runs.files import REVIEW
 from ...engine.runs.run import Run
 from ...i18n import tr
 from ...plugin.runs.review import ChangeReview
-from ...plugin.runs.tally import Tally
+from ...plugin.runs.tally import StoredTotals
 from ...plugin.runs.zones import mark_outdated
 from ...plugin.session import Session
 from ..widgets import text_label
@@ -27,7 +26,7 @@ from .tune_panel import TunePanel
 class ResultsPage(QWidget):
     def __init__(self, iface: QgisInterface, session: Session) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._totals = session, StoredTotals()
         self.picker, self.summary, self.tally = RunPicker(iface, session), text_label(), text_label()
         self.check, self.look = CheckPanel(iface, session), LookPanel(iface.mapCanvas(), session)
         self.tune, self.export = TunePanel(session), ExportPanel(session)
@@ -71,8 +70,7 @@ class ResultsPage(QWidget):
             panel.setVisible(run is not None and (run.kind == "change" or panel is not self.tune))
             panel.show_run(run)
         if not self._session.busy:  # a job may be replacing the changes
-            reviewed = run is not None and run.kind == "change" and (run.folder / REVIEW).is_file()
-            self._show_tally(Tally(run).totals_text() if run and reviewed else "")
+            self._show_tally(self._totals.text(run) if run else "")
         self._enable()
 
     def _follow_review(self) -> None:

@@ -12,14 +12,14 @@ from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtGui import QPixmap
 from qgis.PyQt.QtWidgets import QDialog, QDockWidget, QLabel, QPushButton, QVBoxLayout, QWidget
 
-from ...engine.events import Outcome, Saved
+from ...engine.events import Detected, Outcome, Saved
 from ...engine.job import HistoryJob, MonitorJob, Place
 from ...engine.runs.files import CHANGES, ERRORS, GRADCAM, MASK, PROBABILITY
 from ...engine.runs.layers import dated_style
 from ...engine.runs.run import Run
 from ...i18n import tr
 from ...plugin.choices.areas import crs_text
-from ...plugin.runs.layers import find_layer, remove_layers, set_style, show_run
+from ...plugin.runs.layers import find_layer, set_style, show_run
 from ...plugin.runs.playing import play
 from ...plugin.runs.tuning import TuningPreview
 from ...plugin.session import Session
@@ -94,15 +94,16 @@ class SeriesPanel(QWidget):
 
         def ended(outcome: Outcome | None) -> None:
             files.reopen()
-            longer = Run.open(run.folder)
-            show_run(longer, ["mask", "probability"])
-            if (changes := find_layer(longer, CHANGES)) is not None:
-                set_style(changes, dated_style(longer))
+            if isinstance(outcome, Detected):
+                longer = Run.open(run.folder)
+                show_run(longer, ["mask", "probability"])
+                if (changes := find_layer(longer, CHANGES)) is not None:
+                    set_style(changes, dated_style(longer))
             self.extended.emit()
 
         with warning_of_problems():
             job = MonitorJob.of([choice.image for choice in date_choices(keys)], out=str(run.folder))
-            remove_layers(*(run.folder / name for name in (ERRORS, GRADCAM, MASK, PROBABILITY)))
-            files.release(run)
+            files.release_changes(run)
             self.extending.emit()
-            self._session.perform(tr("adding dates"), job, ended)
+            rasters = [run.folder / name for name in (ERRORS, GRADCAM, MASK, PROBABILITY)]
+            self._session.perform(tr("adding dates"), job, ended, replaces=rasters)
