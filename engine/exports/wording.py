@@ -34,12 +34,6 @@ from .cover_wording import cover_accuracy_text, learned_text
 def estimate_text(estimate: Estimate, pixel_size: float | None, unit: AreaUnit | None = None) -> str:
     area, margin = map((unit or unit_for(estimate.area, pixel_size)).text, (estimate.area, estimate.margin))
     count = estimate.labelled
-    if not estimate.margin:  # which the formula gives whenever each stratum's labels are all alike
-        return tr(
-            "Changed area: about {area}. The {count} points labelled are too few for an interval.",
-            area=area,
-            count=count,
-        )
     return tr(
         "Changed area: {area} ± {margin} (95 % interval, from {count} points).", area=area, margin=margin, count=count
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
@@ -12,7 +11,7 @@ from ...codec import from_json
 from ..events import ClassAccuracy, CoverAssessed
 from ..runs.files import ACCURACY, SAMPLE
 from ..runs.run import Run
-from .estimate import Z_95
+from .estimate import margin_95
 
 
 def measure(
@@ -33,8 +32,7 @@ def measure(
 
     classes = {}
     for index, (name, area) in enumerate(mapped.items()):
-        strata = [(whole, row[index], size) for whole, row, size in zip(mapped.values(), shares, sizes) if size >= 2]
-        variance = sum(whole**2 * share * (1 - share) / (size - 1) for whole, share, size in strata)
+        strata = [(whole, row[index], size) for whole, row, size in zip(mapped.values(), shares, sizes)]
         # A class that was not checked is taken as mapped.
         estimate = sum(row[index] for row in areas) + (0 if totals[index] else area)
         classes[name] = ClassAccuracy(
@@ -42,7 +40,7 @@ def measure(
             producers=_percent(weighed[index][index], sum(row[index] for row in weighed)),
             mapped=round(area, 2),
             area=round(estimate, 2) if estimable and (totals[index] or not area) else None,
-            margin=round(Z_95 * math.sqrt(variance), 2) if estimable and sizes[index] >= 2 * bool(area) else None,
+            margin=round(margin_95(strata), 2) if estimable and sizes[index] >= 2 * bool(area) else None,
         )
     overall = _percent(sum(row[index] for index, row in enumerate(weighed)), sum(map(sum, weighed)))
     return CoverAssessed(str(run.folder), overall or 0.0, classes, matrix, run.pixel_size, sampled=not units)

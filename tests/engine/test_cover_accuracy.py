@@ -8,12 +8,16 @@ import numpy as np
 import pytest
 import rasterio
 import shapely
+from scipy import ndimage
 from support import features, read, write
 
 from terradelta import api
 from terradelta.engine.cli import main
+from terradelta.engine.events import ignore
 from terradelta.engine.geo.vectors import append_rows
 from terradelta.engine.review.cover_accuracy import measure
+from terradelta.engine.review.cover_comparison import compare_cover
+from terradelta.engine.review.estimate import Stratum, estimate_area
 from terradelta.engine.runs.run import Run
 from terradelta.errors import TerraDeltaError
 
@@ -99,3 +103,22 @@ def test_class_scores_are_exported(coast, tmp_path):
     assert len(tables) == len(coast.areas)
     with rasterio.open(tmp_path / "out.gpkg", table="score_2_forest") as file:
         np.testing.assert_allclose(file.read(1), read(Path(coast.run, "scores.tif"))[1] / 100, atol=1e-6)
+
+
+def test_a_small_faultless_reference_is_not_certain(coast, folder):
+    """No error among n observations leaves room for a share of about 3 / n, as in the rule of three."""
+    run, mapped = Run.open(folder), {"forest": 1000, "water": 0}
+    margins = [measure(run, mapped, [[count, 0], [0, 0]]).classes["forest"].margin for count in (5, 30, 300)]
+    assert margins == pytest.approx([451, 95, 9.9], rel=0.01)
+    assert estimate_area([Stratum(1000, 30, 30), Stratum(0, 30, 0)]).margin == pytest.approx(95, rel=0.01)
+
+    with rasterio.open(folder / "labels.tif") as file:
+        labels, place = file.read(1), file.transform
+    names, squares = list(coast.areas), {}
+    for name in ("Forest", "Sea, lake"):
+        inner = np.argwhere(ndimage.binary_erosion(labels == names.index(name) + 1, iterations=4))[:600:200]
+        points = shapely.points([place @ (column + 0.5, row + 0.5) for row, column in inner])
+        squares[name] = api.Area(shapely.MultiPolygon(shapely.buffer(points, 15)).wkt)
+    measured = compare_cover(run, squares, None, {}, ignore)
+    assert measured.overall == 100
+    assert all(measured.classes[name].margin > coast.areas[name] / 2 for name in squares)
