@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage, special
+from scipy import special
 
 from ...models.card import Card
 from ..job import COVER_SCALE
@@ -12,6 +12,7 @@ from ..runtimes.patches import Maps, over_patches
 from ..scenes.pixels import Samples
 from ..scenes.radiometry import haze_correction
 from .base import NetworkDetector, Tiles
+from .filters import gaussian_blur
 from .fusion import Fusion, pooled
 from .guided_filter import guided_filter
 from .needs import named_bands
@@ -72,7 +73,7 @@ class Classifier(NetworkDetector):
 def cover_scores(logits: Maps, bands: dict[str, Maps], card: Card, coarse: bool) -> Maps:
     """Scores for the card's legend, from the network's logits and the tile. Coarse pixels each get their own."""
     patch = card.patch / COVER_SCALE
-    logits = ndimage.gaussian_filter(logits, SMOOTHING * patch, axes=(1, 2), truncate=2.5)
+    logits = gaussian_blur(logits, SMOOTHING * patch, radius=round(2.5 * SMOOTHING * patch))
     scores = special.expit(logits) if card.multi_label else special.softmax(logits, axis=0)
     guide = _guide(pooled(np.stack([bands[name] for name in card.bands]), COVER_SCALE), card)
     scores = guided_filter(scores, guide, round(REACH * patch), FAINTEST_EDGE).clip(0, 1)

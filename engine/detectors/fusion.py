@@ -1,13 +1,15 @@
 """Weighing a network's land-cover scores, which know the neighbourhood, against each pixel's own spectrum."""
 
+from functools import reduce
+
 import numpy as np
-from scipy import ndimage
 
 from ...models.card import Card
 from ...models.legends import BARE, CLOUD, COVERS, SAND, SNOW, UNKNOWN
 from .base import Maps
+from .filters import gaussian_blur, mean_around
 from .land_fits import LandFits
-from .surfaces import Surfaces, mean_around, ramp
+from .surfaces import Surfaces, ramp
 
 DOUBT = 0.02
 """The score that the network is taken to leave for every cover, however sure it is."""
@@ -17,8 +19,8 @@ SMOOTHING = 0.8
 
 def pooled(values: Maps, scale: int) -> Maps:
     """The mean of each square of `scale` pixels."""
-    steps = range(scale)
-    return np.mean([values[..., y::scale, x::scale] for y in steps for x in steps], 0, np.float32)
+    rows = reduce(np.add, (values[..., y::scale, :].astype(np.float32, copy=False) for y in range(scale)))
+    return np.asarray(reduce(np.add, (rows[..., x::scale] for x in range(scale))) / scale**2)
 
 
 class Fusion:
@@ -108,7 +110,7 @@ class Fusion:
         for name, weight in {BARE: bare * (1 - sandy), SAND: bare * sandy, UNKNOWN: industry * dazzled + 1e-9}.items():
             land[name] = land.get(name, 0) + weight
         shares = np.stack(list(land.values()))
-        smooth = ndimage.gaussian_filter(shares / shares.sum(0), SMOOTHING, axes=(1, 2), radius=2)
+        smooth = gaussian_blur(shares / shares.sum(0), SMOOTHING, radius=2)
         return dict(zip(land, smooth, strict=True))
 
     def _believed(self, fits: LandFits) -> dict[str, Maps]:

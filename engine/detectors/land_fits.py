@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from .base import Maps
-from .surfaces import Surfaces, mean_around, ramp
+from .filters import mean_around
+from .surfaces import Surfaces, ramp
 
 
 class LandFits:

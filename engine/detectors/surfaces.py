@@ -3,9 +3,10 @@
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
+from ..scenes.clouds.spectral import is_white, looks_like_cloud, looks_like_snow
 from .base import Maps
+from .filters import mean_around, most_around
 from .texture import line_contrast, long_parts, roughness, specks
 
 INFRARED = ("nir", "swir16", "swir22")
@@ -20,10 +21,6 @@ def ramp(values: Maps, none: float, full: float) -> Maps:
     return ((values - none) / (full - none)).clip(0, 1)
 
 
-def mean_around(values: Maps, side: int) -> Maps:
-    return np.asarray(ndimage.uniform_filter(values, side, axes=(-2, -1)))
-
-
 def normalised_difference(first: Maps, second: Maps) -> Maps:
     return (first - second) / (first + second)
 
@@ -33,6 +30,7 @@ class Surfaces:
 
     def __init__(self, bands: dict[str, Maps]) -> None:
         ground = {name: np.maximum(band - AIR.get(name, 0), DARKEST) for name, band in bands.items()}
+        self._above_air = bands
         self.red, self.green, self.blue = ground["red"], ground["green"], ground["blue"]
         self.nir, self.swir16, self.swir22 = (ground.get(name) for name in INFRARED)
         self.brightness = (self.red + self.green + self.blue) / 3
@@ -96,29 +94,27 @@ class Surfaces:
 
     @cached_property
     def snow(self) -> Maps:
-        """Bright, yet dark in short-wave infrared (Hall, Riggs and Salomonson, 1995)."""
+        """Muddy water and salt pans can pass the same test, but are browner."""
         if self.swir16 is None or self.nir is None:
             return np.zeros_like(self.red)
-        index = normalised_difference(self.green, self.swir16)
-        bright = ramp(self.nir, 0.12, 0.2) * ramp(self.green, 0.08, 0.14) * ramp(self.greyness, 0.6, 0.75)
-        return ramp(index, 0.25, 0.45) * bright * ramp(self.swir16, 0.3, 0.2)
+        snow = looks_like_snow(self._above_air["green"], self.nir, self.swir16)
+        return np.asarray(snow * ramp(self.greyness, 0.6, 0.75) * ramp(self.swir16, 0.3, 0.2))
 
     @cached_property
     def white(self) -> Maps:
         """Bright and colourless over more ground than a roof covers (after Zhu and Woodcock, 2012)."""
-        white = ramp(self.blue, 0.11, 0.17) * ramp(self.greyness, 0.69, 0.79)
-        if self.nir is not None:
-            white *= ramp(self.nir / self.red, 0.8, 0.95)
-        if self.nir is not None and self.swir16 is not None:
-            white *= ramp(self.swir16 / self.nir, 1.15, 1.04)
+        blue, red = self._above_air["blue"], self._above_air["red"]
+        bright = is_white(blue, red) if self.nir is None else looks_like_cloud(blue, red, self.nir, self.swir16)
+        white = bright * ramp(self.blue, 0.11, 0.17) * ramp(self.greyness, 0.69, 0.79)
         core = ramp(mean_around(white * ramp(self.roughness, 0.06, 0.04), 15), 0.5, 0.7)
         core = np.maximum(core, ramp(mean_around(white, 15), 0.65, 0.85))
-        return white * ndimage.maximum_filter(core, 21)
+        return white * most_around(core, 21)
 
     @cached_property
     def veiled(self) -> Maps:
-        """Plants that look blue-grey are under thin cloud."""
-        veiled = ramp(self.blue, 0.05, 0.065) * ramp(self.greyness, 0.75, 0.85) * ramp(self.ndvi, 0.3, 0.4)
+        """Plants that look blue-grey are under thin cloud. Painted steel roofs are bluer than that."""
+        grey = ramp(self.greyness, 0.75, 0.85) * ramp(self.blue / self.green, 1.1, 1.0)
+        veiled = ramp(self.blue, 0.05, 0.065) * grey * ramp(self.ndvi, 0.3, 0.4)
         return ramp(mean_around(veiled * ramp(self.roughness, 0.03, 0.02), 21), 0.35, 0.6)
 
     @cached_property
@@ -136,7 +132,8 @@ class Surfaces:
         odd = (blue > 1.6 * red) | (red > 2 * green) | (green > 1.8 * red)
         if self.nir is not None:
             black = (self.nir < 0.075) & (self.ndvi < 0.4) & (self.roughness < 0.03)
-            odd |= black | (self.nir < 0.7 * self.brightness)
+            painted = (self.blue > np.maximum(1.1 * self.green, 0.07)) & (self.ndvi > 0.3)  # as steel roofs are
+            odd |= painted | black | (self.nir < 0.7 * self.brightness)
         return np.maximum(odd, self.unnatural)
 
     @cached_property

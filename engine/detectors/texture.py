@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from .base import Maps
+from .filters import mean_around, most_around
 
 COMPASS = ((0, 1), (1, 0), (1, 1), (1, -1))
 DIRECTIONS = 8
@@ -24,7 +25,7 @@ class _Shifts:
 
 
 def _along(combine: np.ufunc, image: Maps, direction: tuple[int, int]) -> Maps:
-    """The sum, least or most of the five pixels in a line through each. SciPy's filters take several times as long."""
+    """The least or most of the five pixels in a line through each. SciPy's filters take several times as long."""
     moved, (down, across) = _Shifts(image, 2), direction
     return reduce(combine, (moved(step * down, step * across) for step in range(-2, 3)))
 
@@ -33,8 +34,7 @@ def roughness(image: Maps) -> Maps:
     """The mean curvature around each pixel, in its smoothest direction: a field's straight edge is not rough."""
     moved = _Shifts(image, 1)
     bends = (np.abs(image - (moved(down, across) + moved(-down, -across)) / 2) for down, across in COMPASS)
-    sums = (_along(np.add, _along(np.add, bend, (0, 1)), (1, 0)) for bend in bends)
-    return np.asarray(reduce(np.minimum, sums) / 25, np.float32)
+    return np.asarray(reduce(np.minimum, (mean_around(bend, 5) for bend in bends)))
 
 
 def specks(image: Maps) -> Maps:
@@ -49,8 +49,11 @@ def line_contrast(image: Maps, length: int, flank: int) -> Maps:
     for angle in np.arange(DIRECTIONS) * math.pi / DIRECTIONS:
         down, across = math.sin(angle), math.cos(angle)
         steps = range(-(length // 2), length // 2 + 1, 3)
-        along = reduce(np.add, (moved(step * down, step * across) for step in steps)) / len(steps)
-        beside = _Shifts(np.asarray(along, np.float32), flank)
+        along = np.zeros_like(image)
+        for step in steps:
+            along += moved(step * down, step * across)
+        along /= len(steps)
+        beside = _Shifts(along, flank)
         flanks = np.maximum(beside(flank * across, -flank * down), beside(-flank * across, flank * down))
         np.maximum(best, np.minimum(along, image) - flanks, out=best)
     return best
@@ -58,6 +61,6 @@ def line_contrast(image: Maps, length: int, flank: int) -> Maps:
 
 def long_parts(lines: Maps, least: int) -> Maps:
     """Only the lines that reach `least` pixels, across small gaps."""
-    parts, _ = ndimage.label(ndimage.maximum_filter(lines > 0.25, 5), np.ones((3, 3)))
+    parts, _ = ndimage.label(most_around(lines, 5) > 0.25, np.ones((3, 3)))
     reach = [max(side.stop - side.start for side in box) for box in ndimage.find_objects(parts)]
     return np.asarray(lines * (np.array([0, *reach]) >= least)[parts])

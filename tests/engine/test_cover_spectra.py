@@ -10,6 +10,8 @@ from scipy import ndimage
 from support import read, write
 
 from terradelta import api
+from terradelta.engine.detectors import filters
+from terradelta.engine.detectors.surfaces import Surfaces
 from terradelta.engine.runs.run import Run
 from terradelta.errors import TerraDeltaError
 
@@ -42,6 +44,26 @@ def test_ground_that_the_network_never_saw_gets_its_own_name(samples, tmp_path):
     assert np.isin(labels[48:], list(SPECTRA)).mean() < 0.03
     with pytest.raises(TerraDeltaError, match="pixel's spectrum"):
         api.explain(result.run, class_name="Sand")
+
+
+def test_blue_steel_roofs_are_not_plants_under_thin_cloud():
+    def ground(blue, green, red):
+        levels = {"blue": blue, "green": green, "red": red, "nir": 0.3, "swir16": 0.25, "swir22": 0.2}
+        return Surfaces({name: np.full((32, 32), level, np.float32) for name, level in levels.items()})
+
+    roofs, veiled = ground(0.17, 0.13, 0.11), ground(0.14, 0.14, 0.11)
+    assert (roofs.veiled.max(), roofs.strange.min()) == (0, 1)
+    assert (veiled.veiled.min(), veiled.strange.max()) == (1, 0)
+
+
+def test_the_filters_equal_scipys():
+    values = np.random.default_rng(0).random((2, 3, 20, 30), np.float32)[..., ::2]
+    for ours, theirs in (
+        (filters.mean_around(values, 41), ndimage.uniform_filter(values, 41, axes=(2, 3))),
+        (filters.most_around(values, 5), ndimage.maximum_filter(values, 5, axes=(2, 3))),
+        (filters.gaussian_blur(values, 0.8, 2), ndimage.gaussian_filter(values, 0.8, radius=2, axes=(2, 3))),
+    ):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
 
 def test_a_beach_is_not_built_up(samples, tmp_path):
