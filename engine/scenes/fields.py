@@ -1,8 +1,10 @@
 """The values of a field, such as a shift that varies across a mosaic, at any pixel."""
 
 import math
+from itertools import product
 from typing import Any
 
+import cv2
 import numpy as np
 from affine import Affine
 from numpy.typing import NDArray
@@ -41,8 +43,8 @@ def square_options(corners: Values) -> Values:
     return np.stack(np.broadcast_arrays(blend, *own))
 
 
-def field_on(field: Field, grid: Grid) -> Values:
-    """The field at each pixel of an upright grid (channels, height, width), or (channels, 1, 1) if it is even there."""
+def field_on(field: Field, grid: Grid, base: NDArray[Any] | float = 0) -> Values:
+    """`base` and the field at each pixel of an upright grid (channels, height, width), or (channels, 1, 1) if even."""
     to_parts = Affine.translation(-0.5, -0.5) @ Affine.scale(PARTS) @ ~Affine(*field.transform) @ grid.transform
     columns = to_parts.c + to_parts.a * (np.arange(grid.width) + 0.5)
     rows = to_parts.f + to_parts.e * (np.arange(grid.height) + 0.5)
@@ -50,17 +52,22 @@ def field_on(field: Field, grid: Grid) -> Values:
         range(math.floor(at.min() / PARTS), math.floor((at.max() + 1) / PARTS) + 1) for at in (columns, rows)
     )
     parts = np.block([[_parts_of(field, (column, row)) for column in across] for row in down])
-    values = _interpolate(parts, columns - across[0] * PARTS, axis=2)
-    values = _interpolate(values, rows - down[0] * PARTS, axis=1)
-    return values[:, :1, :1] if np.ptp(values, axis=(1, 2)).max() < 1e-3 else values
+    columns, rows = columns - across[0] * PARTS, rows - down[0] * PARTS
+    values = _interpolate(parts + np.asarray(base, np.float32), columns, axis=2)
+    bends = np.arange(math.floor(rows.min()), math.ceil(rows.max()) + 1).clip(rows.min(), rows.max())
+    if np.ptp(_interpolate(values, bends, axis=1), axis=(1, 2)).max() < 1e-3:
+        return _interpolate(values[:, :, :1], rows[:1], axis=1)
+    return _interpolate(values, rows, axis=1)
 
 
 def torn(shifts: NDArray[Any]) -> NDArray[np.bool_]:
     """Where shifts (2, height, width) jump. Sheets that meet out of place skip a strip of ground, or repeat one."""
-    steps = [np.abs(np.diff(shifts, axis=axis, prepend=shifts.take([0], axis))) for axis in (1, 2)]
-    steep = np.maximum(*steps).max(axis=0) > TEARING
+    steep = np.zeros(shifts.shape[1:], bool)
+    for plane, (later, earlier) in product(shifts, ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1]))):
+        if plane[later].size and cv2.norm(plane[later], plane[earlier], cv2.NORM_INF) > TEARING:
+            steep[later] |= np.abs(plane[later] - plane[earlier]) > TEARING
     if not steep.any():
-        return np.asarray(steep)
+        return steep
     return np.asarray(ndimage.maximum_filter(steep, max(round(np.ptp(shifts, axis=(1, 2)).max()) - 12, 1)))
 
 
@@ -76,5 +83,7 @@ def _parts_of(field: Field, square: Node) -> Values:
 def _interpolate(values: Values, places: NDArray[Any], axis: int) -> Values:
     below = np.floor(places).astype(int)
     share = (places - below).astype(np.float32).reshape(-1, *[1] * (2 - axis))
-    first, second = values.take(below, axis), values.take(below + 1, axis)
-    return np.asarray(first + (second - first) * share)
+    between = np.diff(values, axis=axis).take(below, axis)
+    between *= share
+    between += values.take(below, axis)
+    return between

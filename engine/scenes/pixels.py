@@ -16,7 +16,8 @@ class Pixels:
 
     def average(self) -> NDArray[Any]:
         """The valid pixels' mean colour (bands, 1, 1), for filling gaps."""
-        return self.values[:, self.valid].mean(axis=1).astype(self.values.dtype)[:, None, None]
+        means = [band[self.valid].mean() for band in self.values]  # all bands at once take ten times as long
+        return np.array(means).astype(self.values.dtype)[:, None, None]
 
 
 Samples = list[list[Pixels]]

@@ -97,15 +97,18 @@ class SceneReader:
     def _read_aligned(self, grid: Grid) -> Pixels:
         shifts = np.reshape(self.scene.shift, (2, 1, 1))
         if self.scene.shift_field:
-            shifts = shifts + field_on(self.scene.shift_field, grid)
-        if self._working:
+            shifts = field_on(self.scene.shift_field, grid, shifts)
+        if self._working and self._working.transform.a != grid.transform.a:
             shifts = shifts * (self._working.transform.a / grid.transform.a)
         if shifts.size == 2:
             return self._read_observed(grid.shifted(*shifts.ravel().tolist()))
-        places = np.indices(grid.shape)[::-1] + shifts
+        whole, places = ~torn(shifts), shifts
+        places[0] += np.arange(grid.width, dtype=np.float32)
+        places[1] += np.arange(grid.height, dtype=np.float32)[:, None]
         start, stop = np.floor(places.min(axis=(1, 2))) - 2, np.ceil(places.max(axis=(1, 2))) + 3
-        pixels = remap(self._read_observed(grid.crop(Window(*start, *(stop - start)))), places - start[:, None, None])
-        return Pixels(pixels.values, pixels.valid & ~torn(shifts))
+        places -= start[:, None, None]
+        pixels = remap(self._read_observed(grid.crop(Window(*start.tolist(), *(stop - start).tolist()))), places)
+        return Pixels(pixels.values, pixels.valid & whole)
 
     def _read_observed(self, grid: Grid) -> Pixels:
         pixels = self._read_bands(grid)
