@@ -2,12 +2,14 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..tiles.packing import Levels, levels_of, values_of
 from ..tiles.tiling import Key, Tiling
 
 Plane = NDArray[np.float32]
@@ -51,6 +53,21 @@ def gather_parts(tiles: Iterable[tuple[Key, NDArray[Any]]], tiling: Tiling) -> I
         yield block, margins_in(block)
 
 
+def blend_levels(block: Key, parts: Parts, tiling: Tiling) -> Levels:
+    """A block from tiles as they are stored. Only its top and its left lie under several."""
+
+    def blended(strip: Any) -> Levels:
+        return levels_of(blend_parts(block, {tile: values_of(part[strip]) for tile, part in parts.items()}, tiling))
+
+    if block not in parts:
+        return blended(...)
+    levels = parts[block].copy()
+    for strip in (np.s_[..., : tiling.overlap, :], np.s_[..., : tiling.overlap]):
+        if any(part[strip].any() for part in parts.values()):
+            levels[strip] = blended(strip)
+    return levels
+
+
 def blend_parts(block: Key, parts: Parts, tiling: Tiling) -> Plane:
     """A block, made in the memory of its parts. NaN is not observed, in and out.
 
@@ -73,6 +90,7 @@ def blend_parts(block: Key, parts: Parts, tiling: Tiling) -> Plane:
     return own
 
 
+@lru_cache(maxsize=256)
 def _fade(tiling: Tiling, index: int, length: int) -> Plane:
     """One tile's weights along one side. Neighbours' weights sum to 1."""
     ramp = np.sin((np.arange(tiling.overlap) + 0.5) / tiling.overlap * np.pi / 2) ** 2

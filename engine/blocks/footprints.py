@@ -15,9 +15,17 @@ COURTYARD = 150
 """Pixels. A smaller hole is a pinhole, and is filled."""
 
 
-def as_buildings(changes: list[Change], limit: shapely.Polygon) -> list[list[Change]]:
-    """For each change, the buildings in it. Each has the area of its new outline, and its share of the pixels."""
+def square(changes: list[Change], limit: shapely.Polygon) -> None:
+    """Give each change its footprints, which depend on no other change."""
     footprints, origins = clean_footprints(np.array([change.outline() for change in changes], object), limit)
+    for footprint, origin in zip(footprints, origins.tolist(), strict=True):
+        changes[origin].footprints.append(footprint)
+
+
+def as_buildings(changes: list[Change]) -> list[list[Change]]:
+    """The buildings in each squared change. Each has the area of its new outline, and its share of the pixels."""
+    footprints, kept = without_overlaps(np.array([own for change in changes for own in change.footprints], object))
+    origins = np.repeat(np.arange(len(changes)), [len(change.footprints) for change in changes])[kept]
     areas = shapely.area(footprints)
     shares = areas / np.bincount(origins, areas)[origins]
     buildings: list[list[Change]] = [[] for _ in changes]
@@ -32,7 +40,7 @@ def as_buildings(changes: list[Change], limit: shapely.Polygon) -> list[list[Cha
 
 
 def clean_footprints(outlines: NDArray[Any], limit: shapely.Polygon) -> tuple[NDArray[Any], Indices]:
-    """Valid polygons within `limit` that do not overlap, and which of the outlines each came from."""
+    """Valid polygons within `limit`, and which of the outlines each came from."""
     parts, origins = split_at_necks(Rings.around(shapely.get_exterior_ring(outlines)))
     footprints = square_outlines(parts)
     failed = np.unique(origins[~shapely.is_valid(footprints) | (shapely.area(footprints) < 1)])
@@ -45,9 +53,8 @@ def clean_footprints(outlines: NDArray[Any], limit: shapely.Polygon) -> tuple[ND
     )
     beyond = ~shapely.contains(limit, footprints)
     footprints[beyond] = shapely.intersection(footprints[beyond], limit)
-    footprints, kept = shapely.get_parts(_without_overlaps(footprints), return_index=True)
-    has_area = shapely.area(footprints) > 0
-    return footprints[has_area], origins[kept][has_area]
+    polygons, kept = _polygons_in(footprints)
+    return polygons, origins[kept]
 
 
 def _open_courtyards(footprints: NDArray[Any], origins: Indices, outlines: NDArray[Any], failed: Indices) -> None:
@@ -58,8 +65,8 @@ def _open_courtyards(footprints: NDArray[Any], origins: Indices, outlines: NDArr
             footprints[origins == origin] = shapely.difference(footprints[origins == origin], courtyards)
 
 
-def _without_overlaps(footprints: NDArray[Any]) -> NDArray[Any]:
-    """Where squared corners meet, the larger building gives way."""
+def without_overlaps(footprints: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
+    """Polygons, and which of the footprints each came from. Where squared corners meet, the larger gives way."""
     areas = shapely.area(footprints)
     larger, smaller = shapely.STRtree(footprints).query(footprints)
     is_pair = (areas[larger] > areas[smaller]) | ((areas[larger] == areas[smaller]) & (larger > smaller))
@@ -68,4 +75,10 @@ def _without_overlaps(footprints: NDArray[Any]) -> NDArray[Any]:
     parted = footprints.copy()
     for index, other in zip(larger[meet], smaller[meet], strict=True):
         parted[index] = shapely.difference(parted[index], footprints[other])
-    return parted
+    return _polygons_in(parted)
+
+
+def _polygons_in(shapes: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
+    polygons, origins = shapely.get_parts(shapes, return_index=True)
+    has_area = shapely.area(polygons) > 0
+    return polygons[has_area], origins[has_area]

@@ -14,9 +14,10 @@ from rasterio.windows import Window
 from ..geo.grid import Grid
 from ..geo.shapes import apply_affine, rasterize
 from ..tiles.layout import Layout
+from ..tiles.packing import UNOBSERVED
 
-Block = tuple[Window, NDArray[np.float32]]
-"""Values (..., height, width), NaN where there are none."""
+Block = tuple[Window, NDArray[Any]]
+"""(..., height, width): levels as tiles store them, or else values that are NaN where there are none."""
 
 
 class Frame:
@@ -42,7 +43,7 @@ class Frame:
         """Empty ones are dropped."""
         return filter(None, starmap(self.cropped, blocks))
 
-    def cropped(self, block: Window, values: NDArray[np.float32]) -> Block | None:
+    def cropped(self, block: Window, values: NDArray[Any]) -> Block | None:
         """A block of the whole grid as one of the frame, blank outside the area; None if that is all. Thread-safe."""
         left, top = block.col_off - self._left, block.row_off - self._top
         width, height = min(block.width, self.grid.width - left), min(block.height, self.grid.height - top)
@@ -53,10 +54,12 @@ class Frame:
             part = (
                 None if self._area.contains(box_of(block)) else shapely.clip_by_rect(self._area, *box_of(block).bounds)
             )
+        are_levels = values.dtype == np.uint8
         if part is not None:
             inside = rasterize(part, (height, width), Affine.translation(left, top))
-            values[..., ~inside], in_area = np.nan, int(np.count_nonzero(inside))
-        observed = int(np.count_nonzero(~np.isnan(values[(0,) * (values.ndim - 2)])))
+            values[..., ~inside], in_area = UNOBSERVED if are_levels else np.nan, int(np.count_nonzero(inside))
+        first = values[(0,) * (values.ndim - 2)]
+        observed = int(np.count_nonzero(first != UNOBSERVED if are_levels else ~np.isnan(first)))
         with self._turn:
             self._area_pixels += in_area
             self._observed_pixels += observed

@@ -11,42 +11,54 @@ import shapely
 from numpy.typing import NDArray
 
 
-def outline_labels(labels: NDArray[np.int32], left: int, top: int) -> NDArray[Any]:
-    """A valid polygon for each of the labels 1, 2, ... of side-connected patches. 0 is background."""
-    padded = np.pad(labels, 1)
-    on = padded > 0
+def outline_labels(labels: NDArray[np.int32], left: int, top: int, wanted: NDArray[np.bool_]) -> NDArray[Any]:
+    """A valid polygon for each of the side-connected patches that are `wanted`, in the order of their labels."""
+    on = np.zeros(np.add(wanted.shape, 2), bool)
+    on[1:-1, 1:-1] = wanted
     across = on[:, :-1] ^ on[:, 1:]
     saddle = across[:-1] & across[1:] & (on[:-1, :-1] ^ on[1:, :-1])
     places = np.flatnonzero((across[:-1] ^ across[1:]) | saddle)
     # An outline turns once at a corner, and twice at a saddle, where two pixels meet diagonally.
     rows, columns = np.divmod(np.repeat(places, 1 + saddle.ravel()[places]), saddle.shape[1])
-    north_west, north_east, south_west, south_east = (padded[rows + y, columns + x] for y in (0, 1) for x in (0, 1))
+    north_west, north_east, south_west, south_east = (
+        labels.take((rows + y - 1) * wanted.shape[1] + columns + x - 1, mode="clip") * on[rows + y, columns + x]
+        for y in (0, 1)
+        for x in (0, 1)
+    )
 
     # In reading order, turns 0 and 1 share a horizontal edge, then 2 and 3; in column order, a vertical one.
     # At a saddle, separate patches turn away from each other, and a patch that meets itself closes off a hole.
     west_turn_goes_up = np.where(north_west > 0, north_west != south_east, north_east == south_west)
     is_west_turn = np.arange(len(rows)) % 2 == 1
-    by_column = np.lexsort((is_west_turn != west_turn_goes_up, rows, columns))
+    by_column = np.argsort((columns * len(on) + rows) * 2 + (is_west_turn != west_turn_goes_up))
     along_column = np.empty_like(by_column)
     along_column[by_column] = by_column[np.arange(len(rows)) ^ 1]
 
-    rings = _follow(along_column.tolist())
-    owners = np.where(south_east > 0, south_east, north_east)[[ring[0] for ring in rings]]
-    rings = [rings[index] for index in owners.argsort(kind="stable")]  # a shell starts before its holes
-    points = np.column_stack([columns + left, rows + top])[np.concatenate(rings)].astype(np.float64)
-    starts = np.cumsum([0, *map(len, rings)]), np.bincount(owners).cumsum()
-    return shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, starts)
+    firsts, steps_left = _follow(along_column[np.arange(len(rows)) ^ 1])
+    forwards = np.flatnonzero(firsts % 2 == 0)  # each ring is followed both ways
+    starts = forwards[steps_left[forwards] == 0]
+    owners = np.where(south_east > 0, south_east, north_east)[starts]
+    starts = starts[owners.argsort(kind="stable")]  # a shell starts before its holes
+    edges = np.bincount(firsts[forwards])
+    sizes, ring_start = 2 * edges[starts] + 1, np.zeros(len(rows), np.intp)
+    ring_start[starts] = sizes.cumsum() - sizes
+
+    firsts = firsts[forwards]
+    places = ring_start[firsts] + 2 * (-steps_left[forwards] % edges[firsts])
+    turns = np.repeat(starts, sizes)  # a ring ends where it began
+    turns[places], turns[places + 1] = forwards, forwards ^ 1
+    points = np.column_stack([columns[turns] + left, rows[turns] + top]).astype(np.float64)
+    offsets = np.append(0, sizes.cumsum()), np.append(0, np.unique_counts(owners).counts.cumsum())
+    return shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, offsets)
 
 
-def _follow(along_column: list[int]) -> list[list[int]]:
-    """Closed rings of turns, each from its top left, alternating horizontal and vertical edges."""
-    rings, followed, edge = [], bytearray(len(along_column) // 2), 0
-    while (edge := followed.find(0, edge)) >= 0:
-        turn = 2 * edge
-        ring: list[int] = []
-        while not followed[turn // 2]:
-            followed[turn // 2] = 1
-            ring += turn, turn ^ 1
-            turn = along_column[turn ^ 1]
-        rings.append([*ring, turn])
-    return rings
+def _follow(following: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """For items that lead to each other in cycles: the first of each one's cycle, and the steps on to that.
+
+    Each round looks twice as far ahead as the last, so that a few rounds serve all cycles at once.
+    """
+    count, reach = len(following), 1
+    best = np.arange(count) * 2 * count  # an item and the steps to it, as one number that sorts by both
+    while ((further := best[following] + reach) < best).any():
+        best, following, reach = np.minimum(best, further), following[following], 2 * reach
+    return np.divmod(best, 2 * count)

@@ -21,16 +21,19 @@ class Cycles:
 
     @cached_property
     def sizes(self) -> Indices:
-        return np.bincount(self.owners)
+        return np.diff(self.starts, append=len(self.owners))
 
     @cached_property
     def starts(self) -> Indices:
-        return self.sizes.cumsum() - self.sizes
+        return self.owners.searchsorted(np.arange(self.owners[-1] + 1))
 
     def ahead(self, count: int) -> Indices:
         """For each item, the one that is `count` further round its ring."""
-        starts = self.starts[self.owners]
-        return np.asarray(starts + (np.arange(len(starts)) - starts + count) % self.sizes[self.owners], np.intp)
+        indices = np.arange(count, len(self.owners) + count)
+        starts, sizes = self.starts[:, None], self.sizes[:, None]
+        wrapping = (np.arange(-count, 0) if count > 0 else np.arange(-count)) % sizes
+        indices[starts + wrapping] = starts + (wrapping + count) % sizes
+        return indices
 
     def total(self, values: NDArray[Any]) -> NDArray[np.float64]:
         """The sum over each ring."""
@@ -50,11 +53,12 @@ class Rings(Cycles):
         coordinates, owners = shapely.get_coordinates(outlines, return_index=True)
         corners, within = coordinates.view(np.complex128)[:, 0], owners[1:] == owners[:-1]
         edges = np.diff(corners)[within]
-        lengths = abs(edges).round().astype(np.intp)
-        steps = Cycles(np.repeat(np.arange(len(edges)), lengths))
-        along = np.arange(len(steps.owners)) - steps.starts[steps.owners] + 0.5
-        points = corners[:-1][within][steps.owners] + along * (edges / lengths)[steps.owners]
-        return cls(owners[1:][within][steps.owners], points)
+        lengths = abs(edges.real + edges.imag).astype(np.intp)
+        steps, earlier = np.sign(edges.view(np.float64)).view(np.complex128), lengths.cumsum() - lengths
+        points = np.repeat(steps, lengths)
+        points *= np.arange(len(points))
+        points += np.repeat(corners[:-1][within] + steps * (0.5 - earlier), lengths)
+        return cls(np.repeat(owners[1:][within], lengths), points)
 
     @classmethod
     def of(cls, walks: list[Points]) -> "Rings":
@@ -68,7 +72,8 @@ class Rings(Cycles):
         if not chosen.any():
             return np.array([], object)
         kept = chosen[self.owners]
-        coordinates = self.points[kept].view(np.float64).reshape(-1, 2)
-        return np.asarray(
-            shapely.polygons(shapely.linearrings(coordinates, indices=(chosen.cumsum() - 1)[self.owners[kept]]))
-        )
+        sizes = self.sizes[chosen]
+        points, ends = self.points[kept], sizes.cumsum()
+        closed = np.insert(points, ends, points[ends - sizes]).view(np.float64).reshape(-1, 2)
+        offsets = np.append(0, (sizes + 1).cumsum()), np.arange(len(sizes) + 1)
+        return np.asarray(shapely.from_ragged_array(shapely.GeometryType.POLYGON, closed, offsets))

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import cv2
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 from rasterio.windows import Window
-from scipy import ndimage
 
 from ..kinds import OTHER
 from .outlines import outline_labels
@@ -28,6 +28,8 @@ class Change:
     joined_to: "Change | None" = None
     sums: dict[str, float] = field(default_factory=dict)
     """Of whatever else was measured under it."""
+    footprints: list[shapely.Geometry] = field(default_factory=list)
+    """The buildings in it, if it has been squared."""
 
     def outline(self) -> shapely.Polygon:
         if len(pieces := self.pieces) > 1:
@@ -78,31 +80,60 @@ def trace(
     min_area: float = 0,
 ) -> Traced:
     """Changes under `min_area` that lie wholly in the block are left out, and are cleared in `changed`."""
-    if not changed.any():
+    left, top, width, height = cv2.boundingRect(changed.view(np.uint8))
+    if not width:
         return Traced(block)
-    labels, _ = ndimage.label(changed)
-    members = labels[changed]
-    kept = np.bincount(members) * pixel_area >= min_area
+    box = np.s_[top : top + height, left : left + width]
+    labels = np.zeros(changed.shape, np.int32)
+    labels[box] = cv2.connectedComponents(changed[box].view(np.uint8), connectivity=4)[1]
+    runs = _Runs(changed, labels)
+    kept = runs.pixels() * pixel_area >= min_area
     kept[np.concatenate(_sides(labels))], kept[0] = True, False
+    if not kept.any():
+        changed[box] = False
+        return Traced(block)
     if not kept[1:].all():
-        labels[changed] = (kept.cumsum() * kept)[members]
-        np.greater(labels, 0, out=changed)
-        if not len(members := labels[changed]):
-            return Traced(block)
+        np.put(changed, runs.places(~kept), False)
 
-    pixels, sums = np.bincount(members).tolist(), np.bincount(members, probability[changed]).tolist()
+    outlines = outline_labels(labels[box], block.col_off + left, block.row_off + top, changed[box])
+    pixels, sums = runs.pixels().tolist(), runs.sums(probability)
     changes = {
         label: Change([outline], pixels[label], pixels[label] * pixel_area, sums[label], 0, kind)
-        for label, outline in enumerate(outline_labels(labels, block.col_off, block.row_off), 1)
+        for label, outline in zip(np.flatnonzero(kept).tolist(), outlines, strict=True)
     }
     for name, plane in (measured or {}).items():
-        for label, total in enumerate(np.bincount(members, plane[changed])[1:].tolist(), 1):
-            changes[label].sums[name] = total
+        totals = runs.sums(plane)
+        for label, change in changes.items():
+            change.sums[name] = totals[label]
     sides = _sides(labels)
     on_border = {label: changes.pop(label) for label in np.unique(np.concatenate(sides)).tolist() if label}
     for label in set(labels[-1].tolist()) - {0}:
         on_border[label].bottom = block.row_off + block.height
     return Traced(block, list(changes.values()), on_border, sides)
+
+
+class _Runs:
+    """The stretches of changed pixels along each row, which are far fewer than the pixels. Totals are by label."""
+
+    def __init__(self, changed: NDArray[np.bool_], labels: NDArray[np.int32]) -> None:
+        begins = np.ones_like(changed)
+        np.not_equal(changed[:, 1:], changed[:, :-1], out=begins[:, 1:])
+        starts = np.flatnonzero(begins)
+        self._changed, is_change = changed.copy(), changed.take(starts)
+        self._starts, self._lengths = starts[is_change], np.diff(starts, append=changed.size)[is_change]
+        self._labels = labels.take(self._starts)
+
+    def pixels(self) -> NDArray[np.intp]:
+        return np.bincount(self._labels, self._lengths).astype(np.intp)
+
+    def sums(self, plane: NDArray[Any]) -> list[float]:
+        by_run = np.add.reduceat(plane[self._changed], self._lengths.cumsum() - self._lengths, dtype=np.float64)
+        return np.bincount(self._labels, by_run).tolist()
+
+    def places(self, chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """The flat indices of the chosen labels' pixels."""
+        starts, lengths = self._starts[chosen[self._labels]], self._lengths[chosen[self._labels]]
+        return np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
 
 
 def _sides(labels: NDArray[np.int32]) -> tuple[NDArray[np.int32], ...]:

@@ -75,8 +75,9 @@ def _assess_changes(run: Run, job: AssessJob, progress: ProgressCallback) -> Ass
         of_objects, of_detections, middles = _overlay(truth, run, mask.grid)
         objects, detections = _Counted(_middles(truth)), _Counted(middles)
 
-        errors = BlockRaster(scratch / ERRORS, mask.grid, mask.block, "uint8", NOT_OBSERVED, files)
-        errors.name_codes(ERROR_KINDS, 0)
+        errors = BlockRaster(
+            scratch / ERRORS, mask.grid, mask.block, "uint8", NOT_OBSERVED, files, classes=ERROR_KINDS, first=0
+        )
         for window in with_progress(list(mask.windows()), tr("Comparing with the reference"), progress):
             marked = mask.read(window)
             counts = (

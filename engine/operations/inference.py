@@ -10,7 +10,7 @@ from pathlib import Path
 import shapely
 
 from ...i18n import tr
-from ..blocks.blending import Parts, blend_parts, gather_parts
+from ..blocks.blending import Parts, blend_levels, gather_parts
 from ..blocks.frame import Frame
 from ..blocks.tracing import Change
 from ..events import REPORT_EVERY, Found, Progress, ProgressCallback, ignore
@@ -23,7 +23,7 @@ from ..tiles import cluster
 from ..tiles.computer import TileComputer
 from ..tiles.executor import map_in_order
 from ..tiles.layout import window_of
-from ..tiles.packing import Levels, values_of
+from ..tiles.packing import Levels
 from ..tiles.store import TileStore
 from ..tiles.tiling import Key, Tiling
 
@@ -89,8 +89,7 @@ class TiledInference:
 
     def _finish(self, writer: OutputWriter, tiling: Tiling, block: tuple[Key, Parts]) -> FinishedBlock | None:
         started, (key, parts) = time.thread_time(), block
-        values = blend_parts(key, {tile: values_of(levels) for tile, levels in parts.items()}, tiling)
-        cropped = self._frame.cropped(window_of(tiling.block(key)), values)
+        cropped = self._frame.cropped(window_of(tiling.block(key)), blend_levels(key, parts, tiling))
         finished = writer.prepare(*cropped) if cropped else None
         self._finishing_seconds += time.thread_time() - started
         return finished
@@ -115,6 +114,7 @@ class TiledInference:
         self._progress(Progress(tr("Resuming") if fresh < 0 else working, self._done / self._total, left))
         if self._unshown and self._progress is not ignore:
             grid = self._frame.grid
-            outlines = shapely.to_wkb(on_map(self._unshown, grid))
+            shapes = [shape for change in self._unshown for shape in change.footprints or change.pieces]
+            outlines = shapely.to_wkb(on_map(shapes, grid))
             self._progress(Found([wkb.hex() for wkb in outlines], grid.crs.to_wkt() if grid.crs else None))
         self._unshown.clear()

@@ -1,10 +1,8 @@
 """From probabilities to a run's mask and polygons."""
 
 import math
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -15,41 +13,33 @@ import shapely
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
-from ..blocks.footprints import as_buildings
+from ..blocks.footprints import as_buildings, square
 from ..blocks.tracing import Change, Traced, Tracer, trace
 from ..geo.grid import Grid
 from ..geo.shapes import apply_affine
 from ..geo.vectors import BATCH, Rows, append_rows, check_whole, read_batches
 from ..kinds import BUILDINGS
 from ..plan import Plan
+from ..tiles.executor import InOrder
 from .files import CHANGES, MASK
 from .measures import Measures, Planes
 from .migrations import IMPLIED_FIELDS
-from .rasters import NOT_OBSERVED, BlockRaster
+from .rasters import NOT_OBSERVED, BlockRaster, EncodedBlock
 from .record import Result
 from .severity import BURNED
 from .when import Dating
 
-MOST_BATCHES = 2
-"""Of outlines that are being finished while further blocks arrive."""
+LOT, LOT_BLOCKS = 200, 8
+"""Outlines are finished in lots of about this many, which fit the processor's cache, or else of this many blocks."""
 
 
 @dataclass(frozen=True)
 class TracedBlock:
     window: Window
-    mask: NDArray[np.uint8]
-    severity: NDArray[np.uint8] | None
+    mask: EncodedBlock
+    severity: EncodedBlock | None
     traced: dict[tuple[str, int], Traced]
     """By kind, and by the date on which the changes were first seen."""
-
-
-@dataclass(frozen=True)
-class _Batch:
-    changes: list[Change]
-    shapes: NDArray[Any]
-    """On the map."""
-    dropped: list[shapely.Polygon]
-    """In pixels: what is no longer change."""
 
 
 class ChangeWriter:
@@ -64,9 +54,11 @@ class ChangeWriter:
         self._dating, self._kinds = dating, plan.kinds
         self._tracers: dict[tuple[str, int], Tracer] = {}
         self._squared = () if plan.job.pixel_outlines else BUILDINGS
+        self._whole: list[Change] = []
+        self._blocks = self._lots = 0
+        self._finishers = files.enter_context(closing(InOrder[list[Change]]("outlines")))
         self._unwritten: list[Change] = []
-        self._pool = files.enter_context(ThreadPoolExecutor(MOST_BATCHES, "outlines"))
-        self._batches: deque[Future[_Batch]] = deque()
+        self._appender = files.enter_context(closing(InOrder[None]("polygons", threads=1)))
         self._count, self._areas = 0, dict.fromkeys(plan.kinds, 0.0)
 
     def trace(
@@ -92,70 +84,88 @@ class ChangeWriter:
                 traced[kind, date] = trace(block, part, probability, pixel_area, kind, summed, self._min_area)
                 mask |= part
             if kind == BURNED:
-                severity = self._measures.classes(kind, of_kind & (mask == 1), measured)
-        return TracedBlock(block, mask, severity, traced)
+                severity = self._measures.severity_block(block, of_kind & (mask == 1), measured)
+        return TracedBlock(block, self._mask.encode(block, mask), severity, traced)
 
     def add(self, block: TracedBlock) -> list[Change]:
-        """Returns the changes that this block completed."""
-        self._mask.write(block.window, block.mask)
-        if self._measures.severity and block.severity is not None:
-            self._measures.severity.write(block.window, block.severity)
+        """Returns the changes whose outlines have been finished meanwhile."""
+        self._mask.add(block.mask)
+        if self._measures.severity and block.severity:
+            self._measures.severity.add(block.severity)
         self._tracers |= {key: Tracer() for key in block.traced if key not in self._tracers}
         nothing = Traced(block.window)
         joined = (tracer.join(block.traced.get(key, nothing)) for key, tracer in self._tracers.items())
-        return self._take(list(chain.from_iterable(joined)))
+        self._take(list(chain.from_iterable(joined)))
+        self._blocks += 1
+        is_first = not self._lots  # for which the analyst is waiting
+        if is_first or len(self._whole) >= LOT or self._blocks % LOT_BLOCKS == 0:
+            self._send_lot()
+        return self._collect(self._finishers.rest() if is_first else self._finishers.ready())
 
     def finish(self) -> Result:
         self._take([change for tracer in self._tracers.values() for change in tracer.finish()])
-        self._send_batch(keeping=0)
+        self._send_lot()
+        self._collect(self._finishers.rest())
+        self._write()
+        list(self._appender.rest())
         check_whole(self._path, "changes", self._count)
         self._mask.finish()
         areas = {kind: round(area, 2) for kind, area in self._areas.items()}
         return Result(areas, self._count, round(sum(self._areas.values()), 2), severity=self._measures.finish())
 
-    def _take(self, changes: list[Change]) -> list[Change]:
-        kept = [change for change in changes if change.area >= self._min_area]
+    def _take(self, changes: list[Change]) -> None:
         small = [change for change in changes if change.area < self._min_area]
         _erase([change.outline() for change in small], self._mask)
         if self._measures.severity:
             _erase([change.outline() for change in small if change.kind == BURNED], self._measures.severity)
-        self._unwritten += kept
-        if len(self._unwritten) >= BATCH:
-            self._send_batch(keeping=MOST_BATCHES)
-        return kept
+        self._whole += [change for change in changes if change.area >= self._min_area]
 
-    def _send_batch(self, keeping: int) -> None:
-        """Have another thread finish the outlines so far, and write batches until only `keeping` are under way."""
-        self._batches.append(self._pool.submit(self._finished, self._unwritten))
-        self._unwritten = []
-        while self._batches and (self._batches[0].done() or len(self._batches) > keeping):
-            self._write(self._batches.popleft().result())
+    def _send_lot(self) -> None:
+        if self._whole:
+            self._finishers.submit(self._outlined, self._whole)
+            self._whole, self._lots = [], self._lots + 1
 
-    def _finished(self, changes: list[Change]) -> _Batch:
-        """With a clean outline for each building. One that is too small once parted from its neighbours goes."""
+    def _outlined(self, changes: list[Change]) -> list[Change]:
+        """Each with its pieces joined, and its buildings squared."""
+        for change in changes:
+            change.outline()
+        if patches := [change for change in changes if change.kind in self._squared]:
+            square(patches, shapely.box(0, 0, self._grid.width, self._grid.height))
+        return changes
+
+    def _collect(self, lots: Iterator[list[Change]]) -> list[Change]:
+        finished = []
+        for lot in lots:
+            finished += lot
+            self._unwritten += lot
+            if len(self._unwritten) >= BATCH:
+                self._write()
+        return finished
+
+    def _parted(self, changes: list[Change]) -> list[Change]:
+        """With a change for each building. One that is too small once parted from its neighbours goes."""
         patches = [change for change in changes if change.kind in self._squared]
-        finished = [change for change in changes if change.kind not in self._squared]
-        dropped: list[shapely.Polygon] = []
-        limit = shapely.box(0, 0, self._grid.width, self._grid.height)
-        for patch, buildings in zip(patches, as_buildings(patches, limit) if patches else [], strict=True):
+        parted = [change for change in changes if change.kind not in self._squared]
+        for patch, buildings in zip(patches, as_buildings(patches) if patches else [], strict=True):
             kept = [building for building in buildings if building.area >= self._min_area]
             if not kept or len(kept) < len(buildings):
                 staying = shapely.union_all([building.outline().buffer(1.5) for building in kept])
-                dropped += list(shapely.get_parts(patch.outline() - staying))
-            finished += kept
-        return _Batch(finished, on_map(finished, self._grid), dropped)
+                _erase(list(shapely.get_parts(patch.outline() - staying)), self._mask)
+            parted += kept
+        return parted
 
-    def _write(self, batch: _Batch) -> None:
-        _erase(batch.dropped, self._mask)
-        changes = batch.changes
+    def _write(self) -> None:
+        changes, self._unwritten = self._parted(self._unwritten), []
         self._count += len(changes)
         for change in changes:
             self._areas[change.kind] += change.area
         fields = measures(changes, self._grid) | {"kind": np.array([change.kind for change in changes], object)}
         fields |= self._measures.fields(changes)
+        outlines = [change.outline() for change in changes]
         if self._dating:
-            fields |= self._dating.fields(np.array([change.outline() for change in changes], object))
-        append_rows(self._path, "changes", fields, batch.shapes, self._grid.crs)
+            fields |= self._dating.fields(np.array(outlines, object))
+        self._appender.submit(append_rows, self._path, "changes", fields, on_map(outlines, self._grid), self._grid.crs)
+        list(self._appender.ready())
 
 
 def _erase(outlines: list[shapely.Polygon], raster: BlockRaster) -> None:
@@ -165,9 +175,7 @@ def _erase(outlines: list[shapely.Polygon], raster: BlockRaster) -> None:
         right, bottom = map(math.ceil, outline.bounds[2:])
         window = Window(left, top, right - left, bottom - top)
         rows, columns = np.ogrid[top:bottom, left:right]
-        codes = raster.read(window)
-        codes[shapely.contains_xy(outline, columns + 0.5, rows + 0.5)] = 0
-        raster.write(window, codes)
+        raster.erase(window, shapely.contains_xy(outline, columns + 0.5, rows + 0.5))
 
 
 def read_changes(folder: Path) -> Iterator[Rows]:
@@ -178,9 +186,8 @@ def read_changes(folder: Path) -> Iterator[Rows]:
         yield replace(rows, fields=rows.fields | implied)
 
 
-def on_map(changes: list[Change], grid: Grid) -> NDArray[Any]:
-    outlines = np.array([change.outline() for change in changes], object)
-    return shapely.orient_polygons(apply_affine(outlines, grid.transform))
+def on_map(outlines: list[shapely.Geometry], grid: Grid) -> NDArray[Any]:
+    return shapely.orient_polygons(apply_affine(np.array(outlines, object), grid.transform))
 
 
 def measures(changes: list[Change], grid: Grid) -> dict[str, NDArray[Any]]:

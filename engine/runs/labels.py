@@ -4,13 +4,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from ..blocks.tracing import Change, Tracer
 from ..geo.grid import Grid
 from ..geo.vectors import BATCH, append_rows, check_whole
 from ..plan import Plan
+from ..tiles.packing import Levels, values_of
 from .changes import measures, on_map
 from .files import LABEL_POLYGONS, LABELS, SCORES
 from .rasters import NOT_OBSERVED, BlockRaster, top_codes
@@ -26,19 +26,18 @@ class LabelWriter:
         card, threshold = plan.model, plan.threshold
         self._path, self._grid, self._names = folder / LABEL_POLYGONS, grid, list(card.classes)
         self._threshold = threshold if card.multi_label else None
-        self._labels = BlockRaster(folder / LABELS, grid, block, "uint8", NOT_OBSERVED, files)
-        self._labels.name_codes(card.classes, 1)
-        self._scores = BlockRaster(folder / SCORES, grid, block, "uint8", NOT_OBSERVED, files, self._names)
-        self._scores.dataset.scales = [1 / PERCENT] * len(self._names)
+        self._labels = BlockRaster(folder / LABELS, grid, block, "uint8", NOT_OBSERVED, files, classes=card.classes)
+        self._scores = BlockRaster(
+            folder / SCORES, grid, block, "uint8", NOT_OBSERVED, files, self._names, scale=1 / PERCENT
+        )
         self._unwritten: list[tuple[str, Change]] = []
         self._count = 0
         self._areas = dict.fromkeys(self._names, 0.0)
 
-    def add(self, block: Window, scores: NDArray[np.float32]) -> None:
-        """scores is (classes, height, width), NaN where not observed."""
+    def add(self, block: Window, scores: Levels) -> None:
         labels = top_codes(scores)
         self._labels.write(block, labels)
-        percent = np.rint(scores * PERCENT)
+        percent = np.rint(values_of(scores) * PERCENT)
         self._scores.write(block, percent)
         pixel_area = self._grid.crop(block).pixel_area()
         for code, (name, score) in enumerate(zip(self._names, percent / np.float32(PERCENT), strict=True), 1):
@@ -60,6 +59,7 @@ class LabelWriter:
     def _write_polygons(self) -> None:
         names, patches = [name for name, _ in self._unwritten], [patch for _, patch in self._unwritten]
         fields = {"class": np.array(names, object)} | measures(patches, self._grid)
-        append_rows(self._path, "labels", fields, on_map(patches, self._grid), self._grid.crs)
+        shapes = on_map([patch.outline() for patch in patches], self._grid)
+        append_rows(self._path, "labels", fields, shapes, self._grid.crs)
         self._count += len(patches)
         self._unwritten = []

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from rasterio.windows import Window
 
 from ..blocks.tracing import Change
 from ..geo.grid import Grid
 from ..plan import DNBR, Plan
-from .rasters import BlockRaster
+from .rasters import BlockRaster, EncodedBlock
 from .severity import BOUNDS, BURNED, COLOURS, RASTER, SEVERITY, severity_text, share_field
 
 Planes = Mapping[str, NDArray[Any]]
@@ -26,8 +27,8 @@ class Measures:
         self.severity: BlockRaster | None = None
         self._areas: dict[str, float] = {}
         if DNBR in self._names:
-            self.severity = BlockRaster(folder / RASTER, grid, block, "uint8", 0, files)
-            self.severity.name_codes({severity_text(name): colour for name, colour in COLOURS.items()}, 1)
+            classes = {severity_text(name): colour for name, colour in COLOURS.items()}
+            self.severity = BlockRaster(folder / RASTER, grid, block, "uint8", 0, files, classes=classes)
             self._areas = dict.fromkeys(COLOURS, 0.0)
 
     def summed(self, kind: str, changed: NDArray[np.bool_], measured: Planes) -> Planes:
@@ -41,6 +42,10 @@ class Measures:
         if not (self.severity and kind == BURNED and changed.any()):
             return None
         return (severity_of(measured[DNBR]) + 1).astype(np.uint8) * changed
+
+    def severity_block(self, block: Window, burned: NDArray[np.bool_], measured: Planes) -> EncodedBlock | None:
+        codes = self.classes(BURNED, burned, measured)
+        return self.severity.encode(block, codes) if self.severity and codes is not None else None
 
     def fields(self, changes: list[Change]) -> dict[str, NDArray[Any]]:
         """The attributes of changes that are about to be written, which join the totals."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from html import escape
 from itertools import product
 from pathlib import Path
@@ -10,74 +11,101 @@ from typing import Any
 import numpy as np
 import rasterio
 from numpy.typing import NDArray
-from rasterio.enums import Resampling
 from rasterio.windows import Window
 
 from ...models.legends import rgb_of
 from ..geo.grid import Grid
 from ..scenes.raster import CACHE_BYTES
+from ..tiles.packing import STEPS, Levels
+from .tiff import TiffFile
 
 NOT_OBSERVED, NO_VALUE = 255, -1
 """The nodata of rasters of codes, and of rasters of values from 0 to 1."""
 
 
+@dataclass(frozen=True)
+class EncodedBlock:
+    window: Window
+    values: NDArray[Any]
+    """(bands, height, width), as the file holds them."""
+    compressed: list[bytes]
+
+
 class BlockRaster:
-    """A compressed GeoTIFF whose blocks are the blocks, so each is encoded once. Unwritten blocks take no room."""
+    """A compressed GeoTIFF whose blocks are the blocks, so each is encoded once. Unwritten blocks take no room.
+
+    Any thread may `encode` a block, and one thread writes. `classes` gives the codes from `first` on their names and
+    colours, and `scale` is what a stored 1 stands for.
+    """
 
     def __init__(
-        self, path: Path, grid: Grid, block: int, dtype: str, nodata: float, files: ExitStack, bands: Sequence[str] = ()
+        self,
+        path: Path,
+        grid: Grid,
+        block: int,
+        dtype: str,
+        nodata: float,
+        files: ExitStack,
+        bands: Sequence[str] = (),
+        classes: dict[str, str] | None = None,
+        first: int = 1,
+        scale: float = 1,
     ) -> None:
-        self._path, names = path, tuple(bands) or (path.stem,)
-        self.dataset = rasterio.open(
-            path, "w+", "GTiff", grid.width, grid.height, len(names), grid.crs, grid.transform, dtype, nodata,
-            tiled=True, blockxsize=block, blockysize=block, compress="deflate", zlevel=1, interleave="band",
-            sparse_ok=True, num_threads="all_cpus", bigtiff="if_safer", photometric="minisblack",
-        )  # fmt: skip
-        files.callback(self.dataset.close)
-        self._dtype, self._nodata = dtype, nodata
-        self.dataset.descriptions = names
+        names = tuple(bands) or (path.stem,)
+        with rasterio.open(
+            path, "w", "GTiff", grid.width, grid.height, len(names), grid.crs, grid.transform, dtype, nodata,
+            tiled=True, blockxsize=block, blockysize=block, compress="deflate", interleave="band",
+            sparse_ok=True, bigtiff="if_safer", photometric="minisblack",
+        ) as empty:  # fmt: skip
+            empty.descriptions = names
+            if scale != 1:
+                empty.scales = [scale] * len(names)
+            if classes:
+                _name_codes(path, empty, classes, first)
+        self._file = TiffFile(path, overview_factors(max(grid.shape)), nodata)
+        files.callback(self._file.close)
+        self._block, self._dtype, self._nodata = block, dtype, nodata
 
-    def name_codes(self, classes: dict[str, str], first: int) -> None:
-        """Give the codes from `first` on their colours and names. A GeoTIFF keeps names in a file beside it."""
-        colours = {code: (*rgb_of(colour), 255) for code, colour in enumerate(classes.values(), first)}
-        self.dataset.write_colormap(1, colours)
-        names = "".join(f"<Category>{escape(name)}</Category>" for name in ("",) * first + tuple(classes))
-        band = f'<PAMRasterBand band="1"><CategoryNames>{names}</CategoryNames></PAMRasterBand>'
-        Path(f"{self._path}.aux.xml").write_text(f"<PAMDataset>{band}</PAMDataset>", encoding="utf-8")
+    def encode(self, block: Window, values: NDArray[Any]) -> EncodedBlock:
+        """NaN becomes nodata."""
+        if values.dtype.kind == "f" and np.isnan(values.max()):
+            values = np.where(np.isnan(values), self._nodata, values)
+        values = values.astype(self._dtype, copy=False).reshape(-1, *values.shape[-2:])
+        return EncodedBlock(block, values, self._file.levels[0].compress(values))
 
-    def read(self, window: Window) -> NDArray[Any]:
-        return self.dataset.read(1, window=window)
+    def add(self, block: EncodedBlock) -> None:
+        full, *overviews = self._file.levels
+        full.put((block.window.row_off // self._block, block.window.col_off // self._block), block.compressed)
+        for overview in overviews:
+            overview.draw(block.window, block.values)
 
-    def write(self, window: Window, values: NDArray[Any]) -> None:
-        self.dataset.write(self.encoded(values), window=window)
+    def write(self, block: Window, values: NDArray[Any]) -> None:
+        self.add(self.encode(block, values))
 
-    def encoded(self, values: NDArray[Any]) -> NDArray[Any]:
-        """(bands, height, width) as the file holds them: NaN becomes nodata. Thread-safe."""
-        if values.dtype.kind == "f":
-            values = np.where(np.isnan(values), self._nodata, values).astype(self._dtype, copy=False)
-        return values.reshape(-1, *values.shape[-2:])
+    def erase(self, window: Window, where: NDArray[np.bool_]) -> None:
+        """Set some pixels of any window to 0."""
+        for level in self._file.levels:
+            level.draw(window, np.zeros((1, *where.shape), self._dtype), where)
 
     def finish(self) -> None:
-        """Add overviews, and read the last one back: GDAL is silent when the end of a file fails to be written."""
-        factors = overview_factors(max(self.dataset.shape))
-        self.dataset.close()  # so that no block is still on its way to the file while GDAL adds the overviews
-        # With overview blocks as large as a block, GDAL takes ten times as long, in memory that grows with the scene.
-        with (
-            rasterio.Env(GDAL_TIFF_OVR_BLOCKSIZE=128, ZLEVEL_OVERVIEW=1),
-            rasterio.open(self._path, "r+", sparse_ok=True, num_threads="all_cpus") as file,
-        ):
-            file.build_overviews(factors, Resampling.nearest)
-        with rasterio.open(self._path, overview_level=len(factors) - 1) as smallest:
-            smallest.read()
+        self._file.finish()
 
 
-def top_codes(scores: NDArray[np.float32]) -> NDArray[np.uint8]:
+def _name_codes(path: Path, dataset: Any, classes: dict[str, str], first: int) -> None:
+    """A GeoTIFF keeps the names in a file beside it."""
+    dataset.write_colormap(1, {code: (*rgb_of(colour), 255) for code, colour in enumerate(classes.values(), first)})
+    names = "".join(f"<Category>{escape(name)}</Category>" for name in ("",) * first + tuple(classes))
+    band = f'<PAMRasterBand band="1"><CategoryNames>{names}</CategoryNames></PAMRasterBand>'
+    Path(f"{path}.aux.xml").write_text(f"<PAMDataset>{band}</PAMDataset>", encoding="utf-8")
+
+
+def top_codes(scores: Levels) -> NDArray[np.uint8]:
     """Which of the scores (choices, height, width) is highest, counted from 1."""
     codes, highest = np.ones(scores.shape[1:], np.uint8), scores[0]
-    for code, score in enumerate(scores[1:], 2):  # argmax takes several times as long across planes
-        np.copyto(codes, code, where=score > highest)
+    for code, score in enumerate(scores[1:], 2):  # argmax takes many times as long across planes
+        np.maximum(codes, (score > highest) * np.uint8(code), out=codes)
         highest = np.maximum(highest, score)
-    codes[np.isnan(scores[0])] = NOT_OBSERVED
+    codes[scores[0] > STEPS] = NOT_OBSERVED
     return codes
 
 

@@ -4,29 +4,27 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from ..blocks.frame import Frame
 from ..blocks.tracing import Change
 from ..kinds import COLOURS
 from ..plan import KIND, PROBABILITY, SCORES, Plan
-from ..tiles.packing import STEPS
+from ..tiles.packing import Levels, values_of
 from .changes import ChangeWriter, TracedBlock
 from .labels import LabelWriter
-from .rasters import NO_VALUE, NOT_OBSERVED, BlockRaster, top_codes
+from .rasters import NO_VALUE, NOT_OBSERVED, BlockRaster, EncodedBlock, top_codes
 from .record import Result
 
 
 @dataclass(frozen=True)
 class FinishedBlock:
     window: Window
-    rasters: dict[str, NDArray[Any]]
+    rasters: dict[str, EncodedBlock]
     traced: TracedBlock | None
-    scores: NDArray[np.float32] | None
+    scores: Levels | None
 
 
 class OutputWriter:
@@ -46,32 +44,32 @@ class OutputWriter:
         for output in (output for output in plan.outputs if output.name != SCORES):
             path = folder / f"{output.name}.tif"
             if output.name == KIND:
-                self._rasters[KIND] = BlockRaster(path, frame.grid, frame.stride, "uint8", NOT_OBSERVED, files)
-                self._rasters[KIND].name_codes({kind: COLOURS[kind] for kind in plan.kinds}, 1)
+                kinds = {kind: COLOURS[kind] for kind in plan.kinds}
+                self._rasters[KIND] = BlockRaster(
+                    path, frame.grid, frame.stride, "uint8", NOT_OBSERVED, files, classes=kinds
+                )
             else:
                 bands = [] if output.name == PROBABILITY else output.bands
                 self._rasters[output.name] = BlockRaster(
                     path, frame.grid, frame.stride, "float32", NO_VALUE, files, bands
                 )
 
-    def prepare(self, block: Window, values: NDArray[np.float32]) -> FinishedBlock:
-        """All the work on a block that needs no file and no other block. `values` is (channels, height, width)."""
-        layers = dict(zip(self._names, np.split(values, self._starts), strict=True))
+    def prepare(self, block: Window, levels: Levels) -> FinishedBlock:
+        """All the work on a block that needs no file and no other block."""
+        layers = dict(zip(self._names, np.split(levels, self._starts), strict=True))
         scores = layers.pop(SCORES, None)
-        stored = {
-            name: top_codes(own) if name == KIND else np.rint(own * STEPS) / STEPS for name, own in layers.items()
-        }
+        stored = {name: top_codes(own) if name == KIND else values_of(own) for name, own in layers.items()}
         stored |= {output.name: output.decoded(stored[output.name]) for output in self._measures}
         measured = {output.name: stored[output.name][0] for output in self._measures}
         changes = self._changes
         traced = changes.trace(block, stored[PROBABILITY][0], stored.get(KIND), measured) if changes else None
-        encoded = {name: self._rasters[name].encoded(own) for name, own in stored.items()}
+        encoded = {name: self._rasters[name].encode(block, own) for name, own in stored.items()}
         return FinishedBlock(block, encoded, traced, scores)
 
     def add(self, block: FinishedBlock) -> list[Change]:
         """Returns the changes that this block completed."""
         for name, encoded in block.rasters.items():
-            self._rasters[name].dataset.write(encoded, window=block.window)
+            self._rasters[name].add(encoded)
         if self._labels and block.scores is not None:
             self._labels.add(block.window, block.scores)
         return self._changes.add(block.traced) if self._changes and block.traced else []

@@ -41,8 +41,8 @@ def date_pixels(plan: Plan, series: Series, locate: Locate, folder: Path, progre
     with ExitStack() as files:
         where = frame.grid, frame.stride
         probabilities = BlockRaster(folder / PROBABILITY, *where, "float32", NO_VALUE, files)
-        kinds = BlockRaster(folder / KINDS, *where, "uint8", NOT_OBSERVED, files)
-        kinds.name_codes({kind: COLOURS[kind] for kind in plan.kinds}, 1)
+        colours = {kind: COLOURS[kind] for kind in plan.kinds}
+        kinds = BlockRaster(folder / KINDS, *where, "uint8", NOT_OBSERVED, files, classes=colours)
         onsets = BlockRaster(folder / ONSETS, *where, "int16", NO_VALUE, files, ONSET_BANDS)
         for block, values in frame.crop(dated):
             probabilities.write(block, np.rint(values[0] * STEPS) / STEPS)

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Generator, Iterable
 
-import numpy as np
 import rasterio
 
 from ..detectors.registry import planned_detector
@@ -41,5 +40,6 @@ class TileComputer:
             tiles = [[reader.read(grid) for reader in self.readers] for grid in grids]
         self.reading_seconds += time.thread_time() - started
         results = predict_tiles(self.detector.predict, tiles, tiling.size, self.plan.channels, self.plan.scale, margin)
-        self.inferred += sum(not np.isnan(values[0]).all() for values in results)
-        return [PackedTile.of(values) for values in results]
+        packed = [PackedTile.of(values) for values in results]
+        self.inferred += sum(tile.observed for tile in packed)
+        return packed

@@ -1,10 +1,11 @@
 """Computing tiles and finishing blocks in a few threads. It knows nothing of what a tile means."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
 from itertools import islice
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from ..runtimes.cores import CORES
 from .tiling import Key
@@ -42,16 +43,33 @@ def compute_in_threads(
         pool.shutdown(cancel_futures=True)
 
 
+class InOrder(Generic[_Result]):
+    """Work for other threads, whose results come back in the order in which it was given."""
+
+    def __init__(self, name: str, threads: int = FINISHERS) -> None:
+        self._pool, self._most = ThreadPoolExecutor(threads, name), 2 * threads
+        self._pending: deque[Future[_Result]] = deque()
+
+    def submit(self, function: Callable[..., _Result], *arguments: object) -> None:
+        self._pending.append(self._pool.submit(function, *arguments))
+
+    def ready(self) -> Iterator[_Result]:
+        """Those that are done, and as many more as keep the work in hand small."""
+        while self._pending and (self._pending[0].done() or len(self._pending) > self._most):
+            yield self._pending.popleft().result()
+
+    def rest(self) -> Iterator[_Result]:
+        while self._pending:
+            yield self._pending.popleft().result()
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+
 def map_in_order(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Generator[_Result, None, None]:
     """`map` in threads. It draws only a few items ahead, so that memory does not grow with their number."""
-    pending: deque[Future[_Result]] = deque()
-    pool = ThreadPoolExecutor(FINISHERS, "blocks")
-    try:
+    with closing(InOrder[_Result]("blocks")) as work:
         for item in items:
-            pending.append(pool.submit(function, item))
-            while pending and (pending[0].done() or len(pending) > 2 * FINISHERS):
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+            work.submit(function, item)
+            yield from work.ready()
+        yield from work.rest()

@@ -26,22 +26,28 @@ def predict_tiles(
     side += 2 * margin
     valid = [shared_ground(tile) for tile in tiles]
     wanted = [own[margin : -margin or None : scale, margin : -margin or None : scale] for own in valid]
-    results = [np.full((channels, *own.shape), np.nan, np.float32) for own in wanted]
     seen = [index for index, own in enumerate(wanted) if own.any()]
-    if not seen:
-        return results
+    outputs: dict[int, Maps] = {}
+    if seen:
+        filled = [fill_gaps(tiles[index], valid[index], side) for index in seen]
+        observed = np.zeros((len(seen), side, side), bool)
+        for whole, index in zip(observed, seen, strict=True):
+            whole[: valid[index].shape[0], : valid[index].shape[1]] = valid[index]
+        maps = predict(Tiles([np.stack(date) for date in zip(*filled, strict=True)], observed))
+        if np.isnan(maps.max()):
+            raise TerraDeltaError("The model's numbers overflowed on this imagery; run again at full precision.")
+        outputs = dict(zip(seen, maps, strict=True))
+    return [_where_observed(outputs.get(index), own, channels) for index, own in enumerate(wanted)]
 
-    filled = [fill_gaps(tiles[index], valid[index], side) for index in seen]
-    observed = np.zeros((len(seen), side, side), bool)
-    for whole, index in zip(observed, seen, strict=True):
-        whole[: valid[index].shape[0], : valid[index].shape[1]] = valid[index]
-    outputs = predict(Tiles([np.stack(date) for date in zip(*filled, strict=True)], observed))
-    if np.isnan(outputs).any():
-        raise TerraDeltaError("The model's numbers overflowed on this imagery; run again at full precision.")
-    for index, output in zip(seen, outputs, strict=True):
-        _, height, width = results[index].shape
-        np.copyto(results[index], output[:, :height, :width], where=wanted[index])
-    return results
+
+def _where_observed(output: Maps | None, observed: NDArray[np.bool_], channels: int) -> Maps:
+    height, width = observed.shape
+    if output is None:
+        return np.full((channels, height, width), np.nan, np.float32)
+    values = output[:, :height, :width].astype(np.float32, copy=not observed.all())
+    if not observed.all():
+        np.copyto(values, np.nan, where=~observed)
+    return values
 
 
 def fill_gaps(dates: list[Pixels], valid: NDArray[np.bool_], size: int) -> list[NDArray[Any]]:
@@ -53,11 +59,12 @@ def fill_gaps(dates: list[Pixels], valid: NDArray[np.bool_], size: int) -> list[
     tiles = [date.values for date in dates]
     if valid.shape == (size, size) and valid.all():
         return tiles
-    if not valid.all():
+    (top, bottom), (left, right) = (np.flatnonzero(valid.any(axis))[[0, -1]] + (0, 1) for axis in (1, 0))
+    box = np.s_[..., top:bottom, left:right]
+    if not valid[box].all():
         either = Pixels(tiles[-1], valid).average()
         for date in dates:
             either = np.where(date.valid, date.values, either)
         tiles = [np.where(valid, values, either) for values in tiles]
-    (top, bottom), (left, right) = (np.flatnonzero(valid.any(axis))[[0, -1]] + (0, 1) for axis in (1, 0))
     margins = ((0, 0), (top, size - bottom), (left, size - right))
-    return [np.pad(values[:, top:bottom, left:right], margins, mode="symmetric") for values in tiles]
+    return [np.pad(values[box], margins, mode="symmetric") for values in tiles]

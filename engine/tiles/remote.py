@@ -22,7 +22,7 @@ from ..scenes.reader import OpenFiles
 from .cluster import Cluster
 from .computer import TileComputer
 from .layout import Layout
-from .packing import STEPS, PackedTile
+from .packing import PackedTile
 from .tiling import Key
 
 KEYS_IN_A_TASK = 4
@@ -92,7 +92,7 @@ class RemoteComputer(TileComputer):
                 answer = _result_of(future)
                 self.detector.description = tr("{device} under Dask", device=answer.description)
                 for key, tile in zip(pending.pop(future), answer.tiles, strict=True):
-                    self.inferred += bool(tile.levels[0].min() <= STEPS)
+                    self.inferred += tile.observed
                     yield key, tile
         finally:
             if client.status == "running":

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from shapely import affinity
 
-from terradelta.engine.blocks.footprints import clean_footprints
+from terradelta.engine.blocks.footprints import clean_footprints, without_overlaps
 from terradelta.engine.blocks.outlines import outline_labels
 from terradelta.engine.geo.shapes import rasterize
 
@@ -17,7 +17,7 @@ angles = st.floats(0, 180)
 
 
 def traced(mask):
-    return outline_labels(ndimage.label(mask)[0], 0, 0)
+    return outline_labels(ndimage.label(mask)[0], 0, 0, mask)
 
 
 def cleaned(shape, angle=0):
@@ -62,7 +62,7 @@ def test_a_tank_stays_round_a_pinhole_goes_and_a_courtyard_stays():
 def test_any_mask_gives_valid_polygons_that_do_not_overlap(seed, smoothness, unchanged):
     noise = ndimage.gaussian_filter(np.random.default_rng(seed).random((64, 64)), smoothness)
     outlines, limit = traced(noise > np.quantile(noise, unchanged)), shapely.box(0, 0, 64, 64)
-    footprints, _ = clean_footprints(outlines, limit)
+    footprints, _ = without_overlaps(clean_footprints(outlines, limit)[0])
     assert shapely.is_valid(footprints).all()
     assert set(shapely.get_type_id(footprints)) == {shapely.GeometryType.POLYGON}
     assert shapely.area(footprints).sum() == pytest.approx((shapely.union_all(footprints) & limit).area)
