@@ -38,7 +38,7 @@ bench: $(ENV)
 	$(BIN)/python -m terradelta.benchmarks.compare $(ARGS)
 
 bench-waits: $(ENV) desktop
-	$(BIN)/python -m terradelta.benchmarks.interfaces
+	$(BIN)/python -m terradelta.benchmarks.interfaces $(ARGS)
 
 # Needs no set-up: PYTHON is any interpreter that has torch and timm.
 PYTHON ?= $(BIN)/python

@@ -4,26 +4,36 @@ from __future__ import annotations
 
 import json
 import os
+import sys
+import traceback
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from time import perf_counter
+from random import Random
+from time import perf_counter, process_time
 from typing import Any
 
 from qgis import processing, utils
-from qgis.core import QgsApplication, QgsProject, QgsRasterLayer
+from qgis.core import QgsApplication, QgsGeometry, QgsPointXY, QgsProject, QgsRasterLayer, QgsRectangle
 from qgis.PyQt.QtCore import QEventLoop, QTimer
 
 GIVEN = json.loads(os.environ["TERRADELTA_BENCH"])
 SCRATCH = Path(GIVEN["out"]).parent
+DEADLINE = 120
+"""Seconds for any one wait."""
+VIEW = 1500, 1000
+"""Screen pixels."""
+CLASSES, POLYGONS_A_CLASS, POLYGON_SIDE = ("roof", "road", "trees", "grass", "soil"), 10, 14
 
 
 def seconds(action: Callable[[], Any], until: Callable[[], Any] = lambda: True) -> float:
     started = perf_counter()
     action()
     while not until():
+        if perf_counter() - started > DEADLINE:
+            raise TimeoutError(f"{action} has not finished in {DEADLINE} s")
         loop = QEventLoop()
         QTimer.singleShot(2, loop.quit)
         loop.exec()
@@ -79,6 +89,61 @@ def time_review(check: Any) -> dict[str, float]:
     return {"open the review": opening, "next change": verdicts[len(verdicts) // 2]}
 
 
+def time_own_classes(dock: Any, image: str) -> dict[str, tuple[float, float]]:
+    """Seconds on the clock and of processor time, from the click or the polygon until the draft is drawn."""
+    class_layers = import_module("terradelta.plugin.runs.class_layers")
+    canvas, panel, engine, rng = utils.iface.mapCanvas(), dock.choices.own_classes, dock.session.engine, Random(0)
+    open_layers(dock, 1, [image])
+    dock.choices.own_fold.setCollapsed(False)
+    picture = dock.choices.after.layer.currentLayer()
+    pixel, whole = picture.rasterUnitsPerPixelX(), picture.extent()
+    canvas.setFixedSize(*VIEW)
+
+    def draw(polygons: Any, name: str, view: QgsRectangle) -> None:
+        middle = QgsPointXY(
+            rng.uniform(view.xMinimum(), view.xMaximum()), rng.uniform(view.yMinimum(), view.yMaximum())
+        )
+        square = QgsRectangle.fromCenterAndSize(middle, POLYGON_SIDE * pixel, POLYGON_SIDE * pixel)
+        class_layers.add_polygon(polygons, class_layers.FIELD, name, QgsGeometry.fromRect(square), picture.crs())
+
+    def draft(action: Callable[[], Any]) -> tuple[float, float]:
+        ended: list[Any] = []
+        dock.session.ended.connect(lambda outcome: ended.append(outcome))
+        before = processor_seconds(engine.pid)
+        wait = seconds(action, lambda: ended) + seconds(canvas.refresh, drawn(canvas))
+        if type(ended[0]).__name__ != "Learned":
+            raise RuntimeError(ended[0])
+        return wait, processor_seconds(engine.pid) - before
+
+    figures = {}
+    usual = QgsRectangle.fromCenterAndSize(whole.center(), *(side * pixel for side in VIEW))
+    for title, view in (("a usual view", usual), (f"all of {picture.width():,} px", whole)):
+        polygons = class_layers.new_polygon_layer(picture.crs())
+        for name in CLASSES * POLYGONS_A_CLASS:
+            draw(polygons, name, view)
+        panel.layer.setLayer(polygons)
+        canvas.setExtent(view)
+        seconds(canvas.refresh, drawn(canvas))
+        seconds(lambda: None, lambda: not QgsApplication.taskManager().countActiveTasks())
+        engine.stop()
+        figures[f"{title}, cold engine"] = draft(panel.map_view.click)
+        figures[f"{title}, warm engine"] = draft(panel.map_view.click)
+        figures[f"{title}, one more polygon"] = draft(partial(draw, polygons, CLASSES[0], view))
+    return figures
+
+
+def drawn(canvas: Any) -> Callable[[], Any]:
+    refreshes: list[None] = []
+    canvas.mapCanvasRefreshed.connect(lambda: refreshes.append(None))
+    return lambda: refreshes and not canvas.isDrawing()
+
+
+def processor_seconds(engine: int | None) -> float:
+    """QGIS's and its engine's."""
+    ticks = Path(f"/proc/{engine}/stat").read_text().rpartition(")")[2].split()[11:13] if engine else []
+    return process_time() + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
 def time_processing(before: str, after: str, truth: str, image: str, folder: Path) -> dict[str, float]:
     run = {"RUN": str(folder / "run"), "LOAD": False}
     steps = {
@@ -94,10 +159,8 @@ def time_processing(before: str, after: str, truth: str, image: str, folder: Pat
     }
 
 
-def measure() -> dict[str, dict[str, float]]:
+def time_features(dock: Any) -> dict[str, dict[str, float]]:
     """A first pass on the smallest scene warms both engines, and is not kept."""
-    utils.plugins["terradelta"].show_dock()
-    dock = utils.plugins["terradelta"].dock
     interfaces: dict[str, Callable[..., dict[str, float]]] = {
         "Dock": partial(time_dock, dock),
         "Processing": time_processing,
@@ -118,7 +181,12 @@ def measure() -> dict[str, dict[str, float]]:
 
 def main() -> None:
     try:
-        Path(GIVEN["out"]).write_text(json.dumps(measure()))
+        utils.plugins["terradelta"].show_dock()
+        dock = utils.plugins["terradelta"].dock
+        figures = time_own_classes(dock, GIVEN["picture"]) if "picture" in GIVEN else time_features(dock)
+        Path(GIVEN["out"]).write_text(json.dumps(figures))
+    except Exception:  # QGIS would show it in a dialog that nobody sees
+        traceback.print_exc(file=sys.__stderr__)
     finally:
         # Or QGIS would ask before it exits.
         seconds(QgsProject.instance().clear, lambda: not QgsApplication.taskManager().countActiveTasks())

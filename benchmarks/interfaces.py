@@ -1,4 +1,7 @@
-"""`make bench-waits`: the waits that a user feels, for each feature through each interface."""
+"""`make bench-waits`: the waits that a user feels, for each feature through each interface.
+
+`ARGS=features` or `ARGS=own-classes` gives one of its two tables.
+"""
 
 import json
 import os
@@ -18,9 +21,10 @@ import rasterio
 from .. import api
 from ..engine.formatting import markdown_table
 from ..engine.runs.files import PROBABILITY
-from .scenes import Scene, make_scene, make_sentinel2
+from .scenes import Scene, make_picture, make_scene, make_sentinel2
 
 SIZES = (1024, 4096)
+LARGE_PICTURE = 10_240
 INTERFACES = ("Dock", "Processing", "Command line", "API")
 
 
@@ -59,18 +63,29 @@ def crowded_run(scene: Scene, folder: Path) -> str:
     return api.tune(run).run
 
 
-def time_desktop(inputs: dict[int, tuple[Scene, Path]], scratch: Path) -> dict[str, dict[str, float]]:
+def in_desktop(scratch: Path, **given: Any) -> Any:
+    """The figures that desktop.py measures inside QGIS."""
     here, out = Path(__file__).parent, scratch / "desktop.json"
-    scenes = {size: list(map(str, (s.before, s.after, s.truth, image))) for size, (s, image) in inputs.items()}
-    command = ["xvfb-run", "--auto-servernum", here.parent / "scripts" / "qgis", scratch, "--code", here / "desktop.py"]
-    given = json.dumps(
-        {"scenes": scenes, "out": str(out), "crowded": crowded_run(inputs[SIZES[-1]][0], scratch / "crowded")}
-    )
-    subprocess.run(list(map(str, command)), env=os.environ | {"TERRADELTA_BENCH": given}, timeout=600)
+    screen = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 2400x1400x24"]
+    command = [*screen, here.parent / "scripts" / "qgis", scratch, "--code", here / "desktop.py"]
+    environment = os.environ | {"TERRADELTA_BENCH": json.dumps(given | {"out": str(out)})}
+    subprocess.run(list(map(str, command)), env=environment, timeout=900)
     return json.loads(out.read_text())
 
 
-def main() -> None:
+def time_desktop(inputs: dict[int, tuple[Scene, Path]], scratch: Path) -> dict[str, dict[str, float]]:
+    scenes = {size: list(map(str, (s.before, s.after, s.truth, image))) for size, (s, image) in inputs.items()}
+    return in_desktop(scratch, scenes=scenes, crowded=crowded_run(inputs[SIZES[-1]][0], scratch / "crowded"))
+
+
+def own_classes() -> None:
+    with TemporaryDirectory() as folder:
+        figures = in_desktop(Path(folder), picture=str(make_picture(LARGE_PICTURE)))
+    rows = [[name, *(f"{figure:.1f}" for figure in both)] for name, both in figures.items()]
+    print(markdown_table(["A draft of your own classes", "Seconds", "Processor seconds"], rows))
+
+
+def features() -> None:
     inputs = {size: (make_scene(size), make_sentinel2(size // 2)) for size in SIZES}
     with TemporaryDirectory() as folder:
         scratch = Path(folder)
@@ -91,4 +106,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    parts = {"features": features, "own-classes": own_classes}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -60,6 +60,11 @@ def make_scene(size: int, reprojected: bool = False) -> Scene:
     return Scene(before, after, truth)
 
 
+def make_picture(size: int) -> Path:
+    """The later date alone."""
+    return _mirrored(SAMPLE / "after.tif", size)
+
+
 def make_quiet_scene(size: int, levir: Path) -> Scene:
     """A mosaic of different LEVIR-CD pairs, evenly from those without change to those with just under 1 %."""
     masks = sorted(levir.glob("*/label/*"))

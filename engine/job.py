@@ -210,9 +210,9 @@ class HistoryJob:
 
 @dataclass(frozen=True)
 class WarmJob:
-    """Load what explaining a run needs."""
+    """Load what explaining a run needs; without a run, what learning one's own classes does."""
 
-    run: str
+    run: str | None = None
     device: str = "auto"
 
 
@@ -315,6 +315,8 @@ class LearnJob:
     colours: dict[str, str] = field(default_factory=dict)
     out: str | None = None
     """The new model's folder; by default it joins the analyst's own."""
+    coarser: int = 1
+    """The model's pixels are this many times as wide as the image's, for a draft of a large view."""
 
     def __post_init__(self) -> None:
         if not 2 <= len(self.examples) <= MOST_OWN_CLASSES:

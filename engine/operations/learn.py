@@ -42,6 +42,8 @@ def learn(job: LearnJob, progress: ProgressCallback = ignore) -> Learned:
         reader = SceneReader(replace(scene, bands=list(bands.values())), files)
         overlap = find_overlap([reader], next(iter(job.examples.values())))
         grid = working_grid(local_grids([reader], overlap), overlap, None)
+        if job.coarser > 1 and (size := grid.pixel_size()):
+            grid = working_grid([grid], overlap, job.coarser * size)
         labelled = LabelledShapes(job.examples, grid)
         _check_every_class(labelled, labelled.classes)
         cells = cells_to_read(labelled, rng)

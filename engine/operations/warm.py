@@ -1,4 +1,6 @@
-"""Getting ready to explain a run, so that the first click is as quick as the rest."""
+"""Getting ready to explain a run or to learn classes, so that the first click is as quick as the rest."""
+
+from importlib import import_module
 
 import numpy as np
 
@@ -11,6 +13,9 @@ from .explain import explaining
 
 
 def warm(job: WarmJob, progress: ProgressCallback = ignore) -> Saved:
+    if job.run is None:
+        import_module(".learn", __package__)
+        return Saved("")
     plan = Run.open(job.run).plan.alone()
     if planned_detector(plan).explainer:
         plan = explaining(plan, 0, job.device)

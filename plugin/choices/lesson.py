@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,10 +20,21 @@ from .areas import Region
 from .dates import DateChoice
 from .examples import Examples
 
-DRAFT_SIDE = 2000
-"""The most pixels along a side of the view that a draft maps, which keeps it to a few seconds."""
+FINE_PIXELS, COARSE_PIXELS = 4e6, 1.2e6
+"""The most that a draft maps: of the image's own pixels, or else of coarser ones, which take longer to read."""
+MOST_COARSER = 10
+"""Beyond this, little is left of a polygon."""
 CONTEXT = 64
 """Pixels fetched from a web layer around each polygon."""
+
+
+@dataclass(frozen=True)
+class View:
+    region: Region
+    coarser: int = 1
+    """How many times as wide as the image's the draft's pixels are."""
+    whole: bool = True
+    """Whether the region is all of the imagery on the screen."""
 
 
 @dataclass(frozen=True)
@@ -38,28 +50,34 @@ class Lesson:
             image = self._image(Path(scratch), None, watcher)
             return engine.run(LearnJob(image, self.examples.labelled(), name, self.colours), watcher)
 
-    def draft(self, engine: Engine, view: Region, labels: Path, watcher: Watcher) -> Outcome:
+    def draft(self, engine: Engine, view: View, labels: Path, watcher: Watcher) -> Outcome:
         """Leaves nothing but the view's labels, at that path."""
         with TemporaryDirectory() as scratch:
-            image, run = self._image(Path(scratch), view, watcher), Path(scratch, "run")
-            learned = engine.run(LearnJob(image, self.examples.labelled(), "draft", self.colours, scratch), watcher)
+            image, run = self._image(Path(scratch), view.region, watcher), Path(scratch, "run")
+            job = LearnJob(image, self.examples.labelled(), "draft", self.colours, scratch, view.coarser)
+            learned = engine.run(job, watcher)
             if isinstance(learned, Learned):
-                engine.run(ClassifyJob(image, str(run), learned.path, view.area()), watcher)
+                engine.run(ClassifyJob(image, str(run), learned.path, view.region.area()), watcher)
                 labels.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(run / LABELS, labels)
         return learned
 
-    def middle_of(self, view: QgsRectangle, crs: QgsCoordinateReferenceSystem) -> tuple[Region, bool]:
-        """As much of a view as a draft maps, and whether that is all of the imagery in it."""
+    def view_of(self, extent: QgsRectangle, crs: QgsCoordinateReferenceSystem) -> View:
+        """How a draft maps this much of the imagery within a few seconds."""
         footprint = self.date.footprint
         if footprint is None:
-            return Region.on_map(QgsGeometry.fromRect(view), crs), True
-        shown = footprint.bring(QgsGeometry.fromRect(view), crs).boundingBox().intersect(footprint.extent)
+            return View(Region.on_map(QgsGeometry.fromRect(extent), crs))
+        shown = footprint.bring(QgsGeometry.fromRect(extent), crs).boundingBox().intersect(footprint.extent)
         if shown.isEmpty():
             raise TerraDeltaError("The map does not show {name}; zoom to it.", name=self.date.image.name)
-        side = DRAFT_SIDE * (footprint.pixel or self.web_pixel / footprint.metres_per_unit(shown.center()))
-        middle = shown.intersect(QgsRectangle.fromCenterAndSize(shown.center(), side, side))
-        return Region.on_map(QgsGeometry.fromRect(middle), footprint.crs), max(shown.width(), shown.height()) <= side
+        pixel = footprint.pixel or self.web_pixel / footprint.metres_per_unit(shown.center())
+        pixels = shown.area() / pixel**2
+        wanted = math.ceil(math.sqrt(pixels / COARSE_PIXELS)) if pixels > FINE_PIXELS else 1
+        coarser = min(wanted, MOST_COARSER if footprint.crs.isValid() else 1)  # a plain picture has only its own pixels
+        if coarser < wanted:
+            side = pixel * math.sqrt(max(FINE_PIXELS, COARSE_PIXELS * coarser**2))
+            shown = shown.intersect(QgsRectangle.fromCenterAndSize(shown.center(), side, side))
+        return View(Region.on_map(QgsGeometry.fromRect(shown), footprint.crs), coarser, whole=coarser == wanted)
 
     def _image(self, scratch: Path, view: Region | None, watcher: Watcher) -> Image:
         date, web = self.date, self.date.web

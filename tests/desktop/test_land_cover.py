@@ -32,6 +32,7 @@ from qgis.utils import iface
 
 from terradelta.models.catalog import find_model
 from terradelta.models.library import delete_model
+from terradelta.plugin.choices import lesson
 
 STRIPES = {"forest": (30, 80, 35), "water": (30, 60, 130), "crops": (190, 170, 90), "green water": (35, 85, 55)}
 
@@ -65,7 +66,7 @@ def share_right():
     return (gdal.Open(draft).ReadAsArray() == np.repeat([1, 2, 3, 2], 48)).mean()
 
 
-def test_teach_correct_save_classify_and_measure(stripes):
+def test_teach_correct_save_classify_and_measure(stripes, monkeypatch):
     dock().tabs.setCurrentIndex(1)
     panel = choices().own_classes
     choices().after.layer.setLayer(stripes)
@@ -87,6 +88,13 @@ def test_teach_correct_save_classify_and_measure(stripes):
     assert share_right() > max(before + 0.1, 0.85)
     assert not Path(first[0]).exists()
     screenshot("own-classes")
+
+    monkeypatch.setattr(lesson, "FINE_PIXELS", 7000)
+    monkeypatch.setattr(lesson, "COARSE_PIXELS", 7000)
+    click(panel.map_view)
+    finish()
+    assert "mapped coarsely" in panel.status.text(), message()
+    assert gdal.Open(*drafts()).ReadAsArray().shape == (64, 96)
 
     polygons = panel.layer.currentLayer()
     panel.name.setText("my-stripes")

@@ -12,6 +12,8 @@ from terradelta.engine.cli import main
 from terradelta.engine.demo.synthetic import CRS, TRANSFORM
 from terradelta.engine.geo.shapes import apply_affine, parse_crs, reproject
 from terradelta.engine.geo.vectors import append_rows
+from terradelta.engine.job import Image, LearnJob
+from terradelta.engine.operations.learn import learn
 from terradelta.engine.runs.transition_table import read_transitions
 from terradelta.errors import TerraDeltaError
 from terradelta.models.catalog import find_model
@@ -101,3 +103,12 @@ def test_bad_lessons_are_refused_and_leave_no_model(taught, tmp_path):
     assert not list(tmp_path.iterdir())
     with pytest.raises(TerraDeltaError, match="needs bands"):
         api.classify(write(tmp_path / "six.tif", stripes(6)), tmp_path / "run", model=learned.path)
+
+
+def test_a_draft_of_a_wide_view_has_coarser_pixels(tmp_path):
+    shades = np.repeat([40, 120, 200], WIDTH) + np.random.default_rng(0).integers(0, 12, (3, SIDE, 3 * WIDTH))
+    image = write(tmp_path / "image.tif", shades.astype(np.uint8))
+    learned = learn(LearnJob(Image(str(image)), examples(), "draft", out=str(tmp_path), coarser=4))
+    labels = read(Path(api.classify(image, tmp_path / "run", model=learned.path).run, "labels.tif"))[0]
+    assert labels.shape == (SIDE // 4, 3 * WIDTH // 4)
+    assert (labels == np.arange(labels.shape[1]) // (WIDTH // 4) + 1).mean() > 0.85

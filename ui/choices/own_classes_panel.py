@@ -14,14 +14,14 @@ from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QLineEdit, QPushButton
 
 from ...engine.events import Learned, Outcome
 from ...engine.exports.cover_wording import learned_text
-from ...engine.job import MOST_OWN_CLASSES
+from ...engine.job import MOST_OWN_CLASSES, WarmJob
 from ...errors import TerraDeltaError
 from ...i18n import tr
 from ...models.catalog import claim_name
 from ...models.legends import natural_colours
 from ...plugin.choices.dates import DateChoice
 from ...plugin.choices.examples import Examples
-from ...plugin.choices.lesson import Lesson
+from ...plugin.choices.lesson import Lesson, View
 from ...plugin.runs import class_layers
 from ...plugin.session import Session
 from ..draw_tools import PolygonTool, ToolLoan, outline_band
@@ -87,6 +87,7 @@ class OwnClassesPanel(QObject):
         if layer is not None:
             self.field.setField(class_layers.likely_field(layer))
             layer.layerModified.connect(self._edited)
+            self._session.prepare(WarmJob())
         self._list_classes()
 
     def _edited(self) -> None:
@@ -151,20 +152,24 @@ class OwnClassesPanel(QObject):
         with warning_of_problems():
             self._web_pixel = self._screen_pixel()
             lesson, labels = self._lesson(), class_layers.unused_file("draft", ".tif")
-            view, whole = lesson.middle_of(self._canvas.extent(), self._canvas.mapSettings().destinationCrs())
+            view = lesson.view_of(self._canvas.extent(), self._canvas.mapSettings().destinationCrs())
             self._session.start(
                 tr("learning your classes"),
                 partial(lesson.draft, self._session.engine, view, labels),
-                partial(self._show_draft, labels, lesson.colours, whole),
+                partial(self._show_draft, labels, lesson.colours, view),
             )
 
-    def _show_draft(self, labels: Path, colours: dict[str, str], whole: bool, outcome: Outcome | None) -> None:
+    def _show_draft(self, labels: Path, colours: dict[str, str], view: View, outcome: Outcome | None) -> None:
         if isinstance(outcome, Learned):
             in_order = natural_colours(list(outcome.polygons))
             in_order.update({name: colour for name, colour in colours.items() if name in in_order})
             class_layers.show_draft(labels, in_order, self.layer.currentLayer())
-            cut = [] if whole else [tr("Only the view's middle is mapped.")]
-            self.status.setText(" ".join([learned_text(outcome), *cut, tr("Draw a polygon where the map is wrong.")]))
+            said = [learned_text(outcome)]
+            if not view.whole:
+                said.append(tr("Only the view's middle is mapped."))
+            if view.coarser > 1:
+                said.append(tr("This wide view is mapped coarsely; zoom in to see what the saved model will give."))
+            self.status.setText(" ".join([*said, tr("Draw a polygon where the map is wrong.")]))
 
     def _save(self) -> None:
         with warning_of_problems():
