@@ -8,7 +8,7 @@ block is decoded twice.
 import os
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise, product
 from typing import Any
@@ -19,6 +19,7 @@ from rasterio.enums import Resampling
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
+from .large_blocks import LARGE, BlockSpool
 from .strips import StripSpool
 
 MOST_HANDLES = min(os.cpu_count() or 1, 4)
@@ -61,12 +62,21 @@ class Decoder:
             # A VRT's sources may be stored in strips.
             columns = dataset.width if dataset.driver == "VRT" else block_width * -(-CHUNK // block_width)
             self._chunk = rows, columns
+        is_costly = dataset.driver == "JP2OpenJPEG" or dataset.compression
+        self._blocks: BlockSpool | None = None
+        if is_costly and min(self._chunk) >= LARGE and self._chunk == (block_height, block_width) and not self.striped:
+            self._blocks = BlockSpool(self._chunk, dataset.width, self._dtypes[0])
+
+    @property
+    def keeps_blocks(self) -> bool:
+        """Whether it does without GDAL's cache."""
+        return self._blocks is not None
 
     def close(self) -> None:
         for handle in self._handles:
             with handle.lock:
                 handle.dataset.close()
-        for spool in self._spools.values():
+        for spool in filter(None, (self._blocks, *self._spools.values())):
             spool.close()
 
     def spool(self, rows: int) -> None:
@@ -85,16 +95,31 @@ class Decoder:
 
     def _read_chunks(self, request: Request, window: Window) -> NDArray[Any]:
         spans = [_cut(start, stop, side) for (start, stop), side in zip(window.toranges(), self._chunk, strict=True)]
-        if request.step > 1 or len(spans[0]) == len(spans[1]) == 1:
+        if request.step > 1:
             return self._decode(self._owner(window), request, window)
         waiting = {span: Window.from_slices(*span) for span in product(*spans)}
+        if len(waiting) <= 1:
+            return self._read_in_chunk(request, window)
         parts = {}
         while waiting:  # a chunk that another thread is busy with is left until last
             free = (span for span, part in waiting.items() if not self._owner(part, adopt=False).lock.locked())
             span = next(free, next(iter(waiting)))
-            part = waiting.pop(span)
-            parts[span] = self._decode(self._owner(part), request, part)
+            parts[span] = self._read_in_chunk(request, waiting.pop(span))
         return np.block([[parts[rows, columns] for columns in spans[1]] for rows in spans[0]])
+
+    def _read_in_chunk(self, request: Request, window: Window) -> NDArray[Any]:
+        if not self._blocks or request.mask or not window.width * window.height:
+            return self._decode(self._owner(window), request, window)
+        (row, top), (column, left) = divmod(window.row_off, self._chunk[0]), divmod(window.col_off, self._chunk[1])
+        rows, columns = slice(top, top + window.height), slice(left, left + window.width)
+        bands = {index: self._blocks.get(index, (row, column), rows) for index in request.indexes}
+        if missing := tuple(index for index, band in bands.items() if band is None):
+            whole = Window(window.col_off - left, window.row_off - top, *self._chunk[::-1]).crop(*self._size)
+            decoded = self._decode(self._owner(whole), replace(request, indexes=missing), whole)
+            for index, band in zip(missing, decoded, strict=True):
+                self._blocks.put(index, (row, column), band)
+                bands[index] = band[rows]
+        return np.array([np.asarray(bands[index])[:, columns] for index in request.indexes])
 
     def _owner(self, window: Window, adopt: bool = True) -> _Handle:
         """The handle for a window's first chunk. A new chunk gets an idle one, opened if need be, to `adopt` it."""

@@ -27,7 +27,7 @@ from .raster import CACHE_BYTES, Raster
 from .resample import remap
 
 MOST_BLOCK_BYTES = 400 * 2**20
-"""Enough for the bands that a burn needs of two whole Sentinel-2 tiles."""
+"""The memory that decoded blocks may take."""
 MOST_STRIP_BYTES = 160 * 2**20
 """The memory that decoded strips may take. More go to a temporary file."""
 
@@ -135,7 +135,8 @@ class SceneReader:
         physical = values.dtype != np.uint8 or self.scene.reflectance
         if physical and any(band.scale != 1 or band.offset for band in bands):
             scale, offset = np.array([(band.scale, band.offset) for band in bands], np.float32).T[..., None, None]
-            values = values * scale + offset
+            values = values * scale
+            values += offset
         if any(band.decibels for band in bands):
             values = to_decibels(values, bands)
         return Pixels(values, shared_ground(parts))
@@ -161,7 +162,8 @@ def cache_strips(readers: Iterable[SceneReader], grid: Grid, usual: int = CACHE_
 def cache_blocks(readers: Iterable[SceneReader]) -> None:
     """Keep the blocks under one row of tiles for the next, if they fit. It pays where decoding is most of the work."""
     needed = 0
-    for raster in {raster for reader in readers for raster in reader.rasters.values() if not raster.strip_bytes()}:
+    rasters = {raster for reader in readers for raster in reader.rasters.values()}
+    for raster in (raster for raster in rasters if not (raster.strip_bytes() or raster.decoder.keeps_blocks)):
         dataset, side = raster.dataset, raster.dataset.block_shapes[0][0]
         rows = min((math.ceil(TILE / side) + 1) * side, dataset.height)
         needed += rows * dataset.width * sum(np.dtype(dtype).itemsize for dtype in dataset.dtypes)

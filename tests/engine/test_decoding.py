@@ -9,7 +9,7 @@ from rasterio.windows import Window
 from support import write
 
 from terradelta.engine.plan import Band, Scene
-from terradelta.engine.scenes import strips
+from terradelta.engine.scenes import decoding, large_blocks, strips
 from terradelta.engine.scenes.decoding import Decoder, Request
 from terradelta.engine.scenes.raster import CACHE_BYTES
 from terradelta.engine.scenes.reader import OpenFiles, SceneReader, cache_strips
@@ -32,11 +32,11 @@ class Watched:
         return self._dataset.read(indexes, window=window, **options)
 
 
-def read_tiles(path, spooled_rows=0):
+def read_tiles(path, spooled_rows=0, threads=4):
     log = []
     decoder = Decoder(lambda: Watched(path, log))
     decoder.spool(spooled_rows)
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         for window, values in zip(TILES, pool.map(lambda own: decoder.read(Request((2, 1)), own), TILES), strict=True):
             np.testing.assert_array_equal(values, VALUES[::-1][(..., *window.toslices())])
     decoder.close()
@@ -73,3 +73,13 @@ def test_the_room_for_strips_outlasts_the_opening_of_other_files(tmp_path):
         cache_strips([reader], reader.grid)
         rasterio.open(path).close()
         assert rasterio.env.get_gdal_config("GDAL_CACHEMAX") > CACHE_BYTES
+
+
+@pytest.mark.parametrize("rows_kept", [3, 0])
+def test_large_blocks_are_decoded_once_while_there_is_room_for_them(tmp_path, monkeypatch, rows_kept):
+    monkeypatch.setattr(decoding, "LARGE", 512)
+    monkeypatch.setattr(large_blocks, "ROWS_KEPT", rows_kept)
+    path = write(tmp_path / "a.tif", VALUES, compress="deflate", tiled=True, blockxsize=512, blockysize=512)
+    log = read_tiles(path, threads=1)
+    assert (len(log) == 6) == bool(rows_kept)
+    read_tiles(path)
