@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -81,20 +82,25 @@ class Grid:
 
     def facing(self, other: "Grid") -> "Grid | None":
         """This grid, moved by whole turns of the world to where `other` lies; None if that is on both sides of it."""
-        if not period(self.crs):
+        if not self._period:
             return self
         x, _ = self._coordinates(other, _MESH[0] * other.width, _MESH[1] * other.height)
         if not np.isfinite(x).all():
             return self
         offsets = turns(x, self.middle[0], self.crs)
-        if np.ptp(offsets) or (self.crs != other.crs and np.ptp(x) > period(self.crs) / 8):
+        if np.ptp(offsets) or (self.crs != other.crs and np.ptp(x) > self._period / 8):
             return None
         return replace(self, transform=Affine.translation(-offsets[0, 0], 0) @ self.transform)
+
+    @cached_property
+    def _period(self) -> float:
+        return period(self.crs)
 
     def _coordinates(self, other: "Grid", columns: Any, rows: Any) -> Any:
         """Where pixels of `other` lie on this grid's map."""
         points = other.transform @ (columns, rows)
-        return points if self.crs == other.crs else transformer(other.crs, self.crs).transform(*points)
+        is_same = self.crs and other.crs and self.crs.wkt == other.crs.wkt  # far quicker to tell than equality
+        return points if is_same or self.crs == other.crs else transformer(other.crs, self.crs).transform(*points)
 
     def pixel_sides(self) -> tuple[float, float]:
         """Ground width and height of the central pixel, in metres."""

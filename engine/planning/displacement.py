@@ -80,10 +80,13 @@ class Site:
 
     def agreement(self, shift: Shift) -> NDArray[np.float32]:
         """For each block that holds imagery."""
-        (moving, fixed), (height, width) = self.edges, self.fixed.valid.shape
-        blocks = max(height // BLOCK, 2), max(width // BLOCK, 2)
-        alike = agreement(moved_back(moving, shift / self.binning), fixed, blocks)
-        return np.asarray(alike[agreement(fixed, fixed, blocks) > 0.5])
+        moving, fixed = self.edges
+        return np.asarray(agreement(moved_back(moving, shift / self.binning), fixed, self._shown.shape)[self._shown])
+
+    @cached_property
+    def _shown(self) -> NDArray[np.bool_]:
+        fixed, (height, width) = self.edges[1], self.fixed.valid.shape
+        return agreement(fixed, fixed, (max(height // BLOCK, 2), max(width // BLOCK, 2))) > 0.5
 
     def fine_votes(self, shift: Shift) -> Surface:
         """At full resolution, around a shift of whole pixels."""
@@ -190,6 +193,6 @@ def _pooled_peak(votes: list[Surface]) -> tuple[Shift, float]:
 def _refine(sites: list[Site], coarse: Shift) -> Shift:
     """A shift within a fifth of a pixel of a whole one becomes that, which needs no resampling."""
     whole = coarse.round()
-    rest, score = _pooled_peak([site.fine_votes(whole) for site in sites])
+    rest, score = _pooled_peak(in_threads(lambda site: site.fine_votes(whole), sites))
     shift = whole + rest if score > CLEAR_PEAK / 2 else coarse
     return np.asarray(np.where(np.abs(shift - shift.round()) < 0.2, shift.round(), shift.round(2)) + 0.0)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import fft, ndimage
 
+from ..geo.binning import block_sums
 from ..scenes.pixels import Pixels
 
 Edges = NDArray[np.complex64]
@@ -27,20 +28,23 @@ SURROUNDINGS = 15
 
 def find_edges(pixels: Pixels, binning: int = 1, signed: bool = False) -> Edges:
     """Gradients, of a length near 1 where they are strong. Unless `signed`, angles are doubled to drop the sign."""
-    grey, valid = pixels.values.sum(axis=0, dtype=np.float32), pixels.valid
-    if binning > 1:
-        grey, valid = _bin(grey, binning), _bin(valid.astype(np.float32), binning) == binning**2
+    grey, valid, is_whole = pixels.values.sum(axis=0, dtype=np.float32), pixels.valid, pixels.valid.all()
+    grey = block_sums(grey, binning)
     gradient = np.zeros(grey.shape, np.complex64)
-    gradient.real[1:-1, 1:-1] = grey[1:-1, 2:] - grey[1:-1, :-2]
-    gradient.imag[1:-1, 1:-1] = grey[2:, 1:-1] - grey[:-2, 1:-1]
-    if not valid.all():
-        valid = ndimage.minimum_filter(valid, 3)
+    np.subtract(grey[1:-1, 2:], grey[1:-1, :-2], out=gradient.real[1:-1, 1:-1])
+    np.subtract(grey[2:, 1:-1], grey[:-2, 1:-1], out=gradient.imag[1:-1, 1:-1])
+    count = max(grey.size, 1)
+    if not is_whole:
+        valid = ndimage.minimum_filter(block_sums(valid.view(np.uint8), binning) == binning**2, 3)
         gradient *= valid
-    length, count = np.abs(gradient), max(int(valid.sum()), 1)
-    gradient *= 1 / (length + (0.5 * float(length.sum()) / count + 1e-20))
+        count = max(int(np.count_nonzero(valid)), 1)
+    length = np.abs(gradient)
+    length += 0.5 * float(length.sum()) / count + 1e-20
+    gradient *= np.reciprocal(length, out=length)
     if not signed:
         gradient *= gradient
-    return np.asarray((gradient - gradient.sum() / count) * valid, np.complex64)
+    gradient -= gradient.sum() / count
+    return gradient if is_whole else gradient * valid
 
 
 def correlate(moving: Edges, fixed: Edges, reach: int) -> Surface:
@@ -81,6 +85,9 @@ def moved_back(edges: Edges, shift: NDArray[Any]) -> Edges:
     """The edges as they lie once a shift is undone. It is the same everywhere (2,), or not (2, height, width)."""
     height, width = edges.shape
     across, down = np.round(shift).astype(int)
+    if not across.ndim:
+        margin = max(abs(across), abs(down))
+        return np.pad(edges, margin)[margin + down :, margin + across :][:height, :width]
     rows, columns = (np.arange(height)[:, None] + down).clip(-1, height), (np.arange(width) + across).clip(-1, width)
     return np.pad(edges, (0, 1))[rows, columns]
 
@@ -96,9 +103,3 @@ def agreement(moving: Edges, fixed: Edges, blocks: tuple[int, int]) -> NDArray[n
 
 def block_means(values: NDArray[Any], blocks: tuple[int, int]) -> NDArray[np.float32]:
     return np.array(Image.fromarray(values.astype(np.float32, copy=False)).resize(blocks[::-1], Image.Resampling.BOX))
-
-
-def _bin(values: NDArray[np.float32], side: int) -> NDArray[np.float32]:
-    height, width = (length // side * side for length in values.shape)
-    rows = sum(values[first:height:side] for first in range(side))
-    return np.asarray(sum(np.asarray(rows)[:, first:width:side] for first in range(side)))

@@ -41,7 +41,7 @@ class Measures:
         """A block of the raster of severity, if these changes are burns."""
         if not (self.severity and kind == BURNED and changed.any()):
             return None
-        return (severity_of(measured[DNBR]) + 1).astype(np.uint8) * changed
+        return np.asarray((severity_of(measured[DNBR]) + 1) * changed, np.uint8)
 
     def severity_block(self, block: Window, burned: NDArray[np.bool_], measured: Planes) -> EncodedBlock | None:
         codes = self.classes(BURNED, burned, measured)
@@ -70,6 +70,7 @@ class Measures:
         return {name: round(area, 2) for name, area in self._areas.items()}
 
 
-def severity_of(dnbr: NDArray[Any]) -> NDArray[np.intp]:
+def severity_of(dnbr: NDArray[Any]) -> NDArray[np.uint8]:
     """The classes, counted from 0."""
-    return np.digitize(dnbr + 1e-6, BOUNDS)  # a stored 0.27 can be a hair under it
+    nudged = dnbr + 1e-6  # a stored 0.27 can be a hair under it
+    return np.add.reduce([nudged >= np.float64(bound) for bound in BOUNDS], dtype=np.uint8)

@@ -57,14 +57,21 @@ def measure_levels(samples: list[Pixels]) -> Levels:
         grey = np.pad(patch.values.mean(axis=0, dtype=np.float32), (0, 1), mode="edge")
         here, valid = grey[:-1:3, :-1:3], patch.valid[::3, ::3]
         textures.append((np.abs(grey[1::3, :-1:3] - here) + np.abs(grey[:-1:3, 1::3] - here))[valid])
-        values.append(patch.values[:, ::3, ::3][:, valid])
-    bands, texture = np.concatenate(values, axis=1).astype(np.float64), np.concatenate(textures).astype(np.float64)
+        values.append(patch.values[:, ::3, ::3].reshape(len(patch.values), -1).compress(valid.ravel(), axis=1))
+    bands, texture = np.concatenate(values, axis=1), np.concatenate(textures).astype(np.float64)
     weights = np.minimum(texture, np.percentile(texture, 90)) + 1e-20
 
-    grey = bands.mean(axis=0)
-    dark, middle = np.percentile(grey, (1, 50), weights=weights, method="inverted_cdf")
+    grey = bands.mean(axis=0, dtype=np.float64)
+    dark, middle = _dark_and_middle(grey, weights)
     weights[grey > dark + 2.5 * (middle - dark)] = 0  # a textured cloud still gives itself away by brightness
-    return Levels(*np.percentile(bands, (1, 50), axis=1, weights=weights, method="inverted_cdf"))
+    return Levels(*np.transpose([_dark_and_middle(band, weights) for band in bands]))
+
+
+def _dark_and_middle(values: NDArray[Any], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The weighted 1st and 50th percentiles. NumPy's own take several times as long."""
+    order = values.argsort(kind="stable" if values.itemsize <= 2 else None)  # small integers are sorted by counting
+    so_far = weights[order].cumsum()
+    return np.asarray(values[order[so_far.searchsorted(so_far[-1] * np.array([0.01, 0.5]))]], np.float64)
 
 
 def haze_correction(samples: list[Pixels], dark: list[float]) -> Normalisation:

@@ -8,6 +8,7 @@ from affine import Affine
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
+from ...geo.binning import block_sums
 from ...geo.grid import Grid
 from ...plan import Screen
 from ..pixels import Pixels
@@ -72,7 +73,7 @@ class CloudFinder:
         window = _block(column, row, MARGIN)
         cells, side = self._cells.crop(window), self._side
         fine = self._read(self._own, "blue", self._pixels.crop(Window(*(side * part for part in window.flatten()))))
-        blue = _averaged(fine, side)
+        blue = block_sums(fine, side) / side**2
         if not _has_a_square(blue > DIMMEST):
             return None
         rise = blue - np.nan_to_num(self._darkest("blue", cells), nan=CLEAR_GROUND)
@@ -148,7 +149,7 @@ class CloudFinder:
         pixels = raster.read([band.index], finer, classes=True)
         stored = pixels.values[0].astype(np.float32)
         stored[~pixels.valid | (pixels.values[0] == 0)] = np.nan
-        values = _averaged(stored, side) * np.float32(band.scale) + np.float32(band.offset)
+        values = block_sums(stored, side) * np.float32(band.scale / side**2) + np.float32(band.offset)
         values[values < -0.5] = np.nan  # a marker that the file does not declare
         return values
 
@@ -169,10 +170,3 @@ def _block(column: int, row: int, margin: int = 0) -> Window:
 
 def _inner(cells: Codes, margin: int) -> Codes:
     return cells[margin:-margin, margin:-margin].copy()
-
-
-def _averaged(pixels: Reflectance, side: int) -> Reflectance:
-    if side == 1:
-        return pixels
-    rows = reduce(np.add, (pixels[start::side] for start in range(side)))
-    return reduce(np.add, (rows[:, start::side] for start in range(side))) / side**2
