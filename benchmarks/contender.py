@@ -21,6 +21,7 @@ from ..engine.job import TILE, DetectJob, Image
 from ..engine.operations.detect import detect
 from ..engine.runs.run import Run
 from ..engine.runtimes.runtime import load_runtime, resolve_device
+from ..engine.tiles.memory import reuse_freed_memory
 from ..models.catalog import find_model
 from .baselines import like_deepness, like_geoai
 from .scenes import Scene
@@ -78,6 +79,8 @@ def time_baseline(scene: Scene, out: Path, device: str, onnx: Path | None) -> di
 
 def main(name: str, device: str, onnx: str, out: str, *files: str) -> None:
     scene = Scene(*map(Path, files))
+    if name not in ("a", "b"):
+        reuse_freed_memory()  # as the engine does before its first job
     if name == "constant":
         figures = time_without_network(scene, Path(out), device)
     elif name.startswith("ours"):

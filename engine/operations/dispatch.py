@@ -9,6 +9,7 @@ from ..catalogues.sources import has_items
 from ..events import Outcome, ProgressCallback, ignore
 from ..guest import as_guest
 from ..job import ClassifyJob, DetectJob, Job, request_of
+from ..tiles.memory import reuse_freed_memory
 
 
 def _cluster_for(job: Job) -> AbstractContextManager[None]:
@@ -20,6 +21,7 @@ def _cluster_for(job: Job) -> AbstractContextManager[None]:
 
 
 def perform(job: Job, progress: ProgressCallback = ignore) -> Outcome:
+    reuse_freed_memory()
     request = request_of(job)
     expect(asdict(job))
     try:

@@ -15,14 +15,15 @@ from ..blocks.frame import Frame
 from ..blocks.tracing import Change
 from ..events import REPORT_EVERY, Found, Progress, ProgressCallback, ignore
 from ..plan import Plan
-from ..runs.changes import on_map
+from ..runs.polygons import on_map
 from ..runs.record import Result
 from ..runs.writers import FinishedBlock, OutputWriter
 from ..scenes.reader import OpenFiles
 from ..tiles import cluster
 from ..tiles.computer import TileComputer
-from ..tiles.executor import map_in_order
+from ..tiles.executor import SPENT, map_in_order
 from ..tiles.layout import window_of
+from ..tiles.memory import collecting_only_new_objects
 from ..tiles.packing import Levels
 from ..tiles.store import TileStore
 from ..tiles.tiling import Key, Tiling
@@ -47,7 +48,7 @@ class TiledInference:
         self._unshown: list[Change] = []
         self._started = self._inferring_since = self._reported = time.perf_counter()
         self._process, self._thread = time.process_time(), time.thread_time()
-        self._finishing_seconds = 0.0
+        self._spent = SPENT.copy()
 
     def run(
         self, folder: Path, store: TileStore, outlined: bool = True, known: Mapping[Key, Levels] | None = None
@@ -58,23 +59,26 @@ class TiledInference:
         tiling, self._resumed = layout.tiling.coarser(layout.scale), len(store)
         missing = (key for key in layout.tiles() if key not in known and key not in store)
         computing = self.computer.tiles(missing, self._tell)
-        with ExitStack() as files, closing(computing) as fresh:
+        with collecting_only_new_objects(), ExitStack() as files, closing(computing) as fresh:
             writer = OutputWriter(self._plan, self._frame, folder, files, outlined)
             stored = store.in_order((key for key in layout.tiles() if key not in known), fresh)
             tiles = ((key, known[key]) if key in known else next(stored) for key in layout.tiles())
             blocks = gather_parts(self._counted(tiles), tiling)
             finished = files.enter_context(closing(map_in_order(partial(self._finish, writer, tiling), blocks)))
-            for block in filter(None, finished):
-                self._unshown += writer.add(block)
+            written = map_in_order(writer.add, filter(None, finished), "writer", threads=1)
+            for changes in files.enter_context(closing(written)):
+                self._unshown += changes
+                self._tell_if_due()
             store.commit()
             self.tiles_per_second = self.computer.inferred / self._elapsed()
             self._progress(Progress(tr("Finishing the layers"), 1.0))
             return replace(writer.finish(), unobserved=self._frame.unobserved)
 
     def timings(self, job_started: float) -> dict[str, float]:
-        """The stages overlap, so theirs are processor seconds."""
-        reading, serial = self.computer.reading_seconds, time.thread_time() - self._thread
-        writing = serial + self._finishing_seconds
+        """Stages overlap, so theirs are processor seconds. The serial part is the busiest thread that keeps order."""
+        spent = {name: nanoseconds / 1e9 for name, nanoseconds in (SPENT - self._spent).items()}
+        reading, own = self.computer.reading_seconds, time.thread_time() - self._thread
+        writing, serial = own + sum(spent.values()), max(own, spent.get("writer", 0), spent.get("polygons", 0))
         timings = {
             "preparing": self._started - job_started,
             "reading_cpu": reading,
@@ -88,11 +92,9 @@ class TiledInference:
         return {name: round(value, 3) for name, value in timings.items()}
 
     def _finish(self, writer: OutputWriter, tiling: Tiling, block: tuple[Key, Parts]) -> FinishedBlock | None:
-        started, (key, parts) = time.thread_time(), block
+        key, parts = block
         cropped = self._frame.cropped(window_of(tiling.block(key)), blend_levels(key, parts, tiling))
-        finished = writer.prepare(*cropped) if cropped else None
-        self._finishing_seconds += time.thread_time() - started
-        return finished
+        return writer.prepare(*cropped) if cropped else None
 
     def _counted(self, tiles: Iterator[tuple[Key, Levels]]) -> Iterator[tuple[Key, Levels]]:
         for tile in tiles:
@@ -100,8 +102,11 @@ class TiledInference:
             self._done += 1
             if self._done == self._resumed:
                 self._inferring_since = time.perf_counter()
-            if self._done == 1 or time.perf_counter() - self._reported >= REPORT_EVERY:
-                self._tell()
+            self._tell_if_due(at_once=self._done == 1)
+
+    def _tell_if_due(self, at_once: bool = False) -> None:
+        if at_once or time.perf_counter() - self._reported >= REPORT_EVERY:
+            self._tell()
 
     def _elapsed(self) -> float:
         return time.perf_counter() - self._inferring_since

@@ -11,8 +11,8 @@ from ..geo.grid import Grid
 from ..geo.vectors import BATCH, append_rows, check_whole
 from ..plan import Plan
 from ..tiles.packing import Levels, values_of
-from .changes import measures, on_map
 from .files import LABEL_POLYGONS, LABELS, SCORES
+from .polygons import measures, on_map
 from .rasters import NOT_OBSERVED, BlockRaster, top_codes
 from .record import Result
 

@@ -11,6 +11,7 @@ from ..planning.planner import open_readers
 from ..scenes.reader import OpenFiles
 from .executor import compute_in_threads
 from .layout import Layout, window_of
+from .memory import reuse_freed_memory
 from .packing import PackedTile
 from .prediction import predict_tiles
 from .tiling import Key
@@ -20,6 +21,7 @@ class TileComputer:
     """A tile depends on nothing but the plan and its key, so any thread of any process gives the same one."""
 
     def __init__(self, plan: Plan, files: OpenFiles) -> None:
+        reuse_freed_memory()
         self.plan, self.layout, self.detector = plan, Layout(plan), planned_detector(plan)
         self.readers = open_readers(list(plan.scenes.values()), self.detector.card, self.layout.grid, files)
         self.detector.load(plan)

@@ -1,6 +1,7 @@
 """Computing tiles and finishing blocks in a few threads. It knows nothing of what a tile means."""
 
-from collections import deque
+import time
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
@@ -15,6 +16,8 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 FINISHERS = min(CORES, 8)
 """Threads that finish blocks."""
+SPENT: Counter[str] = Counter()
+"""Nanoseconds of processor time that each name of `InOrder` work has taken in this process."""
 
 
 def compute_in_threads(
@@ -47,11 +50,17 @@ class InOrder(Generic[_Result]):
     """Work for other threads, whose results come back in the order in which it was given."""
 
     def __init__(self, name: str, threads: int = FINISHERS) -> None:
-        self._pool, self._most = ThreadPoolExecutor(threads, name), 2 * threads
+        self._name, self._pool, self._most = name, ThreadPoolExecutor(threads, name), max(2 * threads, 4)
         self._pending: deque[Future[_Result]] = deque()
 
     def submit(self, function: Callable[..., _Result], *arguments: object) -> None:
-        self._pending.append(self._pool.submit(function, *arguments))
+        self._pending.append(self._pool.submit(self._timed, function, arguments))
+
+    def _timed(self, function: Callable[..., _Result], arguments: tuple[object, ...]) -> _Result:
+        started, result = time.thread_time_ns(), function(*arguments)
+        spent = time.thread_time_ns() - started
+        SPENT[self._name] += spent
+        return result
 
     def ready(self) -> Iterator[_Result]:
         """Those that are done, and as many more as keep the work in hand small."""
@@ -66,9 +75,11 @@ class InOrder(Generic[_Result]):
         self._pool.shutdown(cancel_futures=True)
 
 
-def map_in_order(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Generator[_Result, None, None]:
+def map_in_order(
+    function: Callable[[_Item], _Result], items: Iterable[_Item], name: str = "blocks", threads: int = FINISHERS
+) -> Generator[_Result, None, None]:
     """`map` in threads. It draws only a few items ahead, so that memory does not grow with their number."""
-    with closing(InOrder[_Result]("blocks")) as work:
+    with closing(InOrder[_Result](name, threads)) as work:
         for item in items:
             work.submit(function, item)
             yield from work.ready()

@@ -1,0 +1,128 @@
+"""From whole changes to the rows of a run's GeoPackage."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from ..blocks.footprints import as_buildings, square
+from ..blocks.tracing import Change
+from ..geo.grid import Grid
+from ..geo.shapes import apply_affine
+from ..geo.vectors import BATCH, append_rows, check_whole
+from ..kinds import BUILDINGS
+from ..plan import Plan
+from ..tiles.executor import InOrder
+
+LOT, LOT_BLOCKS = 200, 8
+"""Outlines are finished in lots of about this many, which fit the processor's cache, or else of this many blocks."""
+Fields = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Batch:
+    changes: list[Change]
+    shapes: NDArray[Any]
+    """On the map."""
+    fields: Fields
+    dropped: list[shapely.Polygon]
+    """In pixels: what is no longer change."""
+
+
+class PolygonWriter:
+    """One thread adds each block's changes. Others outline them in lots, part them in batches, and write them.
+
+    `settle` gets each batch in that one thread, and returns any further fields.
+    """
+
+    def __init__(self, path: Path, grid: Grid, plan: Plan, files: ExitStack, settle: Callable[[Batch], Fields]) -> None:
+        self._path, self._grid, self._min_area, self._settle = path, grid, plan.min_area, settle
+        self._squared = () if plan.job.pixel_outlines else BUILDINGS
+        self._lots = files.enter_context(closing(InOrder[list[Change]]("outlines")))
+        self._batches = files.enter_context(closing(InOrder[Batch]("outlines", threads=2)))
+        self._rows = files.enter_context(closing(InOrder[None]("polygons", threads=1)))
+        self._lot: list[Change] = []
+        self._batch: list[Change] = []
+        self._blocks, self._has_begun, self.count = 0, False, 0
+
+    def add(self, changes: list[Change]) -> list[Change]:
+        """Returns those whose outlines have been finished meanwhile."""
+        self._lot += changes
+        self._blocks += 1
+        is_first = bool(changes) and not self._has_begun  # for which the analyst is waiting
+        if is_first or len(self._lot) >= LOT or self._blocks % LOT_BLOCKS == 0:
+            self._send_lot()
+        outlined = self._collect(self._lots.rest() if is_first else self._lots.ready())
+        self._write(self._batches.ready())
+        return outlined
+
+    def finish(self) -> None:
+        self._send_lot()
+        self._collect(self._lots.rest())
+        self._batches.submit(self._parted, self._batch)
+        self._write(self._batches.rest())
+        list(self._rows.rest())
+        check_whole(self._path, "changes", self.count)
+
+    def _send_lot(self) -> None:
+        if self._lot:
+            self._lots.submit(self._outlined, self._lot)
+            self._lot, self._has_begun = [], True
+
+    def _outlined(self, changes: list[Change]) -> list[Change]:
+        """Each with its pieces joined, and its buildings squared."""
+        for change in changes:
+            change.outline()
+        if patches := [change for change in changes if change.kind in self._squared]:
+            square(patches, shapely.box(0, 0, self._grid.width, self._grid.height))
+        return changes
+
+    def _collect(self, lots: Iterator[list[Change]]) -> list[Change]:
+        outlined = []
+        for lot in lots:
+            outlined += lot
+            self._batch += lot
+            if len(self._batch) >= BATCH:
+                self._batches.submit(self._parted, self._batch)
+                self._batch = []
+        return outlined
+
+    def _parted(self, changes: list[Change]) -> Batch:
+        """With a change for each building. One that is too small once parted from its neighbours goes."""
+        patches = [change for change in changes if change.kind in self._squared]
+        parted = [change for change in changes if change.kind not in self._squared]
+        dropped: list[shapely.Polygon] = []
+        for patch, buildings in zip(patches, as_buildings(patches) if patches else [], strict=True):
+            kept = [building for building in buildings if building.area >= self._min_area]
+            if not kept or len(kept) < len(buildings):
+                staying = shapely.union_all([building.outline().buffer(1.5) for building in kept])
+                dropped += list(shapely.get_parts(patch.outline() - staying))
+            parted += kept
+        fields = measures(parted, self._grid) | {"kind": np.array([change.kind for change in parted], object)}
+        return Batch(parted, on_map([change.outline() for change in parted], self._grid), fields, dropped)
+
+    def _write(self, batches: Iterator[Batch]) -> None:
+        for batch in batches:
+            self.count += len(batch.changes)
+            fields = batch.fields | self._settle(batch)
+            self._rows.submit(append_rows, self._path, "changes", fields, batch.shapes, self._grid.crs)
+            list(self._rows.ready())
+
+
+def on_map(outlines: list[shapely.Geometry], grid: Grid) -> NDArray[Any]:
+    return shapely.orient_polygons(apply_affine(np.array(outlines, object), grid.transform))
+
+
+def measures(changes: list[Change], grid: Grid) -> dict[str, NDArray[Any]]:
+    totals = [(change.pixels, change.area, change.probability_sum) for change in changes]
+    pixels, area, probability = np.array(totals, np.float64).reshape(-1, 3).T
+    return {
+        "area_m2": area.round(2) if grid.crs else np.full_like(area, np.nan),
+        "confidence": (probability / pixels).round(3),
+        "pixels": pixels.astype(np.int64),
+    }
