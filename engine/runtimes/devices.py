@@ -33,7 +33,14 @@ def half_precision(device: torch.device) -> torch.dtype | None:
     """The 16-bit type to train in on a CUDA GPU. Other devices train in f32."""
     if device.type != "cuda":
         return None
-    return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if has_bf16(device) else torch.float16
+
+
+def has_bf16(device: torch.device) -> bool:
+    """Whether it multiplies in bf16 itself. Elsewhere PyTorch imitates that, slowly."""
+    if device.type == "cpu":
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 def with_cpu_fallback(name: str, work: Callable[[torch.device], Result]) -> Result:

@@ -9,6 +9,8 @@ from PIL import Image
 from ...errors import TerraDeltaError
 
 PICTURES = {".png", ".jpg", ".jpeg", ".bmp"}
+OPEN, NO_DATA, BUILDING = 0, 128, 255
+"""The values of a label of buildings."""
 HOLD_OUT_EVERY = 5
 """A set without a validation split gives up every fifth training example for one."""
 

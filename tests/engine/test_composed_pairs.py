@@ -19,7 +19,8 @@ from terradelta.engine.training.change.sample import Sample
 from terradelta.engine.training.change.sites import as_sites
 from terradelta.engine.training.composed.composer import Composer
 from terradelta.engine.training.composed.layer import read_layer
-from terradelta.engine.training.composed.regions import BUILDING, Region, Sheet
+from terradelta.engine.training.composed.regions import Region, Sheet
+from terradelta.engine.training.pictures import BUILDING
 from terradelta.engine.training.recipe import read_recipe, seeded
 from terradelta.engine.training.train import task_for
 from terradelta.errors import TerraDeltaError

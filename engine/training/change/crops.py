@@ -47,7 +47,7 @@ class Batches(Dataset[Batch]):
 
     def __init__(self, pools: list[Pool], card: Card, recipe: Recipe, composed: "ComposedPool | None" = None) -> None:
         self.pools, self.recipe, self.composed = pools, recipe, composed
-        self.farmer = Farmer(pools[0].examples, card.bands) if recipe.farmland else None
+        self.farmer = Farmer(pools[0].examples, card.bands) if recipe.farmland and pools else None
         self.slip = round(3 / max(card.network.get("scale", 1), 1) ** 2)
         """Pixels by which the dates may miss each other. Imagery that is enlarged is coarse, and misses by less."""
 

@@ -1,13 +1,17 @@
 """Gathering what a recipe trains a change network on: labelled pairs, other sets beside them, and footprints."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ....models.card import Card
 from ..recipe import Recipe, seeded
 from .crops import Batches, Pool
 from .datasets import find_pairs, region_folders
-from .examples import Example, load_examples
+from .examples import Example, load_examples, load_taught
 from .task import ChangeTask
+
+if TYPE_CHECKING:
+    from ..composed.regions import Region
 
 COMPOSED_EXAMPLES = 100
 """Pairs to validate on, where there are no real ones."""
@@ -19,26 +23,25 @@ def change_task(dataset: Path, card: Card, recipe: Recipe, footprints: Path | No
         return _on_footprints(dataset, card, recipe, footprints)
     composed = None
     if recipe.composed_from:
-        from ..composed.footprints import read_folders  # only these need OpenCV
-        from ..composed.pool import ComposedPool
+        from ..composed.pool import ComposedPool  # only these need OpenCV
 
-        folders = [_beside(dataset, name) for name in recipe.composed_from]
-        regions = [region for folder in folders for region in read_folders(folder, recipe.regions)]
+        regions = _regions([_beside(dataset, name) for name in recipe.composed_from], recipe)
         composed = ComposedPool(regions, sum(recipe.composed_from.values()), card, recipe)
     batches = Batches(_pools(dataset, card, recipe), card, recipe, composed)
     return ChangeTask(batches, _validation(dataset, card, recipe), card, recipe)
 
 
 def _on_footprints(dataset: Path, card: Card, recipe: Recipe, footprints: Path | None) -> ChangeTask:
-    from ..composed.footprints import hold_out, read_folders
+    from ..composed.footprints import hold_out
     from ..composed.pool import ComposedPool, can_compose
+    from ..composed.regions import Region
 
     if footprints:
         from ..composed.layer import read_layer
 
-        regions = [read_layer(dataset, footprints, card)]
+        regions = [Region(read_layer(dataset, footprints, card))]
     else:
-        regions = read_folders(dataset, recipe.regions)
+        regions = _regions([dataset, *(_beside(dataset, name) for name in recipe.composed_from)], recipe)
     if recipe.validate_on:
         validation = _validation(dataset, card, recipe)
     else:
@@ -51,6 +54,12 @@ def _on_footprints(dataset: Path, card: Card, recipe: Recipe, footprints: Path |
     return ChangeTask(Batches([], card, recipe, ComposedPool(regions, 1, card, recipe)), validation, card, recipe)
 
 
+def _regions(sets: list[Path], recipe: Recipe) -> list["Region"]:
+    from ..composed.footprints import read_folders
+
+    return [region for folder in sets for region in read_folders(folder, recipe.regions)]
+
+
 def _pools(dataset: Path, card: Card, recipe: Recipe) -> list[Pool]:
     pairs = find_pairs(dataset, "train") + (find_pairs(dataset, "val") if recipe.with_validation else [])
     if recipe.fraction < 1:
@@ -59,6 +68,8 @@ def _pools(dataset: Path, card: Card, recipe: Recipe) -> list[Pool]:
     for name, share in recipe.unchanged_from.items():
         examples = load_examples(find_pairs(_beside(dataset, name), "train"), card)
         pools.append(Pool([example.without_changes() for example in examples], share))
+    for name, share in recipe.taught_from.items():
+        pools.append(Pool(load_taught(find_pairs(_beside(dataset, name), "train"), card), share))
     for name, share in recipe.sites_from.items():
         from .sites import as_sites, halved
 

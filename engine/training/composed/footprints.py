@@ -7,25 +7,25 @@ import numpy as np
 
 from ....errors import TerraDeltaError
 from ..change.datasets import region_folders
-from ..pictures import HOLD_OUT_EVERY, images_by_stem, read_picture
-from .regions import BUILDING, NO_DATA, OPEN, Sheet
+from ..pictures import BUILDING, HOLD_OUT_EVERY, NO_DATA, OPEN, images_by_stem, read_picture
+from .regions import Region, Sheet
 
 
-def read_folders(dataset: Path, repeats: Mapping[str, int]) -> list[list[Sheet]]:
-    """The sheets of each region in REGION/image and REGION/label, as many times as `repeats` says, or else once."""
+def read_folders(dataset: Path, repeats: Mapping[str, int]) -> list[Region]:
+    """Each region in REGION/image and REGION/label, as many times as `repeats` says, or else once."""
     folders = [folder for folder in region_folders(dataset) if repeats.get(folder.name, 1)]
     if not folders:
         raise TerraDeltaError(f"{dataset} has no footprints; it needs folders such as REGION/image and REGION/label.")
     return [region for folder in folders for region in [_read_region(folder)] * repeats.get(folder.name, 1)]
 
 
-def _read_region(folder: Path) -> list[Sheet]:
+def _read_region(folder: Path) -> Region:
     images, labels = images_by_stem(folder / "image"), images_by_stem(folder / "label")
     if not images:
         raise TerraDeltaError(f"{folder / 'image'} holds no images; add some, or remove {folder}.")
     if odd := images.keys() ^ labels.keys():
         raise TerraDeltaError(f"{min(odd)} is not in both folders of {folder}; add or remove it.")
-    return [_read_sheet(images[stem], labels[stem]) for stem in images]
+    return Region([_read_sheet(images[stem], labels[stem]) for stem in images])
 
 
 def _read_sheet(image_path: Path, label_path: Path) -> Sheet:
@@ -36,11 +36,16 @@ def _read_sheet(image_path: Path, label_path: Path) -> Sheet:
     return Sheet(image, np.select([values == NO_DATA, buildings], [NO_DATA, BUILDING], OPEN).astype(np.uint8))
 
 
-def hold_out(regions: list[list[Sheet]]) -> tuple[list[list[Sheet]], list[list[Sheet]]]:
+def hold_out(regions: list[Region]) -> tuple[list[Region], list[Region]]:
     """The ground to train on, and that to validate on: the last fifth of each sheet's width."""
-    training = [[sheet.part(slice(None), slice(_boundary(sheet))) for sheet in sheets] for sheets in regions]
-    held_out = [[sheet.part(slice(None), slice(_boundary(sheet), None)) for sheet in sheets] for sheets in regions]
-    return training, held_out
+    parts = {region: _parted(region) for region in set(regions)}
+    return [parts[region][0] for region in regions], [parts[region][1] for region in regions]
+
+
+def _parted(region: Region) -> tuple[Region, Region]:
+    training = [sheet.part(slice(None), slice(_boundary(sheet))) for sheet in region.sheets]
+    held_out = [sheet.part(slice(None), slice(_boundary(sheet), None)) for sheet in region.sheets]
+    return Region(training), Region(held_out)
 
 
 def _boundary(sheet: Sheet) -> int:

@@ -17,8 +17,9 @@ from ...review.reference import Shapes, blocks
 from ...scenes.discovery import discover_scenes
 from ...scenes.radiometry import measure_levels, normalise, typical_levels
 from ...scenes.reader import OpenFiles, SceneReader
+from ..pictures import BUILDING, NO_DATA, OPEN
 from ..recipe import seeded
-from .regions import BUILDING, NO_DATA, OPEN, PIXEL_SIZE, Sheet
+from .regions import PIXEL_SIZE, Sheet
 
 SHEET = 512
 MOST_SHEETS = 500

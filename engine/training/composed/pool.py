@@ -15,13 +15,13 @@ from ..change.sites import as_sites
 from ..conditions import resize
 from ..recipe import Recipe, seeded
 from .composer import Composer, Composition
-from .regions import BUILDING, PIXEL_SIZE, SPACING, Region, Sheet
+from .regions import PIXEL_SIZE, Region
 
 
 class ComposedPool:
-    """Some regions' sheets, and the share of all crops that are composed from them. Overbuilding needs none."""
+    """Some regions, and the share of all crops that are composed from them. Overbuilding needs none."""
 
-    def __init__(self, regions: list[list[Sheet]], share: float, card: Card, recipe: Recipe) -> None:
+    def __init__(self, regions: list[Region], share: float, card: Card, recipe: Recipe) -> None:
         if card.bands != ["red", "green", "blue"] or card.units != "display":
             raise TerraDeltaError("Pairs are composed in red, green and blue; choose a recipe for those bands.")
         if share and not can_compose(regions):
@@ -30,9 +30,7 @@ class ComposedPool:
         self.share, self._recipe = share, recipe
         detail = min(card.network.get("scale", 1), 1)  # no finer than the network looks
         scale = detail * PIXEL_SIZE / (card.pixel_size or PIXEL_SIZE)
-        self._composer = Composer(
-            list(map(Region, regions)), round(recipe.crop * detail), recipe.drawn, scale, recipe.sites
-        )
+        self._composer = Composer(regions, round(recipe.crop * detail), recipe.drawn, scale, recipe.sites)
 
     def sample(self, rng: Random) -> Sample:
         sample = self._as_sample(self._composer.compose(rng))
@@ -64,10 +62,8 @@ class ComposedPool:
         return Sample(before, after, masks(pair.gone | pair.new), known, buildings, known)
 
 
-def can_compose(regions: list[list[Sheet]]) -> bool:
-    sheets = [sheet for sheets in regions for sheet in sheets if sheet.label.size]
-    has_buildings = any((sheet.label[::SPACING, ::SPACING] == BUILDING).any() for sheet in sheets)
-    return has_buildings and any(Region([sheet]).open_weight for sheet in sheets)
+def can_compose(regions: list[Region]) -> bool:
+    return any(region.has_buildings for region in regions) and any(region.open_weight for region in regions)
 
 
 def _as_example(sample: Sample) -> Example:

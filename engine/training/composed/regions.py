@@ -8,12 +8,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ..pictures import BUILDING, NO_DATA, OPEN
 from .canvas import Mask, Picture, direction
 
 PIXEL_SIZE = 0.5
 """Metres."""
-OPEN, NO_DATA, BUILDING = 0, 128, 255
-"""The values of a label."""
 LEAST_CLEARING = 14
 """Pixels from the nearest building at which ground is open enough to cover other buildings with."""
 SPACING = 8
@@ -52,7 +51,8 @@ class Region:
 
     def __init__(self, sheets: list[Sheet]) -> None:
         self.sheets = sheets = [sheet for sheet in sheets if sheet.label.size]
-        places = np.concatenate([_places(index, sheet) for index, sheet in enumerate(sheets)])
+        places = np.concatenate([np.empty((0, 4), np.int64), *map(_places, range(len(sheets)), sheets)])
+        self.has_buildings = any((sheet.label[::SPACING, ::SPACING] == BUILDING).any() for sheet in sheets)
         self._built = places[places[:, 3] < LEAST_CLEARING]
         self._clearings = places[places[:, 3] >= LEAST_CLEARING]
         self.built_weight = math.sqrt(min(len(self._built) * SPACING**2, AMPLE))
