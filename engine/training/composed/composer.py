@@ -63,17 +63,6 @@ class Composer:
             pair = self._cleared_settlement(rng)
         return self.photograph(pair, rng)
 
-    def one_date(self, rng: Random) -> tuple[Picture, Mask, Mask]:
-        """Real ground as any sensor might show it, its buildings, and where it has data."""
-        if rng.random() < 0.2:
-            nothing = np.zeros((self.side, self.side), bool)
-            picture, buildings, has_data = self._clearing(rng), nothing, ~nothing
-        else:
-            picture, buildings, has_data = self._settlement(rng)
-        if rng.random() < 0.2:
-            picture = blur(picture, rng.uniform(0.8, 1.8))
-        return another_sensor(picture, rng), buildings, has_data
-
     def photograph(self, pair: Composition, rng: Random) -> Composition:
         if rng.random() < 0.3:
             date = rng.randrange(2)

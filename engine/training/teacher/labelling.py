@@ -13,7 +13,7 @@ from ..change.datasets import LAYOUTS, LabelledPair
 from ..composed.canvas import Mask, grow
 from ..composed.regions import PIXEL_SIZE
 from ..pictures import BUILDING, NO_DATA, OPEN, images_by_stem, read_picture
-from .network import WINDOW, Teacher
+from .network import Teacher
 
 Bytes = NDArray[np.uint8]
 
@@ -23,8 +23,8 @@ EDGE = 2
 """Pixels beside a building over which its probability fades, which is no sign of doubt."""
 SLIP = 4
 """Pixels by which a building may lie elsewhere on the other date."""
-LEAST_CHANGE = 0.1
-"""The share of a square that must have changed for it to be worth labelling."""
+SQUARE, LEAST_CHANGE = 192, 0.3
+"""The side of a labelled pair, and the share of it that must have changed for it to be worth labelling."""
 
 
 def label_regions(teacher: Teacher, imagery: Path, out: Path, pixel_size: float) -> None:
@@ -68,9 +68,9 @@ def _changed_squares(pair: LabelledPair, pixel_size: float) -> Iterator[tuple[li
     dates = [read_picture(path, "RGB") for path in (pair.before, pair.after)]
     truth = pair.truth(*(date.shape[:2] for date in dates)).astype(np.uint8)
     *dates, changed = (_at_half_a_metre(values, pixel_size) for values in (*dates, truth))
-    for top in range(0, changed.shape[0] - WINDOW + 1, WINDOW):
-        for left in range(0, changed.shape[1] - WINDOW + 1, WINDOW):
-            square = slice(top, top + WINDOW), slice(left, left + WINDOW)
+    for top in range(0, changed.shape[0] - SQUARE + 1, SQUARE):
+        for left in range(0, changed.shape[1] - SQUARE + 1, SQUARE):
+            square = slice(top, top + SQUARE), slice(left, left + SQUARE)
             if changed[square].mean() >= LEAST_CHANGE:
                 yield [date[square] for date in dates], changed[square] > 0
 

@@ -16,8 +16,8 @@ BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 LAYERS = (3, 7, 11)
 CELL = 8
 """Pixels along the side of a token. Pictures are enlarged to make them the backbone's 14."""
-WINDOW, MARGIN = 256, 16
-"""The most pixels along a side that are labelled at once, and the ground that is shown around them."""
+WINDOW, MARGIN = 192, 16
+"""The most pixels along a side that it is shown at once, and those at the rim that a neighbour labels instead."""
 
 
 class Head(nn.Module):
@@ -42,7 +42,8 @@ class Teacher:
     def __init__(self, device: torch.device, pretrained: bool = True) -> None:
         self.device = device
         self.backbone: Any = timm.create_model(BACKBONE, pretrained=pretrained, dynamic_img_size=True).eval().to(device)
-        self.head = Head(len(LAYERS) * self.backbone.embed_dim).eval().to(device)
+        self.channels = len(LAYERS) * self.backbone.embed_dim
+        self.head = Head(self.channels).eval().to(device)
 
     def precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=has_bf16(self.device))
@@ -62,14 +63,19 @@ class Teacher:
         padded = np.pad(image, [(0, -height % CELL), (0, -width % CELL), (0, 0)], "symmetric")
         picture = torch.from_numpy(padded).permute(2, 0, 1)[None].to(self.device) / 255
         probability = torch.empty(picture.shape[2:])
-        for top in range(0, height, WINDOW):
-            for left in range(0, width, WINDOW):
-                first_row, first_column = max(top - MARGIN, 0), max(left - MARGIN, 0)
-                shown = picture[..., first_row : top + WINDOW + MARGIN, first_column : left + WINDOW + MARGIN]
+        for top, rows in _windows(picture.shape[2]):
+            for left, columns in _windows(picture.shape[3]):
+                shown = picture[..., rows, columns]
                 with self.precision():
-                    logits = self.head(self.tokens(shown), shown)[0, 0, top - first_row :, left - first_column :]
-                probability[top : top + WINDOW, left : left + WINDOW] = logits[:WINDOW, :WINDOW].sigmoid()
+                    logits = self.head(self.tokens(shown), shown)[0, 0, top - rows.start :, left - columns.start :]
+                probability[top : rows.stop, left : columns.stop] = logits.sigmoid()
         return probability[:height, :width].numpy()
+
+
+def _windows(length: int) -> list[tuple[int, slice]]:
+    """Along one side: where each window takes over from the one before, and what it is shown."""
+    starts = range(0, max(length - 2 * MARGIN, 1), WINDOW - 2 * MARGIN)
+    return [(start and start + MARGIN, slice(start, start + WINDOW)) for start in starts]
 
 
 def _layer(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
