@@ -18,6 +18,8 @@ UNITS = ("display", "reflectance", "any")
 MOST_CLASSES = 250
 DIGEST = "sha256:"
 """Put before a stored checksum. The QGIS plugin repository takes bare hexadecimal for a secret, and refuses it."""
+FIRST_PASS = "first_pass"
+"""The architecture of a network that only says where another should look."""
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from ..errors import TerraDeltaError
-from .card import Card
+from .card import FIRST_PASS, Card
 from .catalog import Model
 from .classifiers.zoo import build_classifier
+from .ldgnet.first_pass import FirstPassNetwork
 from .ldgnet.heads import SubPixelHead
 from .ldgnet.network import LDGNet
 from .library import store_model
@@ -21,6 +22,8 @@ def build_network(card: Card, imagenet: bool = False) -> nn.Module:
     try:
         if card.architecture == "ldgnet":
             return LDGNet(len(card.bands), imagenet=imagenet, **card.network)
+        if card.architecture == FIRST_PASS:
+            return FirstPassNetwork(len(card.bands), imagenet=imagenet, **card.network)
         return build_classifier(card.architecture, card.bands, len(card.classes), imagenet=imagenet, **card.network)
     except TypeError as error:
         raise TerraDeltaError(
@@ -46,12 +49,15 @@ def inherit_weights(network: nn.Module, card: Card, parent: Model) -> None:
     """Start a card's network from another model of the same architecture.
 
     The card may add bands after the parent's, which start with no say, and may have other classes or heads.
+    A first pass takes LDGNet's encoder.
     """
     inherited, own = load_network(parent).state_dict(), network.state_dict()
     bands = len(parent.card.bands)
-    if isinstance(network, LDGNet):
+    if isinstance(network, FirstPassNetwork) and parent.card.architecture == "ldgnet":
+        inherited = {name: inherited[name] if name.startswith("encoder.") else own[name] for name in own}
+    elif isinstance(network, LDGNet):
         inherited = _with_heads_of(network, inherited)
-    if inherited.keys() != own.keys() or card.architecture != parent.card.architecture:
+    if inherited.keys() != own.keys() or card.architecture not in (parent.card.architecture, FIRST_PASS):
         raise TerraDeltaError(
             "{name} has other modules than the recipe; start from another model.", name=parent.card.name
         )

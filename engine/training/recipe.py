@@ -60,7 +60,9 @@ class Recipe:
 
     composed_from: dict[str, Share] = field(default_factory=dict)
     regions: dict[str, Annotated[int, Field(strict=True, ge=0, le=100)]] = field(default_factory=dict)
-    drawn: dict[Literal["houses", "cottages", "sheds", "blocks", "shacks"], Share] = field(default_factory=dict)
+    drawn: dict[Literal["houses", "cottages", "sheds", "halls", "blocks", "shacks"], Share] = field(
+        default_factory=dict
+    )
     overbuild: Share = 0.0
     sites: StrictBool = False
 
@@ -68,9 +70,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         if self.share_from_others >= 1:
-            raise ValueError(
-                "the shares of crops from other sets must add up to less than 1"
-            )
+            raise ValueError("the shares of crops from other sets must add up to less than 1")
         if self.with_validation and "threshold" not in self.card:
             raise ValueError("with_validation leaves nothing to choose a threshold by, so [card] must state one")
 

@@ -10,7 +10,7 @@ import torch
 from torch import distributed, nn
 
 from ...errors import TerraDeltaError
-from ...models.card import Card
+from ...models.card import FIRST_PASS, Card
 from ...models.catalog import Model
 from ...models.storage import pack, unpack
 from ...models.weights import build_network, inherit_weights, save_model
@@ -81,7 +81,7 @@ def check_unused(recipe: Recipe, out: Path) -> None:
 
 def task_for(dataset: Path, recipe: Recipe, footprints: Path | None = None) -> ChangeTask | CoverTask:
     card = recipe.make_card()
-    if card.architecture == "ldgnet":
+    if card.architecture in ("ldgnet", FIRST_PASS):
         return change_task(dataset, card, recipe, footprints)
     if footprints:
         raise TerraDeltaError("Footprints train a change model; choose a recipe such as ldgnet-footprints.")

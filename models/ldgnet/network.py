@@ -48,8 +48,8 @@ class LDGNet(nn.Module):
         if kinds and views > 1:
             raise TypeError("kinds cannot be averaged over views, which swap the dates")
         self.scale, self.views = scale, VIEWS[:views]
-        self.encoder = _mobilenet_stages(bands, imagenet)
-        self.difference_encoder = _mobilenet_stages(bands, imagenet)[:3] if dgm else nn.ModuleList()
+        self.encoder = mobilenet_stages(bands, imagenet)
+        self.difference_encoder = mobilenet_stages(bands, imagenet)[:3] if dgm else nn.ModuleList()
         self.guides = nn.ModuleList(DifferenceGuidingModule(width) for width in CHANNELS[:3] if dgm)
         fusion = DifferenceAwareDynamicFusion if dadf else PlainFusion
         self.decoder = nn.ModuleList(map(fusion, CHANNELS, SCAN_CHANNELS, (*CHANNELS[1:], None)))
@@ -110,7 +110,7 @@ def _mirror(images: Tensor, axes: tuple[int, ...]) -> Tensor:
     return images.flip(axes) if axes else images
 
 
-def _mobilenet_stages(bands: int, imagenet: bool) -> nn.ModuleList:
+def mobilenet_stages(bands: int, imagenet: bool) -> nn.ModuleList:
     """MobileNetV3-Large without its classifier, cut where the features have CHANNELS."""
     net: Any = timm.create_model(BACKBONE, pretrained=imagenet, in_chans=bands, features_only=True)
     for name, layer in net.blocks[1:6].named_modules():

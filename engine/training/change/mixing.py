@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ....models.card import Card
+from ....models.card import FIRST_PASS, Card
 from ..recipe import Recipe, seeded
 from .crops import Batches, Pool
 from .datasets import find_pairs, region_folders
 from .examples import Example, load_examples, load_taught
+from .first_pass import FirstPassTask
 from .task import ChangeTask
 
 if TYPE_CHECKING:
@@ -20,18 +21,24 @@ COMPOSED_EXAMPLES = 100
 def change_task(dataset: Path, card: Card, recipe: Recipe, footprints: Path | None = None) -> ChangeTask:
     """`dataset` holds labelled pairs or regions of footprints, or is one image whose buildings are in `footprints`."""
     if footprints or region_folders(dataset):
-        return _on_footprints(dataset, card, recipe, footprints)
+        batches, validation = _on_footprints(dataset, card, recipe, footprints)
+    else:
+        batches, validation = _on_pairs(dataset, card, recipe), _validation(dataset, card, recipe)
+    task = FirstPassTask if card.architecture == FIRST_PASS else ChangeTask
+    return task(batches, validation, card, recipe)
+
+
+def _on_pairs(dataset: Path, card: Card, recipe: Recipe) -> Batches:
     composed = None
     if recipe.composed_from:
         from ..composed.pool import ComposedPool  # only these need OpenCV
 
         regions = _regions([_beside(dataset, name) for name in recipe.composed_from], recipe)
         composed = ComposedPool(regions, sum(recipe.composed_from.values()), card, recipe)
-    batches = Batches(_pools(dataset, card, recipe), card, recipe, composed)
-    return ChangeTask(batches, _validation(dataset, card, recipe), card, recipe)
+    return Batches(_pools(dataset, card, recipe), card, recipe, composed)
 
 
-def _on_footprints(dataset: Path, card: Card, recipe: Recipe, footprints: Path | None) -> ChangeTask:
+def _on_footprints(dataset: Path, card: Card, recipe: Recipe, footprints: Path | None) -> tuple[Batches, list[Example]]:
     from ..composed.footprints import hold_out
     from ..composed.pool import ComposedPool, can_compose
     from ..composed.regions import Region
@@ -51,7 +58,7 @@ def _on_footprints(dataset: Path, card: Card, recipe: Recipe, footprints: Path |
         else:  # too small to spare any ground
             held_out = regions
         validation = ComposedPool(held_out, 1, card, recipe).examples(COMPOSED_EXAMPLES)
-    return ChangeTask(Batches([], card, recipe, ComposedPool(regions, 1, card, recipe)), validation, card, recipe)
+    return Batches([], card, recipe, ComposedPool(regions, 1, card, recipe)), validation
 
 
 def _regions(sets: list[Path], recipe: Recipe) -> list["Region"]:

@@ -1,4 +1,4 @@
-"""Laying out buildings to be drawn: houses along streets, sheds and warehouses, flat blocks, and shacks."""
+"""Laying out buildings to be drawn: houses along streets, sheds, factory halls, flat blocks, and shacks."""
 
 import cmath
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ SHINGLE = ((0.36, 0.35, 0.35), (0.42, 0.37, 0.33), (0.25, 0.25, 0.27), (0.5, 0.4
 TILE = ((0.62, 0.36, 0.26), (0.5, 0.3, 0.24), (0.72, 0.52, 0.4))
 METAL = ((0.85, 0.86, 0.87), (0.62, 0.64, 0.66), (0.74, 0.73, 0.7), (0.4, 0.42, 0.45), (0.93, 0.93, 0.92))
 PAINT = ((0.25, 0.42, 0.68), (0.62, 0.24, 0.2), (0.3, 0.45, 0.38), (0.14, 0.17, 0.26), (0.48, 0.33, 0.25))
+SOLAR = ((0.15, 0.19, 0.28), (0.22, 0.28, 0.36), (0.17, 0.18, 0.2))
 PLASTER = ((0.8, 0.75, 0.66), (0.68, 0.62, 0.54), (0.88, 0.86, 0.82), (0.56, 0.54, 0.52))
 
 
@@ -30,10 +31,19 @@ class Style:
 
 HOUSES = Style((10, 20), (14, 26), (1.5, 7), (2.5, 5), ("hip",) * 5 + ("gable",), SHINGLE * 4 + TILE + METAL[:3], 4)
 COTTAGES = Style((8, 24), (6, 11), (3, 16), (2.5, 6), ("gable", "gable", "hip"), TILE * 2 + SHINGLE + METAL, 2, 0.2)
-SHEDS = Style((18, 110), (11, 55), (6, 30), (3, 9), ("gable", "flat"), METAL * 3 + PAINT + SHINGLE + TILE[:1], 1)
+SHEDS = Style(
+    (18, 110),
+    (11, 55),
+    (6, 30),
+    (3, 9),
+    ("gable", "gable", "flat", "bays"),
+    METAL * 2 + PAINT + SOLAR + SHINGLE + TILE[:1],
+    1,
+)
+HALLS = Style((50, 200), (28, 110), (7, 40), (5, 12), ("gable", "flat", "bays"), METAL * 3 + PAINT + SOLAR + PLASTER, 1)
 BLOCKS = Style((10, 34), (10, 24), (2, 12), (3, 14), ("flat",), PLASTER * 3 + METAL + SHINGLE[:2] + TILE[2:], 3)
 SHACKS = Style((5, 11), (4, 9), (0.5, 3), (2, 3), ("gable",), METAL * 2 + PAINT + TILE, 1, 0.2)
-STYLES = {"houses": HOUSES, "cottages": COTTAGES, "sheds": SHEDS, "blocks": BLOCKS, "shacks": SHACKS}
+STYLES = {"houses": HOUSES, "cottages": COTTAGES, "sheds": SHEDS, "halls": HALLS, "blocks": BLOCKS, "shacks": SHACKS}
 
 
 @dataclass(frozen=True)

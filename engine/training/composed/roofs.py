@@ -121,6 +121,11 @@ def _roof_shape(plot: Plot, local: Mask, rng: Random) -> tuple[Mask, Mask]:
         inside, relief = np.maximum(inside, within), np.maximum(relief, gable if gabled else within)
     if plot.roof == "flat":  # a parapet, and a step where the blocks meet
         relief = (2.5 - abs(inside - 0.5) * 1.5).clip(0) + 2 * (within > 0)
+    if plot.roof == "bays":  # low ridges side by side
+        span = rng.uniform(10, 50)
+        relief = np.where(inside > -1.5, abs(local.imag % span - span / 2) * rng.uniform(0.1, 0.5), -9)
+    elif plot.depth > 40:  # a wide roof is shallow
+        relief = relief * rng.uniform(0.15, 0.7)
     for _ in range(rng.randint(0, 2 * plot.wings) if plot.roof == "hip" else 0):  # dormers and upper storeys
         offset = local - complex(plot.depth * rng.uniform(-0.33, 0.33), plot.width * rng.uniform(-0.28, 0.28))
         reach = plot.width * rng.uniform(0.12, 0.3)
@@ -137,6 +142,9 @@ def _fittings(plot: Plot, local: Mask, rng: Random) -> Mask:
     if plot.roof != "hip" and plot.width > 36 and rng.random() < 0.5:
         skylights = (local.imag % rng.uniform(8, 24) < 2.2) & (local.real % rng.uniform(12, 30) < rng.uniform(3, 11))
         marks += skylights * rng.uniform(-0.4, 0.4)
+    if plot.roof != "hip" and plot.width > 36 and rng.random() < 0.25:
+        panels = (local.real % rng.uniform(4, 14) > 1.2) & (local.imag % rng.uniform(6, 40) > 1.2)
+        marks -= panels * (local.real > plot.depth * rng.uniform(-0.6, 0.1)) * rng.uniform(0.15, 0.65)
     for _ in range(rng.randint(0, 7 if plot.roof == "flat" else 2)):
         offset = local - complex(plot.depth * rng.uniform(-0.35, 0.35), plot.width * rng.uniform(-0.35, 0.35))
         marks[(abs(offset.real) < rng.uniform(0.7, 4)) & (abs(offset.imag) < rng.uniform(0.7, 4))] = rng.gauss(0, 0.3)

@@ -20,7 +20,7 @@ GAP_WEIGHT = 3
 
 
 def fit(teacher: Teacher, regions: list[Region], count: int) -> None:
-    """On `count` crops. The backbone is slow and frozen, so it sees each once, and its tokens are kept: 0.6 MB a crop."""
+    """On `count` crops. The backbone is slow and frozen, so it sees each once. Its tokens take 0.6 MB a crop."""
     rng, composer = seeded(0), Composer(regions, SIDE, DRAWN)
     crops = (_crop(composer, rng) for _ in range(count))
     pictures, buildings, known = (torch.stack(part).to(teacher.device) for part in zip(*crops, strict=True))

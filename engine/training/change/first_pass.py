@@ -1,0 +1,27 @@
+"""Teaching a first pass to overlook no change, however small."""
+
+from typing import Any
+
+from torch import Tensor
+from torch.nn import functional
+
+from .losses import cross_entropy
+from .sample import Sample
+from .task import ChangeTask
+
+LONE_WEIGHT = 6
+"""How many times more a changed cell counts if none around it changed. A large change needs only one cell to pass."""
+
+
+class FirstPassTask(ChangeTask):
+    def loss(self, network: Any, *batch: Tensor) -> Tensor:
+        sample = Sample(*batch)
+        logits = network.head(network.features(sample.before, sample.after))
+        cell = sample.truth.shape[-1] // logits.shape[-1]
+        share, known = (
+            functional.avg_pool2d(mask.float(), cell) for mask in (sample.truth & sample.known, sample.known)
+        )
+        changed = share > 0.1
+        crowd = functional.avg_pool2d(changed.float(), 5, 1, 2, divisor_override=1).clamp(min=1)
+        weights = changed * (1 + LONE_WEIGHT / crowd) + ((share == 0) & (known == 1))
+        return cross_entropy(logits, changed, weights)
