@@ -1,42 +1,99 @@
-"""A quick look at half resolution, which says whether a tile needs the full network. See docs/speed.md."""
+"""A quick look at half resolution, after which LDGNet is shown only the windows that need it. See docs/speed.md."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...models.catalog import Model
-from ..job import TILE, RunJob
+from ...models.catalog import SHIPPED, Model
+from ..job import TILE
+from ..runtimes.protocol import Runtime
 from ..runtimes.runtime import load_runtime
+from .base import Maps
 
-LEVELS = {"ldgnet-buildings": 0.02}
-"""The probability at half resolution from which a tile passes, for the shipped models on which that was measured."""
+Cells = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+
+FOLDER = SHIPPED.with_name("first-passes")
+CELL = 16
+"""Pixels along the side of what the first pass judges as one."""
+WINDOW, CELLS = 160 // CELL, TILE // CELL
+"""In cells. A window answers for all but its rim, unless that is the tile's rim too."""
+STARTS = np.arange(0, CELLS - WINDOW + 1, 2)
+"""The cells at which a window may start: those in step with the network's coarsest features."""
+MOST_WINDOWS = 7
+"""More would take longer than the whole tile."""
+SPREADS = 0.1
+"""The probability on a window's rim from which a change is followed further."""
 
 
-def has_first_pass(model: Model) -> bool:
-    """An analyst's own or taught model has none, for nothing is known of what it misses at half resolution."""
-    return model.shipped and model.card.name in LEVELS
+def first_pass_of(model: Model) -> Model | None:
+    """An analyst's own or taught model has none, for nothing is known of what it looks for."""
+    card = FOLDER / f"{model.card.name}.json"
+    return Model.at(card) if model.shipped and card.exists() else None
+
+
+def load_first_pass(model: Model, device: str, full_precision: bool) -> "FirstPass | None":
+    if (own := first_pass_of(model)) is None:
+        return None
+    own.verify()
+    glance = load_runtime(own, device, full_precision, TILE // 2)
+    return FirstPass(glance, own.card.threshold, load_runtime(model, device, full_precision, WINDOW * CELL))
 
 
 class FirstPass:
-    def __init__(self, model: Model, device: str, full_precision: bool) -> None:
-        self._network = load_runtime(model, device, full_precision, TILE // 2)
-        self._level = LEVELS[model.card.name]
+    def __init__(self, glance: Runtime, level: float, on_window: Callable[..., Maps]) -> None:
+        self._glance, self._level, self._on_window = glance, level, on_window
 
-    def passes(self, *dates: NDArray[np.uint8]) -> NDArray[np.bool_]:
-        """Which of the tiles (tiles, bands, side, side) may hold a change."""
-        highest = self._network(*map(halved, dates))[:, 0].max(axis=(1, 2))
-        return np.asarray(~(highest < self._level))  # an overflow passes too
+    def fill(self, maps: Maps, *dates: Bytes) -> bool:
+        """Write one tile's answer into its maps of zeros. False if the tile had better be shown whole."""
+        suspect = ~(self._glance(*(halved(date)[None] for date in dates))[0, 0] < self._level)  # as is an overflow
+        seen, allowed = np.zeros_like(suspect), MOST_WINDOWS
+        while (suspect & ~seen).any():
+            corners = cover(suspect & ~seen, allowed)
+            if corners is None:
+                return False
+            allowed -= len(corners)
+            for corner in corners:
+                cells, pixels = (_window(corner, unit) for unit in (1, CELL))
+                answer = self._on_window(*(date[None, :, *pixels] for date in dates))[0]
+                fresh = _answered(corner) & ~seen
+                np.copyto(maps[:, *pixels], answer, where=fresh[cells].repeat(CELL, 0).repeat(CELL, 1))
+                seen |= fresh
+                suspect[cells] |= (answer[0] >= SPREADS).reshape(WINDOW, CELL, WINDOW, CELL).any(axis=(1, 3))
+        return True
 
 
-def likely_to_pass(model: Model, job: RunJob, *dates: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    """A forecast of `passes` for four tiles. Halved, they fill one tile of the full network, so no other is loaded."""
-    sheets = (np.block([[a, b], [c, d]])[None] for a, b, c, d in map(halved, dates))
-    probability = load_runtime(model, job.device, job.full_precision)(*sheets)[0, 0]
-    highest = probability.reshape(2, TILE // 2, 2, TILE // 2).max(axis=(1, 3)).ravel()
-    return np.asarray(highest >= LEVELS[model.card.name])
+def cover(cells: Cells, most: int) -> list[tuple[int, int]] | None:
+    """Windows, as indices of STARTS, that between them answer for the cells; None if that takes over `most`."""
+    corners: list[tuple[int, int]] = []
+    while cells.any():
+        if len(corners) == most:
+            return None
+        merit = _MERIT @ cells @ _MERIT.T
+        corners.append(divmod(int(merit.argmax()), len(STARTS)))
+        cells = cells & ~_answered(corners[-1])
+    return corners
 
 
-def halved(tiles: NDArray[np.uint8]) -> NDArray[Any]:
+def halved(tiles: Bytes) -> NDArray[Any]:
     rows = np.add(tiles[..., ::2, :], tiles[..., 1::2, :], dtype=np.uint16)
-    return np.asarray((rows[..., ::2] + rows[..., 1::2] + 2) // 4, np.uint8)
+    return np.asarray((rows[..., ::2] + rows[..., 1::2] + 2) >> 2, np.uint8)
+
+
+def _window(corner: tuple[int, int], unit: int) -> tuple[slice, ...]:
+    return tuple(slice(start * unit, (start + WINDOW) * unit) for start in STARTS[list(corner)])
+
+
+def _answered(corner: tuple[int, int]) -> Cells:
+    return np.outer(*_MERIT[list(corner)] > 0)
+
+
+def _merit() -> NDArray[np.float64]:
+    """(starts, cells) along one side: about 1 where a window answers, and a little more towards its middle."""
+    from_middle = np.abs(np.arange(CELLS).clip(1, CELLS - 2) - STARTS[:, None] - (WINDOW - 1) / 2)
+    return np.where(from_middle < WINDOW / 2 - 1, 1 - from_middle**2 / 200, 0)
+
+
+_MERIT = _merit()

@@ -2,65 +2,38 @@
 
 from contextlib import closing
 from dataclasses import replace
-from itertools import cycle, islice
 from pathlib import Path
-
-import numpy as np
 
 from ...errors import TerraDeltaError
 from ...i18n import tr
-from ..detectors.first_pass import has_first_pass, likely_to_pass
+from ..detectors.first_pass import first_pass_of
 from ..detectors.registry import planned_detector
 from ..events import ProgressCallback
 from ..job import RunJob
 from ..plan import Plan
-from ..planning.planner import open_readers
 from ..runs.files import TILES
 from ..runs.imagery import check_imagery
 from ..runs.record import Result
 from ..runs.run import Run
 from ..runtimes.runtime import resolve_device
-from ..scenes.pixels import shared_ground
 from ..scenes.reader import OpenFiles
-from ..tiles.layout import Layout, window_of
-from ..tiles.prediction import fill_gaps
+from ..tiles.layout import Layout
 from ..tiles.store import TileStore
-from ..tiles.tiling import Key
 from .inference import TiledInference
 
 LEAST_TILES = 60
-"""A smaller run would gain less than it takes to load a second network."""
-TRIED = 8
-"""Tiles. A first pass costs about a third of the full network, so it is taken if it clears half of these."""
-GOLDEN = 0.618
-"""Steps of this share spread evenly over any number of tiles, and fall on no row or column."""
+"""A smaller run takes a second or two, and can then be tuned to any threshold without the network."""
 
 
-def with_first_pass(plan: Plan, files: OpenFiles) -> Plan:
-    """The plan, with a first pass if that is safe at its threshold and, on a few of its tiles, saves time."""
-    model, layout = planned_detector(plan).model, Layout(plan)
-    count = layout.count_tiles()
-    if not has_first_pass(model) or plan.members or plan.threshold < model.card.threshold or count < LEAST_TILES:
+def with_first_pass(plan: Plan) -> Plan:
+    """The plan, with a first pass if its model has one that is safe at its threshold, and worth taking."""
+    model = planned_detector(plan).model
+    is_safe = first_pass_of(model) and not plan.members and plan.threshold >= model.card.threshold
+    if not is_safe or Layout(plan).count_tiles() < LEAST_TILES:
         return plan
     if resolve_device(plan.job.device) != "cpu":  # a GPU waits for its imagery, not for the network
         return plan
-    readers = open_readers(list(plan.scenes.values()), model.card, layout.grid, files)
-    tiles = []
-    for key in _spread(layout, count):
-        pixels = [reader.read(layout.grid.crop(window_of(layout.tiling.tile(key)))) for reader in readers]
-        if (valid := shared_ground(pixels)).any():
-            tiles.append(fill_gaps(pixels, valid, layout.tiling.size))
-    if not tiles:
-        return plan
-    fours = np.array(list(islice(cycle(tiles), TRIED))).reshape(-1, 4, *np.shape(tiles[0]))
-    if np.mean([likely_to_pass(model, plan.job, *four.swapaxes(0, 1)) for four in fours]) > 0.5:
-        return plan
     return replace(plan, first_pass_from=model.card.threshold)
-
-
-def _spread(layout: Layout, count: int) -> list[Key]:
-    places = {int(count * ((0.5 + step * GOLDEN) % 1)) for step in range(TRIED)}
-    return [key for place, key in enumerate(layout.tiles()) if place in places]
 
 
 def look_closely(run: Run, job: RunJob, scratch: Path, progress: ProgressCallback) -> Result:

@@ -5,7 +5,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from ...models.card import Card
+from ...models.card import FIRST_PASS, Card
 from ...models.catalog import Model
 from ...models.ldgnet.heads import kind_shares
 from ...models.weights import load_network
@@ -17,8 +17,8 @@ class Deployed(nn.Module):
     """Square images as they are read, bytes or floats, to a result.
 
     For change, two stacks of tiles give probabilities (tiles, 1, height, width), and then a channel for each
-    kind if the network tells them. For land cover, a stack of patches gives logits
-    (patches, classes, rows, columns).
+    kind if the network tells them. A first pass takes halved tiles, and gives a probability for each cell.
+    For land cover, a stack of patches gives logits (patches, classes, rows, columns).
     """
 
     def __init__(self, model: Model, side: int = TILE) -> None:
@@ -32,6 +32,8 @@ class Deployed(nn.Module):
         features = self.features(*dates)
         if not self.card.finds_change:
             return self.network.cell_logits(features)
+        if self.card.architecture == FIRST_PASS:
+            return self.network.head(features).sigmoid()
         coarse, side = self.network.head(features), int(dates[0].shape[-1])
         change = _enlarged(coarse, side).sigmoid()
         if self.network.buildings is None:

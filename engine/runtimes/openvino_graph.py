@@ -34,7 +34,24 @@ def trace(network: Deployed, integers: bool) -> openvino.Model:
         for place, date in zip(source.get_inputs(), dates, strict=True):
             source.set_partial_shape(place, openvino.PartialShape(list(date.shape)))
             source.set_element_type(place, openvino.Type(date.numpy().dtype))
-        return frontend.convert(source)
+        graph = frontend.convert(source)
+    if integers:
+        _expose_rounding(graph)
+    return graph
+
+
+def _expose_rounding(graph: openvino.Model) -> None:
+    """OpenVINO computes in integers only where the weights and limits of a rounding are constants of its own.
+
+    Otherwise it silently rounds in floats, which is slower than not rounding. Both dates share an encoder's constants.
+    """
+    passes = openvino.passes.Manager()
+    passes.register_pass(openvino.passes.ConstantFolding())
+    passes.run_passes(graph)
+    for rounding in (node for node in graph.get_ops() if node.get_type_name() == "FakeQuantize"):
+        for port in rounding.inputs():
+            if (source := port.get_source_output().node).get_type_name() == "Constant":
+                port.replace_source_output(openvino.opset13.constant(source.data.copy()).output(0))
 
 
 def split_for_bf16(graph: openvino.Model) -> list[tuple[openvino.Model, str]]:

@@ -26,10 +26,14 @@ class FirstPassNetwork(nn.Module):
 
     def forward(self, before: Tensor, after: Tensor) -> Tensor:
         """Each cell's logit, on all of its pixels."""
-        return functional.interpolate(self.head(self.features(before, after)), before.shape[2:])
+        return functional.interpolate(self.cell_logits(before, after), before.shape[2:])
+
+    def cell_logits(self, before: Tensor, after: Tensor) -> Tensor:
+        return self.head(self.features(*(functional.avg_pool2d(date, 2) for date in (before, after))))
 
     def features(self, before: Tensor, after: Tensor) -> Tensor:
-        dates = torch.cat([(functional.avg_pool2d(date, 2) - IMAGENET_MEAN) / IMAGENET_STD for date in (before, after)])
+        """Of dates that are already halved."""
+        dates = (torch.cat([before, after]) - IMAGENET_MEAN) / IMAGENET_STD
         levels = []
         for stage in self.encoder:
             dates = stage(dates)

@@ -16,7 +16,7 @@ LONE_WEIGHT = 6
 class FirstPassTask(ChangeTask):
     def loss(self, network: Any, *batch: Tensor) -> Tensor:
         sample = Sample(*batch)
-        logits = network.head(network.features(sample.before, sample.after))
+        logits = network.cell_logits(sample.before, sample.after)
         cell = sample.truth.shape[-1] // logits.shape[-1]
         share, known = (
             functional.avg_pool2d(mask.float(), cell) for mask in (sample.truth & sample.known, sample.known)
