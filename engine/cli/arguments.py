@@ -133,6 +133,7 @@ def _add_run_commands(command: Command) -> None:
 def _add_model_commands(command: Command) -> None:
     evaluate = command(model_commands.evaluate, f"dataset {DETECTION} --json")
     evaluate.add_argument("--bands", metavar="NAMES", help="of images that do not name them, as in swir16,nir,green")
+    evaluate.add_argument("--pixel-size", type=float, metavar="METRES", help="of pictures (default: the model's own)")
     evaluate.add_argument("--split", default="test", help="train, val or test (default)")
     evaluate.add_argument("--error-maps", type=Path, metavar="FOLDER", help="save each pair's errors as a picture")
 

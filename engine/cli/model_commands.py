@@ -26,9 +26,8 @@ def evaluate(options: Namespace) -> None:
         from ..operations.evaluate import evaluate as evaluate_change
 
         names = ("model", "threshold", "min_area", "align", "match", "device", "full_precision", "error_maps", "find")
-        scores = evaluate_change(
-            options.dataset, options.split, bands=options.bands, **{name: getattr(options, name) for name in names}
-        )
+        settings = {name: getattr(options, name) for name in (*names, "bands", "pixel_size")}
+        scores = evaluate_change(options.dataset, options.split, **settings)
     if options.json:
         print(json.dumps(scores | {"classes": by_class} if by_class else scores))
         return

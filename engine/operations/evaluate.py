@@ -1,14 +1,18 @@
 """Scoring a model on a labelled set by running `detect` on each pair."""
 
+import math
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import PIL.Image
+import rasterio
+from affine import Affine
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from ...errors import TerraDeltaError
 from ...models.legends import rgb_of
 from ..confusion import Confusion, error_kinds
 from ..job import DetectJob, Image
@@ -17,11 +21,12 @@ from ..runs.layers import ERROR_KINDS
 from ..scenes.discovery import discover_scenes
 from ..scenes.reader import OpenFiles, SceneReader
 from ..training.change.datasets import LabelledPair, find_pairs
+from ..training.pictures import PICTURES, read_picture
 from .detect import detect
 
 
 def evaluate(dataset: Path, split: str, error_maps: Path | None = None, **settings: Any) -> dict[str, float]:
-    """Scores over all the split's pixels together. `settings` are fields of DetectJob, or the images' `bands`."""
+    """Scores over all the split's pixels together. `settings` are those of `errors_on`."""
     total = Confusion()
     for pair in tqdm(find_pairs(dataset, split), unit="pair", leave=False, disable=None):
         kinds = errors_on(pair, **settings)
@@ -32,15 +37,34 @@ def evaluate(dataset: Path, split: str, error_maps: Path | None = None, **settin
     return total.scores()
 
 
-def errors_on(pair: LabelledPair, bands: str | None = None, **settings: Any) -> NDArray[np.uint8]:
-    """Labels lie on the earlier date's grid. A pixel that was not observed counts as found unchanged."""
-    before = Image(str(pair.before), bands=bands)
-    with TemporaryDirectory() as run, OpenFiles() as files:
+def errors_on(
+    pair: LabelledPair, bands: str | None = None, pixel_size: float | None = None, **settings: Any
+) -> NDArray[np.uint8]:
+    """Labels lie on the earlier date's grid. A pixel that was not observed counts as found unchanged.
+
+    `bands` and `pixel_size` say what the images do not; `settings` are fields of DetectJob.
+    """
+    with TemporaryDirectory() as folder, OpenFiles() as files:
+        run, paths = str(Path(folder, "run")), [pair.before, pair.after]
+        if pixel_size is not None:
+            paths = [_placed(path, pixel_size, Path(folder, f"{number}.tif")) for number, path in enumerate(paths)]
+        before, after = (Image(str(path), bands=bands) for path in paths)
         grid = SceneReader(discover_scenes([before], files)[0], files).grid
         truth = pair.truth(grid.shape)
-        detect(DetectJob(before, Image(str(pair.after), bands=bands), run, labels=False, **settings))
+        detect(DetectJob(before, after, run, labels=False, **settings))
         mask = files.raster(str(Path(run, MASK)), classes=True)
         return error_kinds(mask.read([1], grid).values[0] == 1, truth)
+
+
+def _placed(picture: Path, pixel_size: float, copy: Path) -> Path:
+    """A copy of a picture, on the equator, with pixels of that many metres."""
+    if picture.suffix.lower() not in PICTURES or not 0 < pixel_size < math.inf:
+        raise TerraDeltaError("--pixel-size is a positive number of metres, for a set of PNG, JPEG or BMP pictures.")
+    values = read_picture(picture, "RGB").transpose(2, 0, 1)
+    (count, height, width), transform = values.shape, Affine(pixel_size, 0, 5e5, 0, -pixel_size, 0)
+    with rasterio.open(copy, "w", "GTiff", width, height, count, "EPSG:32631", transform, values.dtype) as file:
+        file.write(values)
+    return copy
 
 
 def error_picture(kinds: NDArray[np.uint8]) -> PIL.Image.Image:
