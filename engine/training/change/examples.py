@@ -11,7 +11,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ....models.card import Card
-from ..pictures import NO_DATA, PICTURES, read_picture
+from ..pictures import PICTURES, read_picture
 from .datasets import LabelledPair
 
 
@@ -35,13 +35,6 @@ def unit_range(image: Tensor) -> Tensor:
 
 def load_examples(pairs: list[LabelledPair], card: Card) -> list[Example]:
     return [_load(pair, card) for pair in tqdm(pairs, "Reading pairs", leave=False, disable=None)]
-
-
-def load_taught(pairs: list[LabelledPair], card: Card) -> list[Example]:
-    """Pairs that the teacher labelled, whose labels have no data wherever it was in doubt."""
-    known = (torch.from_numpy(read_picture(pair.label, "L") != NO_DATA) for pair in pairs)
-    examples = zip(load_examples(pairs, card), known, strict=True)
-    return [replace(example, truth=example.truth & known, known=known) for example, known in examples]
 
 
 def as_tensor(values: NDArray[Any]) -> Tensor:

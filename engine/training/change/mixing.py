@@ -7,7 +7,7 @@ from ....models.card import FIRST_PASS, Card
 from ..recipe import Recipe, seeded
 from .crops import Batches, Pool
 from .datasets import find_pairs, region_folders
-from .examples import Example, load_examples, load_taught
+from .examples import Example, load_examples
 from .first_pass import FirstPassTask
 from .task import ChangeTask
 
@@ -75,8 +75,6 @@ def _pools(dataset: Path, card: Card, recipe: Recipe) -> list[Pool]:
     for name, share in recipe.unchanged_from.items():
         examples = load_examples(find_pairs(_beside(dataset, name), "train"), card)
         pools.append(Pool([example.without_changes() for example in examples], share))
-    for name, share in recipe.taught_from.items():
-        pools.append(Pool(load_taught(find_pairs(_beside(dataset, name), "train"), card), share))
     for name, share in recipe.sites_from.items():
         from .sites import as_sites, halved
 

@@ -1,63 +1,40 @@
-"""`python -m terradelta.engine.training.teacher`: fit a teacher, and let it label. See docs/training.md."""
+"""`python -m terradelta.engine.training.teacher FOOTPRINTS IMAGERY --out FOLDER`: footprints for more regions."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
 
 from ....errors import TerraDeltaError
 from ...runtimes.devices import pick_device
-from ..change.datasets import find_pairs
 from ..composed.footprints import read_folders
-from ..composed.regions import PIXEL_SIZE
 from .fitting import fit
-from .labelling import label_pairs, label_regions
+from .labelling import label_regions
 from .network import Teacher
 
 
-def fit_and_save(options: Namespace) -> None:
-    left_out = dict.fromkeys(options.without, 0)
-    regions = [region for folder in options.footprints for region in read_folders(folder, left_out)]
+def label(footprints: Path, imagery: Path, out: Path, without: list[str], crops: int) -> None:
+    if out.exists():
+        raise TerraDeltaError(f"{out} exists; choose another --out folder.")
+    if not (folders := sorted(imagery.glob("*/image"))):
+        raise TerraDeltaError(f"{imagery} has no imagery; it needs folders such as REGION/image.")
+    if crops < 1:
+        raise TerraDeltaError("--crops must be at least 1.")
+    regions = read_folders(footprints, dict.fromkeys(without, 0))
     torch.manual_seed(0)
     teacher = Teacher(pick_device())
-    fit(teacher, regions, options.crops)
-    save_file({name: values.contiguous() for name, values in teacher.head.state_dict().items()}, options.out)
-
-
-def label(options: Namespace) -> None:
-    pairs = [] if any(options.imagery.glob("*/image")) else find_pairs(options.imagery, "train")
-    teacher = Teacher(pick_device())
-    teacher.head.load_state_dict(load_file(options.teacher))
-    if pairs:
-        label_pairs(teacher, pairs, options.out, options.pixel_size)
-    else:
-        label_regions(teacher, options.imagery, options.out, options.pixel_size)
-
-
-def main() -> None:
-    parser = ArgumentParser(prog="python -m terradelta.engine.training.teacher")
-    commands = parser.add_subparsers(required=True)
-    fitting = commands.add_parser("fit", help="fit a teacher to sets of footprints")
-    fitting.add_argument("footprints", type=Path, nargs="+")
-    fitting.add_argument("--without", nargs="+", default=[], metavar="REGION")
-    fitting.add_argument("--crops", type=int, default=6000)
-    fitting.set_defaults(run=fit_and_save)
-    labelling = commands.add_parser("label", help="label regions of imagery, or the training split of a set of pairs")
-    labelling.add_argument("teacher", type=Path)
-    labelling.add_argument("imagery", type=Path)
-    labelling.add_argument("--pixel-size", type=float, default=PIXEL_SIZE, metavar="METRES")
-    labelling.set_defaults(run=label)
-    for command in (fitting, labelling):
-        command.add_argument("--out", type=Path, required=True)
-    options = parser.parse_args()
-    if options.out.exists():
-        parser.error(f"{options.out} exists; choose another --out.")
-    try:
-        options.run(options)
-    except TerraDeltaError as error:
-        parser.error(str(error))
+    fit(teacher, regions, crops)
+    label_regions(teacher, folders, out)
 
 
 if __name__ == "__main__":
-    main()
+    parser = ArgumentParser(prog="python -m terradelta.engine.training.teacher")
+    parser.add_argument("footprints", type=Path, help="a set of footprints, to fit the teacher on")
+    parser.add_argument("imagery", type=Path, help="folders REGION/image, at about 0.5 m")
+    parser.add_argument("--out", type=Path, required=True, metavar="FOLDER")
+    parser.add_argument("--without", nargs="+", default=[], metavar="REGION", help="footprints to leave out")
+    parser.add_argument("--crops", type=int, default=4000, help="to fit on (default: %(default)s)")
+    try:
+        label(**vars(parser.parse_args()))
+    except TerraDeltaError as error:
+        parser.error(str(error))

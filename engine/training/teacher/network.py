@@ -39,9 +39,9 @@ class Head(nn.Module):
 class Teacher:
     """Pictures are (batch, 3, height, width) in 0..1, at half a metre, with sides that are multiples of CELL."""
 
-    def __init__(self, device: torch.device, pretrained: bool = True) -> None:
+    def __init__(self, device: torch.device) -> None:
         self.device = device
-        self.backbone: Any = timm.create_model(BACKBONE, pretrained=pretrained, dynamic_img_size=True).eval().to(device)
+        self.backbone: Any = timm.create_model(BACKBONE, pretrained=True, dynamic_img_size=True).eval().to(device)
         self.channels = len(LAYERS) * self.backbone.embed_dim
         self.head = Head(self.channels).eval().to(device)
 
