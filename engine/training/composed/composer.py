@@ -21,6 +21,8 @@ from .roofs import Light, Roofs
 ZOOM = (0.65, 1.6)
 LARGE_ZOOM = (1.6, 4.5)
 """Makes the large roofs that few sets of footprints have."""
+PASTED = 0.25
+"""Of the buildings that are set on ground, the share cut from real imagery rather than drawn."""
 
 
 @dataclass
@@ -75,7 +77,7 @@ class Composer:
         side, per_metre = self.side, 2 * self.scale * log_uniform(rng, 0.8, 1.25)
         (style,) = rng.choices(list(self.drawn), list(self.drawn.values())) if any(self.drawn.values()) else ["houses"]
         estate, lights = lay_out(STYLES[style], side, per_metre, rng), [Light.random(rng), Light.random(rng)]
-        pasted = bool(self.regions) and (rng.random() < 0.12 or not any(self.drawn.values()))
+        pasted = bool(self.regions) and (rng.random() < PASTED or not any(self.drawn.values()))
         if pasted:
             image, buildings, _ = self._settlement(rng)
             roofs = Roofs.cut_from(image, buildings, estate.height / 2)

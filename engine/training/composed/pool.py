@@ -49,14 +49,17 @@ class ComposedPool:
         truth, known = (resize(mask.float(), self._composer.side)[0].numpy() > 0.5 for mask in real[2:4])
         pair = Composition(dates, [np.zeros_like(truth), truth], np.zeros_like(truth), truth, known)
         self._composer.build(pair, rng)
-        sample = self._as_sample(self._composer.photograph(pair, rng))
+        # Some keep their real look, or the network would expect such buildings only under a made-up sensor.
+        sample = self._as_sample(self._composer.photograph(pair, rng) if rng.random() < 0.4 else pair)
         return sample._replace(mapped=sample.truth & sample.known & (real.mapped | ~real.truth))
 
     def _as_sample(self, pair: Composition) -> Sample:
         def masks(*layers: np.ndarray) -> Tensor:
             return resize(torch.from_numpy(np.stack(layers)).float(), self._recipe.crop) > 0.5
 
-        before, after = (resize(torch.from_numpy(date).permute(2, 0, 1), self._recipe.crop) for date in pair.dates)
+        before, after = (
+            resize(torch.from_numpy(date.clip(0, 1)).permute(2, 0, 1), self._recipe.crop) for date in pair.dates
+        )
         rebuilt, known = pair.rebuilt(), masks(pair.known)
         buildings = masks(*(standing | rebuilt for standing in pair.buildings))
         return Sample(before, after, masks(pair.gone | pair.new), known, buildings, known)
