@@ -9,7 +9,7 @@ from dataclasses import astuple
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..engine.detectors.first_pass import FirstPass
+from ..engine.detectors.first_pass import load_first_pass
 from ..engine.job import DEVICES
 from ..engine.runs.files import MASK
 from ..engine.runtimes.cores import CORES
@@ -57,7 +57,7 @@ def main() -> None:
             export_onnx(MODEL, FOLDER / "plain.onnx")
     for full_precision in {False, "ours-f32" in options.contenders}:  # so that no timed process has to build a graph
         load_runtime(MODEL, options.device, full_precision)
-        FirstPass(MODEL, options.device, full_precision)
+        load_first_pass(MODEL, options.device, full_precision)
     runtime, floor = load_runtime(MODEL, options.device).description, floor_seconds_per_pixel(options.device)
     print(f"{runtime}, {CORES} cores. The f32 arithmetic floor is {1e-6 / floor:.1f} MP/s.\n")
     print(f"| {' | '.join(COLUMNS)} |\n|{'---|' * len(COLUMNS)}")

@@ -75,9 +75,10 @@ def models(options: Namespace) -> None:
 def doctor(options: Namespace) -> None:
     """Report versions and devices, load each shipped network, and try a detection."""
     from ..demo.proof import prove
+    from ..detectors.first_pass import load_first_pass
     from ..runtimes.cache import cache_folder
     from ..runtimes.cores import CORES
-    from ..runtimes.runtime import load_runtime
+    from ..runtimes.runtime import load_runtime, resolve_device
 
     print(f"Python {platform.python_version()} on {platform.platform()}, {CORES} cores\ncache: {cache_folder()}")
     print(f"terradelta: {VERSION}")
@@ -89,5 +90,7 @@ def doctor(options: Namespace) -> None:
     for model in shipped_models():
         if model.card.learned:
             model.verify()
+            if resolve_device(options.device) == "cpu":
+                load_first_pass(model, options.device, full_precision=False)
             print(f"{model.card.name}: ready on {load_runtime(model, options.device).description}", flush=True)
     print(f"A test detection scores F1 {prove(options.device):.0f} on a synthetic street.")

@@ -18,11 +18,11 @@ Bytes = NDArray[np.uint8]
 FOLDER = SHIPPED.with_name("first-passes")
 CELL = 16
 """Pixels along the side of what the first pass judges as one."""
-WINDOW, CELLS = 160 // CELL, TILE // CELL
+WINDOW, CELLS = 192 // CELL, TILE // CELL
 """In cells. A window answers for all but its rim, unless that is the tile's rim too."""
 STARTS = np.arange(0, CELLS - WINDOW + 1, 2)
 """The cells at which a window may start: those in step with the network's coarsest features."""
-MOST_WINDOWS = 7
+MOST_WINDOWS = 5
 """More would take longer than the whole tile."""
 SPREADS = 0.1
 """The probability on a window's rim from which a change is followed further."""

@@ -45,8 +45,10 @@ def _expose_rounding(graph: openvino.Model) -> None:
 
     Otherwise it silently rounds in floats, which is slower than not rounding. Both dates share an encoder's constants.
     """
-    passes = openvino.passes.Manager()
-    passes.register_pass(openvino.passes.ConstantFolding())
+    from openvino.passes import ConstantFolding, Manager
+
+    passes = Manager()
+    passes.register_pass(ConstantFolding())
     passes.run_passes(graph)
     for rounding in (node for node in graph.get_ops() if node.get_type_name() == "FakeQuantize"):
         for port in rounding.inputs():
