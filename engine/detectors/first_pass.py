@@ -26,6 +26,8 @@ MOST_WINDOWS = 5
 """More would take longer than the whole tile."""
 SPREADS = 0.1
 """The probability on a window's rim from which a change is followed further."""
+LARGE = 0.12
+"""The share of a window that a change may fill. A larger one is judged better with the whole tile around it."""
 
 
 def first_pass_of(model: Model) -> Model | None:
@@ -58,10 +60,12 @@ class FirstPass:
             for corner in corners:
                 cells, pixels = (_window(corner, unit) for unit in (1, CELL))
                 answer = self._on_window(*(date[None, :, *pixels] for date in dates))[0]
+                if (changed := answer[0] >= SPREADS).mean() > LARGE:
+                    return False
                 fresh = _answered(corner) & ~seen
                 np.copyto(maps[:, *pixels], answer, where=fresh[cells].repeat(CELL, 0).repeat(CELL, 1))
                 seen |= fresh
-                suspect[cells] |= (answer[0] >= SPREADS).reshape(WINDOW, CELL, WINDOW, CELL).any(axis=(1, 3))
+                suspect[cells] |= changed.reshape(WINDOW, CELL, WINDOW, CELL).any(axis=(1, 3))
         return True
 
 

@@ -4,14 +4,14 @@ import shutil
 
 import numpy as np
 import pytest
-from support import Run, job, read, run, write
+from hypothesis import given
+from hypothesis import strategies as st
+from support import Run, read, run, write
 
 from terradelta import api
-from terradelta.engine.detectors.first_pass import LEVELS, has_first_pass
+from terradelta.engine.detectors.first_pass import CELL, CELLS, FirstPass, first_pass_of
 from terradelta.engine.job import TILE
 from terradelta.engine.operations import looking
-from terradelta.engine.planning.planner import make_plan
-from terradelta.engine.scenes.reader import OpenFiles
 from terradelta.errors import TerraDeltaError
 from terradelta.models.catalog import Model, find_model
 
@@ -23,7 +23,6 @@ PLAIN = {"model": MODEL.card.name, "device": "cpu", "align": False, "match": Fal
 def outskirts(street, tmp_path, monkeypatch):
     """A new street in the first of four tiles, and a field in the rest."""
     monkeypatch.setattr(looking, "LEAST_TILES", 4)
-    monkeypatch.setitem(LEVELS, MODEL.card.name, 0.3)  # between the field and the houses, for any good weights
     rng, dates = np.random.default_rng(0), []
     for name, path in (("before", street.before), ("after", street.after)):
         values = rng.normal(np.reshape([90, 110, 70], (3, 1, 1)), 2, (3, TILE, 2000)).astype(np.uint8)
@@ -57,13 +56,38 @@ def test_without_its_imagery_a_run_can_be_tuned_only_upwards(outskirts, tmp_path
     assert Run(tmp_path / "run").record["result"]["changes"] == changes
 
 
-def test_it_is_left_out_where_most_tiles_pass(outskirts, monkeypatch):
-    monkeypatch.setitem(LEVELS, MODEL.card.name, 0)
-    with OpenFiles() as files:
-        assert looking.with_first_pass(make_plan(job(*outskirts, "", **PLAIN), files), files).first_pass_from is None
+def test_a_lone_house_is_found_without_showing_the_network_a_whole_tile(outskirts, street, tmp_path, monkeypatch):
+    before, after = map(read, outskirts)
+    row, column = np.argwhere(street.truth)[0]
+    house = read(street.after)[:, max(row - 12, 0) : row + 40, max(column - 8, 0) : column + 36]
+    before[:, :, :400] = before[:, :, 400:800]
+    after[:, :, :400] = after[:, :, 400:800]
+    after[:, 200 : 200 + house.shape[1], 1200 : 1200 + house.shape[2]] = house
+    dates = write(tmp_path / "a.tif", before), write(tmp_path / "b.tif", after)
+    filled, fill = [], FirstPass.fill
+    monkeypatch.setattr(FirstPass, "fill", lambda *given: filled.append(fill(*given)) or filled[-1])
+    quick = run(*dates, tmp_path / "quick", **PLAIN).mask == 1
+    monkeypatch.setattr(looking, "LEAST_TILES", 60)
+    full = run(*dates, tmp_path / "full", **PLAIN).mask == 1
+    assert filled == [True] * 4
+    assert (quick & full).sum() > 0.8 * (quick | full).sum() > 0
+
+
+@given(st.lists(st.tuples(*[st.integers(0, TILE - 1)] * 2, *[st.integers(1, 250)] * 2), max_size=6))
+def test_windows_give_the_whole_of_each_change_of_which_one_cell_was_suspected(boxes):
+    """The network is one that copies the later date."""
+    after, suspect = np.zeros((1, TILE, TILE), np.uint8), np.zeros((1, 1, CELLS, CELLS))
+    for top, left, height, width in boxes:
+        after[:, top : top + height, left : left + 1 + width // 20] = 1
+        suspect[..., top // CELL, left // CELL] = 1
+    maps = np.zeros(after.shape, np.float32)
+    if FirstPass(lambda *_: suspect, 0.5, lambda _, later: later).fill(maps, after, after):
+        np.testing.assert_array_equal(maps, after)
+    else:
+        assert len(boxes) > 1
 
 
 def test_an_analysts_own_model_has_none(tmp_path):
     copied = shutil.copy(MODEL.weights.with_suffix(".json"), tmp_path)
-    assert has_first_pass(MODEL)
-    assert not has_first_pass(Model.at(tmp_path / copied))
+    assert first_pass_of(MODEL).card.commercial == MODEL.card.commercial
+    assert not first_pass_of(Model.at(tmp_path / copied))

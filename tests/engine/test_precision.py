@@ -10,6 +10,7 @@ from terradelta.engine.runtimes import probe
 from terradelta.engine.runtimes.deployed import Deployed
 from terradelta.engine.runtimes.probe import Probe
 from terradelta.engine.runtimes.runtime import load_runtime
+from terradelta.models import int8
 from terradelta.models.catalog import Model, find_model
 from terradelta.models.ldgnet import scan
 from terradelta.models.weights import build_network, save_model
@@ -71,6 +72,21 @@ def test_splitting_a_graph_keeps_its_answer_and_puts_scaling_and_scan_in_f32():
     dates = np.random.default_rng(0).integers(0, 256, (2, 1, 3, 64, 64), np.uint8)
     stages = Stages.compile(openvino.Core(), "f32", [(graph, "f32") for graph, _ in parts])
     np.testing.assert_allclose(Request(stages)(*dates), network(*map(torch.from_numpy, dates)), rtol=0.01, atol=1e-6)
+
+
+def test_each_rounded_convolution_is_compiled_to_integers_on_both_dates():
+    openvino = pytest.importorskip("terradelta.engine.runtimes.openvino_import").openvino
+    from terradelta.engine.runtimes.openvino_graph import trace
+
+    network = Deployed(find_model("ldgnet-buildings"), side=64)
+    int8.calibrate(network.network, [torch.rand(2, 1, 3, 64, 64)])
+    graph = trace(network, integers=True)
+    roundings = sum(node.get_type_name() == "FakeQuantize" for node in graph.get_ops())
+    compiled = openvino.Core().compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"}).get_runtime_model()
+    layers = [
+        [node.rt_info[key].astype(str) for key in ("layerType", "runtimePrecision")] for node in compiled.get_ops()
+    ]
+    assert layers.count(["Convolution", "u8"]) + layers.count(["Convolution", "i8"]) == roundings / 2 > 50
 
 
 @pytest.mark.parametrize("architecture", ["vit-20", "mlpmixer-tiny", "kbranch"])
