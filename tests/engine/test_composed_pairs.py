@@ -47,7 +47,7 @@ def test_a_building_is_change_exactly_where_one_date_lacks_it(town, tmp_path):
     for name, values in (("image", town[0].transpose(1, 2, 0)), ("label", town[1])):
         (tmp_path / "town" / name).mkdir(parents=True)
         PIL.Image.fromarray(values).save(tmp_path / "town" / name / "one.png")
-    batches = task_for(tmp_path, RECIPE).batches
+    batches = task_for(tmp_path, replace(RECIPE, farmland=0.5)).batches  # which is for real pairs alone
     batch = Sample(*batches[0])
     torch.testing.assert_close(batches[0], tuple(batch))
     earlier, later = batch.buildings.split(1, dim=1)

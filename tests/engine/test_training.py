@@ -176,6 +176,26 @@ def test_evaluate_reads_each_layout(street, tmp_path, capsys, layout, suffix):
     assert scores["f1"] > 80
 
 
+def test_evaluate_can_be_told_the_size_of_the_pixels(street, tmp_path):
+    data = lay_out(tmp_path, street, splits=["test"])
+    for path in data.glob("test/*/*"):
+        picture = PIL.Image.open(path)
+        picture.resize((picture.width * 3, picture.height * 3), PIL.Image.NEAREST).save(path)
+    assert evaluate(data, "test", model="ldgnet-buildings", pixel_size=0.5 / 3)["f1"] > 80
+    with pytest.raises(TerraDeltaError, match="positive number of metres"):
+        evaluate(data, "test", pixel_size=0)
+
+
+def test_a_first_pass_starts_from_its_models_encoder(street, tmp_path):
+    parent = find_model("ldgnet-buildings")
+    alone = {"composed_from": {}, "unchanged_from": {}, "learning_rate": 1e-6}
+    recipe = read_recipe("ldgnet-buildings-first-pass", steps=1, batch=2, crop=64, **alone)
+    model = Model.at(trainer.train(lay_out(tmp_path / "data", street), recipe, tmp_path / "out", "cpu", parent))
+    own, inherited = (load_network(one).encoder[0][0].weight for one in (model, parent))
+    torch.testing.assert_close(own, inherited, atol=1e-3, rtol=1e-3)
+    assert model.card.terms == parent.card.terms
+
+
 def test_cities_of_band_files_train_and_score(tmp_path):
     rng, truth = np.random.default_rng(0), np.zeros((64, 64), np.uint8)
     truth[10:20, 30:50] = 255
