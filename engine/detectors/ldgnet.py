@@ -1,6 +1,9 @@
 """LDGNet, the change network."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from ..plan import KIND, PROBABILITY, Output, Plan, Scene
 from .base import Maps, NetworkDetector, Tiles
@@ -8,8 +11,6 @@ from .first_pass import FirstPass, load_first_pass
 
 BUILDING_KINDS = ["built", "demolished", "rebuilt"]
 """In the order of the network's shares."""
-NO_CHANGE = 0.002
-"""A lower probability is stored as 0. Its shares of each kind mean nothing, and would be slow to compress."""
 
 
 class ChangeNetwork(NetworkDetector):
@@ -30,17 +31,20 @@ class ChangeNetwork(NetworkDetector):
     def predict(self, tiles: Tiles) -> Maps:
         """Tiles whose dates are the same get 0 without the network, and so does ground that the first pass clears."""
         wanted = np.array([not np.array_equal(*dates) for dates in zip(*tiles.dates, strict=True)])
-        if wanted.all() and not self._first_pass:
-            maps = self.network(*tiles.dates)
-        else:
-            channels = sum(len(output.bands) for output in self.outputs([]))
-            maps = np.zeros((len(wanted), channels, *tiles.observed.shape[1:]), np.float32)
-            for index in np.flatnonzero(wanted) if self._first_pass else ():
+        channels = sum(len(output.bands) for output in self.outputs([]))
+        maps = np.zeros((len(wanted), channels, *tiles.observed.shape[1:]), np.float32)
+        if self._first_pass:
+            for index in np.flatnonzero(wanted):
                 wanted[index] = not self._first_pass.fill(maps[index], *(date[index] for date in tiles.dates))
-            if wanted.any():
-                maps[wanted] = self.network(*(date[wanted] for date in tiles.dates))
+        if wanted.all():
+            return self.look_closely(*tiles.dates)
+        if wanted.any():
+            maps[wanted] = self.look_closely(*(date[wanted] for date in tiles.dates))
+        return maps
+
+    def look_closely(self, *dates: NDArray[Any]) -> Maps:
+        maps = self.network(*dates)
         self.description = self.network.description  # a GPU may have given way to the CPU
-        maps[:, 1:] *= maps[:, :1] >= NO_CHANGE
         return maps
 
 

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ...models.card import FIRST_PASS, Card
 from ...models.catalog import Model
@@ -11,6 +12,9 @@ from ...models.ldgnet.heads import kind_shares
 from ...models.weights import load_network
 from ..job import TILE
 from .patches import patch_starts
+
+NO_CHANGE = 0.002
+"""Under this probability the shares of each kind mean nothing, and are 0, which is quicker to compress."""
 
 
 class Deployed(nn.Module):
@@ -39,6 +43,7 @@ class Deployed(nn.Module):
         if self.network.buildings is None:
             return change
         kinds = kind_shares(coarse, self.network.buildings(features))
+        kinds = kinds * (functional.max_pool2d(coarse, 4, 2, 1).sigmoid() >= NO_CHANGE)
         cells = torch.arange(side, device=kinds.device) // (side // int(kinds.shape[-1]))
         return torch.cat([change, kinds.index_select(3, cells).index_select(2, cells)], dim=1)
 

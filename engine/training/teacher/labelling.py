@@ -32,6 +32,6 @@ def footprints(probability: Mask) -> NDArray[np.uint8]:
     """A label. Whatever the teacher doubts is no data, and so is a patch that is not sure for the most part."""
     count, numbers = cv2.connectedComponents((probability >= LIKELY).astype(np.uint8), connectivity=4)
     is_sure = np.bincount(numbers[probability >= SURE], minlength=count) > np.bincount(numbers.ravel()) / 2
-    buildings = is_sure[numbers]
+    buildings = is_sure[numbers.astype(np.intp)]
     doubtful = (probability > SURE_OF_NONE) & ~grow(buildings, EDGE)
     return np.select([buildings, grow(doubtful, 1)], [BUILDING, NO_DATA], OPEN).astype(np.uint8)

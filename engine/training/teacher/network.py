@@ -41,8 +41,9 @@ class Teacher:
 
     def __init__(self, device: torch.device) -> None:
         self.device = device
-        self.backbone: Any = timm.create_model(BACKBONE, pretrained=True, dynamic_img_size=True).eval().to(device)
-        self.channels = len(LAYERS) * self.backbone.embed_dim
+        backbone: Any = timm.create_model(BACKBONE, pretrained=True, dynamic_img_size=True)
+        self.backbone = backbone.eval().to(device)
+        self.channels: int = len(LAYERS) * backbone.embed_dim
         self.head = Head(self.channels).eval().to(device)
 
     def precision(self) -> torch.autocast:
