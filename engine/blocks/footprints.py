@@ -40,7 +40,7 @@ def as_buildings(changes: list[Change]) -> list[list[Change]]:
 
 
 def clean_footprints(outlines: NDArray[Any], limit: shapely.Polygon) -> tuple[NDArray[Any], Indices]:
-    """Valid polygons within `limit`, and which of the outlines each came from."""
+    """Valid polygons within the box `limit`, and which of the outlines each came from."""
     parts, origins = split_at_necks(Rings.around(shapely.get_exterior_ring(outlines)))
     footprints = square_outlines(parts)
     failed = np.unique(origins[~shapely.is_valid(footprints) | (shapely.area(footprints) < 1)])
@@ -51,7 +51,8 @@ def clean_footprints(outlines: NDArray[Any], limit: shapely.Polygon) -> tuple[ND
         np.concatenate([footprints[sound], outlines[failed]]),
         np.concatenate([origins[sound], failed]),
     )
-    beyond = ~shapely.contains(limit, footprints)
+    bounds = shapely.bounds(footprints)
+    beyond = ((bounds[:, :2] < limit.bounds[:2]) | (bounds[:, 2:] > limit.bounds[2:])).any(axis=1)
     footprints[beyond] = shapely.intersection(footprints[beyond], limit)
     polygons, kept = _polygons_in(footprints)
     return polygons, origins[kept]

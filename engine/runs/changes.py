@@ -64,8 +64,10 @@ class ChangeWriter:
         NaN is not observed. `kinds` counts the plan's from 1, if it has several. `measured` holds its measures.
         """
         changed, mask = probability >= self._threshold, np.isnan(probability) * np.uint8(NOT_OBSERVED)
+        if not changed.any():
+            return TracedBlock(block, self._mask.encode(block, mask), None, {})
         traced, severity, pixel_area = {}, None, self._grid.crop(block).pixel_area()
-        for code, kind in enumerate(self._kinds if changed.any() else (), 1):
+        for code, kind in enumerate(self._kinds, 1):
             of_kind = changed if kinds is None else changed & (kinds == code)
             summed, parts = self._measures.summed(kind, of_kind, measured), {0: of_kind}
             if first_seen is not None and kind not in BUILDINGS:

@@ -97,15 +97,17 @@ class Decoder:
         spans = [_cut(start, stop, side) for (start, stop), side in zip(window.toranges(), self._chunk, strict=True)]
         if request.step > 1:
             return self._decode(self._owner(window), request, window)
-        waiting = {span: Window.from_slices(*span) for span in product(*spans)}
+        waiting = [Window(left, top, right - left, bottom - top) for (top, bottom), (left, right) in product(*spans)]
         if len(waiting) <= 1:
             return self._read_in_chunk(request, window)
-        parts = {}
+        dtype = np.uint8 if request.mask else np.result_type(*(self._dtypes[index - 1] for index in request.indexes))
+        values = np.empty((len(request.indexes), window.height, window.width), dtype)
         while waiting:  # a chunk that another thread is busy with is left until last
-            free = (span for span, part in waiting.items() if not self._owner(part, adopt=False).lock.locked())
-            span = next(free, next(iter(waiting)))
-            parts[span] = self._read_in_chunk(request, waiting.pop(span))
-        return np.block([[parts[rows, columns] for columns in spans[1]] for rows in spans[0]])
+            free = (part for part in waiting if not self._owner(part, adopt=False).lock.locked())
+            waiting.remove(part := next(free, waiting[0]))
+            top, left = part.row_off - window.row_off, part.col_off - window.col_off
+            values[:, top : top + part.height, left : left + part.width] = self._read_in_chunk(request, part)
+        return values
 
     def _read_in_chunk(self, request: Request, window: Window) -> NDArray[Any]:
         if not self._blocks or request.mask or not window.width * window.height:

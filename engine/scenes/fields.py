@@ -36,11 +36,14 @@ def corners_of(square: Node) -> list[Node]:
 
 def square_options(corners: Values) -> Values:
     """What each part of a square may take (5, channels, PARTS, PARTS): its corners' blend, or one corner's values."""
+    return np.stack(np.broadcast_arrays(_blend(corners), *corners[:, :, None, None]))
+
+
+def _blend(corners: Values) -> Values:
     across = (np.arange(PARTS, dtype=np.float32) + 0.5) / PARTS
-    top_left, top_right, bottom_left, bottom_right = own = corners[:, :, None, None]
+    top_left, top_right, bottom_left, bottom_right = corners[:, :, None, None]
     top, bottom = top_left + (top_right - top_left) * across, bottom_left + (bottom_right - bottom_left) * across
-    blend = top + (bottom - top) * across[:, None]
-    return np.stack(np.broadcast_arrays(blend, *own))
+    return np.asarray(top + (bottom - top) * across[:, None])
 
 
 def field_on(field: Field, grid: Grid, base: NDArray[Any] | float = 0) -> Values:
@@ -73,11 +76,11 @@ def torn(shifts: NDArray[Any]) -> NDArray[np.bool_]:
 
 def _parts_of(field: Field, square: Node) -> Values:
     nothing = [0.0] * len(next(iter(field.nodes.values())))
-    options = square_options(np.array([field.nodes.get(node_name(node), nothing) for node in corners_of(square)], "f4"))
+    corners = np.array([field.nodes.get(node_name(node), nothing) for node in corners_of(square)], np.float32)
     if not (seam := field.seams.get(node_name(square))):
-        return np.asarray(options[BLEND])
+        return _blend(corners)
     chosen = np.array([list(row) for row in seam], int)
-    return np.asarray(np.take_along_axis(options, chosen[None, None], axis=0)[0])
+    return np.asarray(np.take_along_axis(square_options(corners), chosen[None, None], axis=0)[0])
 
 
 def _interpolate(values: Values, places: NDArray[Any], axis: int) -> Values:
