@@ -78,7 +78,8 @@ def main() -> None:
     speed, share = SERIAL_SIDE**2 / 1e6 / constant["seconds"], constant["serial"] / _processor_time(constant)
     print(
         f"\nWith a constant for the network, the dense scene at {SERIAL_SIDE} px runs at "
-        f"{speed:.0f} MP/s, and its serial part is {share:.1%} of the processor time."
+        f"{speed:.0f} MP/s, and its serial part is {share:.1%} of the processor time. "
+        f"After planning, a million pixels take {_processor_time(constant) / SERIAL_SIDE**2 * 1e6:.3f} s of that."
     )
 
 

@@ -69,7 +69,6 @@ class TiledInference:
             for changes in files.enter_context(closing(written)):
                 self._unshown += changes
                 self._tell_if_due()
-            store.commit()
             self.tiles_per_second = self.computer.inferred / self._elapsed()
             self._progress(Progress(tr("Finishing the layers"), 1.0))
             return replace(writer.finish(), unobserved=self._frame.unobserved)

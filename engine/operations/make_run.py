@@ -39,6 +39,7 @@ def make_run(job: RunJob, doing: str, progress: ProgressCallback) -> Run:
                 remember_speed(detector.card, job.device, inference.tiles_per_second)
             record = Record(plan, detector.description, result, inference.timings(started))
             if area := ground_to_label(plan, scratch):
+                store.commit()
                 label_changes(scratch, _label_dates(replace(plan, area=area), scratch, progress))
                 record = replace(record, labelled=True, finished=now())
             write_record(scratch, record, Path(job.out))

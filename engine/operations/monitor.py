@@ -39,7 +39,8 @@ def monitor(job: MonitorJob, progress: ProgressCallback = ignore) -> Detected:
         dates = _dates(job, [], progress)
         plan = plan_series(job, dates)
         keys = plan.keys()[0], digest([plan.keys()[1], [asdict(date) for date in dates]])
-        with unfinished_run(job, *keys) as (scratch, _):
+        with unfinished_run(job, *keys) as (scratch, store):
+            store.commit()  # its plan, by which the steps in the scratch folder resume
             write_record(scratch, _make(plan, Series(dates), scratch, progress, started), folder)
     return Run.open(folder).detected(time.perf_counter() - started)
 

@@ -62,8 +62,8 @@ class BlockRaster:
                 empty.scales = [scale] * len(names)
             if classes:
                 _name_codes(path, empty, classes, first)
-        self._file = TiffFile(path, overview_factors(max(grid.shape)), nodata)
-        files.callback(self._file.close)
+        rasterio.open(path).close()  # GDAL is silent when the end of a file fails to be written
+        self._file = TiffFile(path, overview_factors(max(grid.shape)), nodata, files)
         self._block, self._dtype, self._nodata = block, dtype, nodata
 
     def encode(self, block: Window, values: NDArray[Any]) -> EncodedBlock:

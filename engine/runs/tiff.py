@@ -1,13 +1,14 @@
 """Filling an empty GeoTIFF with tiles that any thread may have compressed, and adding its overviews on the way.
 
-GDAL compresses five to fifteen times slower than ISA-L, and decodes the whole file again to make overviews.
+GDAL compresses three to fifteen times more slowly than ISA-L, and decodes the whole file again to make overviews.
 """
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from itertools import product, repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import tifffile
@@ -27,11 +28,11 @@ GDAL_NODATA = 42113
 class TiffFile:
     """A tiled, deflated file that GDAL has made, with its bands apart and none of its tiles. For one thread."""
 
-    def __init__(self, path: Path, factors: Sequence[int], nodata: float) -> None:
+    def __init__(self, path: Path, factors: Sequence[int], nodata: float, files: ExitStack) -> None:
         with tifffile.TiffFile(path) as tiff:
             page = tiff.pages.first
             bands, shape, dtype = page.samplesperpixel, (page.imagelength, page.imagewidth), page.dtype
-        self._path, self._file = path, path.open("r+b")
+        self._path, self._file = path, files.enter_context(path.open("r+b"))
         sides = {1: page.tilewidth} | dict.fromkeys(factors, OVERVIEW_TILE)
         self.levels = [
             Level(self._file, shape, factor, np.full((bands, side, side), nodata, dtype))
@@ -51,7 +52,7 @@ class TiffFile:
         """Tell the file where its tiles are."""
         for level in self.levels:
             level.flush(keeping=0)
-        self.close()
+        self._file.close()
         with tifffile.TiffFile(self._path, mode="r+") as tiff:
             number = tifffile.DATATYPE.LONG8 if tiff.is_bigtiff else tifffile.DATATYPE.LONG
             for index, level in enumerate(self.levels):
@@ -59,14 +60,11 @@ class TiffFile:
                 tags["TileOffsets"].overwrite(level.offsets.ravel().tolist(), dtype=number)
                 tags["TileByteCounts"].overwrite(level.sizes.ravel().tolist(), dtype=number)
 
-    def close(self) -> None:
-        self._file.close()
-
 
 class Level:
     """The image with one pixel in `factor` along each side. Windows are given at full resolution."""
 
-    def __init__(self, file: Any, shape: tuple[int, int], factor: int, blank: NDArray[Any]) -> None:
+    def __init__(self, file: BinaryIO, shape: tuple[int, int], factor: int, blank: NDArray[Any]) -> None:
         self._file, self._factor, self._blank, self._side = file, factor, blank, blank.shape[-1]
         self.shape = tuple(-(-length // factor) for length in shape)
         counts = len(blank), *(-(-length // self._side) for length in self.shape)

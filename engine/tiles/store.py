@@ -14,7 +14,10 @@ MOST_EARLY = 16
 
 
 class TileStore:
-    """It stays locked while open, which keeps a second run out of the folder."""
+    """It stays locked while open, which keeps a second run out of the folder.
+
+    It commits once a second and no sooner, since each commit waits for the disk.
+    """
 
     def __init__(self, path: Path) -> None:
         self._database = sqlite3.connect(path, timeout=0)
@@ -23,7 +26,7 @@ class TileStore:
             self._database.executescript(
                 """PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = NORMAL; BEGIN EXCLUSIVE;
                 CREATE TABLE IF NOT EXISTS plan (asked, planned);
-                CREATE TABLE IF NOT EXISTS tile (row, col, channels, width, levels, PRIMARY KEY (row, col)); COMMIT;"""
+                CREATE TABLE IF NOT EXISTS tile (row, col, channels, width, levels, PRIMARY KEY (row, col));"""
             )
         except sqlite3.Error as error:
             self._database.close()
@@ -56,10 +59,9 @@ class TileStore:
         return self._database.execute("SELECT asked, planned FROM plan").fetchone() or ("", "")
 
     def restart(self, asked: str, planned: str) -> None:
-        with self._database:
-            self._database.execute("DELETE FROM tile")
-            self._database.execute("DELETE FROM plan")
-            self._database.execute("INSERT INTO plan VALUES (?, ?)", (asked, planned))
+        self._database.execute("DELETE FROM tile")
+        self._database.execute("DELETE FROM plan")
+        self._database.execute("INSERT INTO plan VALUES (?, ?)", (asked, planned))
 
     def in_order(self, keys: Iterable[Key], fresh: Iterator[tuple[Key, PackedTile]]) -> Iterator[tuple[Key, Levels]]:
         """The tiles of `keys`. `fresh` brings those that are not here yet, in any order."""
