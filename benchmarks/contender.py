@@ -16,12 +16,15 @@ from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from ..engine.detectors import ldgnet
+from ..engine.detectors.first_pass import load_first_pass
 from ..engine.events import Event, Found
 from ..engine.job import TILE, DetectJob, Image
 from ..engine.operations.detect import detect
+from ..engine.operations.looking import LEAST_TILES
 from ..engine.runs.run import Run
 from ..engine.runtimes.runtime import load_runtime, resolve_device
 from ..engine.tiles.memory import reuse_freed_memory
+from ..engine.tiles.tiling import Tiling
 from ..models.catalog import find_model
 from .baselines import like_deepness, like_geoai
 from .scenes import Scene
@@ -30,8 +33,17 @@ MODEL = find_model("ldgnet-buildings")
 PARTS = ("reading", "network", "writing")
 
 
-def time_ours(scene: Scene, out: Path, device: str, full_precision: bool) -> dict[str, float]:
+def _load_networks(scene: Scene, device: str, full_precision: bool) -> None:
+    """Those that the run will use, and no more, which would count towards its memory."""
     load_runtime(MODEL, device, full_precision)
+    with rasterio.open(scene.after) as file:
+        tiles = len(Tiling(file.width, file.height).all_keys())
+    if tiles >= LEAST_TILES and resolve_device(device) == "cpu":
+        load_first_pass(MODEL, device, full_precision)
+
+
+def time_ours(scene: Scene, out: Path, device: str, full_precision: bool) -> dict[str, float]:
+    _load_networks(scene, device, full_precision)
     dates = Image(str(scene.before)), Image(str(scene.after))
     job = DetectJob(*dates, str(out), MODEL.card.name, device=device, full_precision=full_precision)
     found_at: list[float] = []
