@@ -33,7 +33,7 @@ from ..errors import TerraDeltaError
 from ..i18n import tr
 from .choices.job_request import JobRequest, runs_folder, unused_folder
 from .engine.client import Engine, processing_engine
-from .runs.layers import add_layer, raster_layer, remove_layers, show_run
+from .runs.layers import add_layer, hide_layers, raster_layer, remove_layers, show_run
 from .runs.live import LiveOutlines
 from .runs.replacing import TakenOff
 from .runs.zones import show_shaded
@@ -187,6 +187,7 @@ def show_outcome(outcome: Outcome | None) -> None:
         run = Run.open(outcome.run)
         show_run(run)
         remove_layers(Path(outcome.path))
+        hide_layers(run.folder / GRADCAM)  # a place's heatmap has the same colours as the area's
         by_date = evidence_styles(raster_layer(outcome.path, "").bandCount())
         for title, style in by_date.items():
             add_layer(run, Layer("gradcam", Path(outcome.path), style), title)

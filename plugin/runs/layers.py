@@ -61,6 +61,12 @@ def remove_layers(*places: Path) -> None:
         QgsProject.instance().removeMapLayers([layer.id() for layer in layers_in(place)])
 
 
+def hide_layers(place: Path) -> None:
+    for layer in layers_in(place):
+        if (node := QgsProject.instance().layerTreeRoot().findLayer(layer.id())) is not None:
+            node.setItemVisibilityChecked(False)
+
+
 def is_result(layer: QgsMapLayer) -> bool:
     return bool(layer.customProperty(_OURS))
 

@@ -125,6 +125,9 @@ class ChangeReview(Review):
         self.tally = Tally(run)
         self._verdicts, changes = self.tally.verdict_layer, self.tally.changes
         check_saved(self._verdicts.isValid(), run)
+        # QGIS changes a file's kind of journal when it first writes, which breaks any drawing of it that is under way.
+        self._verdicts.dataProvider().enterUpdateMode()
+        _redraw_verdicts(run)
         show_run(run, ["review"])
         chosen = [key for key in changes if kind in (None, changes[key].kind) and (among is None or key in among)]
         super().__init__(run, self.tally.change_layer, sorted(chosen, key=lambda key: ORDERS[order](changes[key])))
@@ -186,9 +189,13 @@ class ChangeReview(Review):
 
     def _show_verdicts(self, place: QgsGeometry) -> None:
         self.tally.update([place.boundingBox()])
-        if (shown := find_layer(self.run, REVIEW)) is not None:
-            shown.reload()
-            shown.triggerRepaint()
+        _redraw_verdicts(self.run)
+
+
+def _redraw_verdicts(run: Run) -> None:
+    if (shown := find_layer(run, REVIEW)) is not None:
+        shown.reload()
+        shown.triggerRepaint()
 
 
 def _make_verdicts(run: Run) -> None:

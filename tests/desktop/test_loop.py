@@ -306,3 +306,6 @@ def test_montpellier(sample, tmp_path):
     finish()
     assert groups()[0].findLayers()[0].name() == "Grad-CAM: Residential"
     screenshot("cover-explain")
+    whole_area = groups()[0].findLayers()[0]
+    assert explain_at(after, 0.5, 0.5).itemVisibilityChecked()
+    assert not whole_area.itemVisibilityChecked()

@@ -9,6 +9,7 @@ from analyst import (
     click,
     detect,
     in_dialog,
+    layers_by_name,
     message,
     outlook,
     pause,
@@ -26,7 +27,7 @@ from qgis.PyQt.QtWidgets import QTextBrowser
 from qgis.utils import iface
 
 
-def test_a_newcomer_reviews_a_zone_and_is_led_on_to_what_was_missed(suburb):
+def test_a_newcomer_reviews_a_zone_and_is_led_on_to_what_was_missed(suburb, monkeypatch):
     outlook()
     changes = detect()["Changes"].featureCount()
     add_zones(suburb[1], "districts", 2, 1)
@@ -40,7 +41,9 @@ def test_a_newcomer_reviews_a_zone_and_is_led_on_to_what_was_missed(suburb):
     in_the_west = len(screen.review)
     assert 0 < in_the_west < changes
     assert screen.review.item().geometry.boundingBox().xMinimum() < suburb[1].extent().center().x()
+    being_drawn = layers_by_name()["Verdicts"].getFeatures()
     QTest.keyClicks(screen, "r" + "a" * (in_the_west - 1))
+    assert len(list(being_drawn)) == in_the_west
     assert "Choose another" in screen.about.text()
     assert tally.text().startswith(f"After review: {changes - 1} changes")
     choose(screen.filter.zones, "Anywhere")
@@ -58,6 +61,10 @@ def test_a_newcomer_reviews_a_zone_and_is_led_on_to_what_was_missed(suburb):
     screenshot("led-on")
     live = tally.text()
     screen.close()
+    results().picker.refresh()
+    assert tally.text() == live
+    results().picker.refresh()
+    monkeypatch.setattr("terradelta.plugin.runs.tally.Tally", None)  # nothing is counted again
     results().picker.refresh()
     assert tally.text() == live
 
