@@ -26,6 +26,8 @@ from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QTextBrowser
 from qgis.utils import iface
 
+from terradelta.plugin.runs import tally as counting
+
 
 def test_a_newcomer_reviews_a_zone_and_is_led_on_to_what_was_missed(suburb, monkeypatch):
     outlook()
@@ -64,7 +66,7 @@ def test_a_newcomer_reviews_a_zone_and_is_led_on_to_what_was_missed(suburb, monk
     results().picker.refresh()
     assert tally.text() == live
     results().picker.refresh()
-    monkeypatch.setattr("terradelta.plugin.runs.tally.Tally", None)  # nothing is counted again
+    monkeypatch.setattr(counting, "Tally", None)  # nothing is counted again
     results().picker.refresh()
     assert tally.text() == live
 
