@@ -18,7 +18,7 @@ UNITS = ("display", "reflectance", "any")
 MOST_CLASSES = 250
 DIGEST = "sha256:"
 """Put before a stored checksum. The QGIS plugin repository takes bare hexadecimal for a secret, and refuses it."""
-FIRST_PASS = "first_pass"
+FIRST_PASS = "first_pass"  # nosec B105
 """The architecture of a network that only says where another should look."""
 
 
