@@ -23,7 +23,7 @@ from ...errors import TerraDeltaError
 from ...i18n import tr
 from ..choices.examples import name_of
 from ..choices.job_request import runs_folder
-from .layers import adopt, raster_layer, set_style, vector_layer
+from .layers import adopt, open_for_writing, raster_layer, set_style, vector_layer
 
 FIELD = "class"
 _DRAWN, _DRAFT = "terradelta/class-polygons", "terradelta/draft"
@@ -46,6 +46,7 @@ def new_polygon_layer(crs: QgsCoordinateReferenceSystem) -> QgsVectorLayer:
     layer = vector_layer(str(path), tr("Class polygons"))
     if not layer.isValid():
         raise TerraDeltaError("{folder} cannot be written; check its access and room.", folder=path.parent)
+    open_for_writing(layer)
     layer.setCrs(crs)
     layer.setCustomProperty(_DRAWN, True)
     QgsProject.instance().layerTreeRoot().insertLayer(0, QgsProject.instance().addMapLayer(layer, False))

@@ -96,6 +96,11 @@ def vector_layer(source: str, name: str, provider: str = "ogr") -> QgsVectorLaye
     return QgsVectorLayer(source, name, provider, options)
 
 
+def open_for_writing(layer: QgsVectorLayer) -> None:
+    """Before it is drawn: QGIS's first write changes a GeoPackage's journal, which breaks a drawing under way."""
+    layer.dataProvider().enterUpdateMode()
+
+
 def raster_layer(source: Path | str, name: str) -> QgsRasterLayer:
     options = QgsRasterLayer.LayerOptions(loadDefaultStyle=False)
     options.skipCrsValidation = True

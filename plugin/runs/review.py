@@ -27,7 +27,7 @@ from ...engine.runs.run import Run
 from ...engine.runs.verdicts import ACCEPTED, REJECTED, UNREVIEWED
 from ...errors import TerraDeltaError
 from ...i18n import tr
-from .layers import find_layer, raster_layer, show_run, vector_layer
+from .layers import find_layer, open_for_writing, raster_layer, show_run, vector_layer
 from .tally import Change, Tally
 
 ORDERS: dict[str, Callable[[Change], tuple[float, ...]]] = {
@@ -125,8 +125,7 @@ class ChangeReview(Review):
         self.tally = Tally(run)
         self._verdicts, changes = self.tally.verdict_layer, self.tally.changes
         check_saved(self._verdicts.isValid(), run)
-        # QGIS changes a file's kind of journal when it first writes, which breaks any drawing of it that is under way.
-        self._verdicts.dataProvider().enterUpdateMode()
+        open_for_writing(self._verdicts)
         _redraw_verdicts(run)
         show_run(run, ["review"])
         chosen = [key for key in changes if kind in (None, changes[key].kind) and (among is None or key in among)]

@@ -17,6 +17,7 @@ from analyst import (
     load,
     message,
     outlook,
+    pause,
     pick,
     results,
     screen_point,
@@ -72,7 +73,9 @@ def test_teach_correct_save_classify_and_measure(stripes, monkeypatch):
     choices().after.layer.setLayer(stripes)
     outlook("Teach it your own classes")
     choices().own_fold.setCollapsed(False)
+    pause(200)  # for the panel to be laid out
     click(panel.draw)
+    assert panel.draw.isChecked()
     for stripe, name in enumerate(("forest", "water", "crops")):
         draw(stripes, name, stripe, 0.2)
         draw(stripes, name, stripe, 0.7)
