@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..tiles.packing import Levels, levels_of, values_of
 from ..tiles.tiling import Key, Tiling
 
 Plane = NDArray[np.float32]
@@ -51,21 +50,6 @@ def gather_parts(tiles: Iterable[tuple[Key, NDArray[Any]]], tiling: Tiling) -> I
     while waiting:
         block = waiting[0][0]
         yield block, margins_in(block)
-
-
-def blend_levels(block: Key, parts: Parts, tiling: Tiling) -> Levels:
-    """A block from tiles as they are stored. Only its top and its left lie under several."""
-
-    def blended(strip: Any) -> Levels:
-        return levels_of(blend_parts(block, {tile: values_of(part[strip]) for tile, part in parts.items()}, tiling))
-
-    if block not in parts:
-        return blended(...)
-    levels = parts[block].copy()
-    for strip in (np.s_[..., : tiling.overlap, :], np.s_[..., : tiling.overlap]):
-        if any(part[strip].any() for part in parts.values()):
-            levels[strip] = blended(strip)
-    return levels
 
 
 def blend_parts(block: Key, parts: Parts, tiling: Tiling) -> Plane:

@@ -10,8 +10,9 @@ from pathlib import Path
 import shapely
 
 from ...i18n import tr
-from ..blocks.blending import Parts, blend_levels, gather_parts
+from ..blocks.blending import Parts, gather_parts
 from ..blocks.frame import Frame
+from ..blocks.levels import blend_levels
 from ..blocks.tracing import Change
 from ..events import REPORT_EVERY, Found, Progress, ProgressCallback, ignore
 from ..plan import Plan
@@ -53,7 +54,7 @@ class TiledInference:
     def run(
         self, folder: Path, store: TileStore, outlined: bool = True, known: Mapping[Key, Levels] | None = None
     ) -> Result:
-        """Write the plan's outputs into `folder`; with their polygons, if `outlined`. `known` tiles are given."""
+        """Write the plan's outputs into `folder`, with their polygons if `outlined`. `known` tiles need no detector."""
         known = known or {}
         layout = self.computer.layout
         tiling, self._resumed = layout.tiling.coarser(layout.scale), len(store)

@@ -3,8 +3,10 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from terradelta.engine.blocks.blending import blend
+from terradelta.engine.blocks.blending import blend, gather_parts
+from terradelta.engine.blocks.levels import blend_levels
 from terradelta.engine.tiles.layout import rows_over, window_of
+from terradelta.engine.tiles.packing import levels_of, values_of
 from terradelta.engine.tiles.tiling import Tiling
 
 sides = st.integers(1, 70)
@@ -49,6 +51,16 @@ def test_an_area_needs_only_its_tiles_and_gets_the_whole_scenes_values(tiling, s
     whole, part = (assemble(tiling, [noise_tile(tiling, key) for key in some]) for some in (keys_over(tiling), keys))
     inside = shapely.contains_xy(area, *np.meshgrid(np.arange(tiling.width) + 0.5, np.arange(tiling.height) + 0.5))
     np.testing.assert_array_equal(part[inside], whole[inside])
+
+
+@given(tilings, seeds)
+def test_stored_tiles_blend_as_their_values_do(tiling, seed):
+    rng = np.random.default_rng(seed)
+    keys = [key for key in keys_over(tiling) if rng.random() < 0.8]
+    tiles = [(key, levels_of(noise_tile(tiling, key)[1][None]) * np.uint8(rng.random() < 0.7)) for key in keys]
+    expected = dict(blend(((key, values_of(levels)) for key, levels in tiles), tiling))
+    for key, parts in gather_parts(tiles, tiling):
+        np.testing.assert_array_equal(blend_levels(key, parts, tiling), levels_of(expected[key]))
 
 
 def test_tiles_that_disagree_meet_without_a_step():

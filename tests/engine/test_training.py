@@ -158,6 +158,7 @@ def test_training_on_cuda(street, tmp_path):
 
 def test_the_command_trains_on_a_bare_machine(street, tmp_path):
     absent = ["rasterio", "affine", "pyogrio", "pyproj", "shapely", "scipy", "matplotlib", "openvino", "platformdirs"]
+    absent += ["cv2", "isal", "tifffile"]
     script = f"import sys; sys.modules.update(dict.fromkeys({absent}))\n"
     script += "from terradelta.engine.cli import main; sys.exit(main())"
     arguments = ["train", lay_out(tmp_path / "data", street), "--start", "ldgnet-buildings", "--steps", "1"]
