@@ -15,8 +15,8 @@ COURTYARD = 150
 """Pixels. A smaller hole is a pinhole, and is filled."""
 
 
-def square(changes: list[Change], limit: shapely.Polygon) -> None:
-    """Give each change its footprints, which depend on no other change."""
+def add_footprints(changes: list[Change], limit: shapely.Polygon) -> None:
+    """Give each change its squared footprints, which depend on no other change."""
     footprints, origins = clean_footprints(np.array([change.outline() for change in changes], object), limit)
     for footprint, origin in zip(footprints, origins.tolist(), strict=True):
         changes[origin].footprints.append(footprint)

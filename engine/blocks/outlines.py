@@ -10,6 +10,8 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from .rings import Indices
+
 
 def outline_labels(labels: NDArray[np.int32], left: int, top: int, wanted: NDArray[np.bool_]) -> NDArray[Any]:
     """A valid polygon for each of the side-connected patches that are `wanted`, in the order of their labels."""
@@ -34,25 +36,35 @@ def outline_labels(labels: NDArray[np.int32], left: int, top: int, wanted: NDArr
     along_column = np.empty_like(by_column)
     along_column[by_column] = by_column[np.arange(len(rows)) ^ 1]
 
-    firsts, steps_left = _follow(along_column[np.arange(len(rows)) ^ 1])
+    turns, offsets = _rings(along_column, np.where(south_east > 0, south_east, north_east))
+    points = np.column_stack([columns[turns] + left, rows[turns] + top]).astype(np.float64)
+    return shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, offsets)
+
+
+def _rings(along_column: Indices, labels: NDArray[np.int32]) -> tuple[Indices, tuple[Indices, Indices]]:
+    """The turns in the order of their closed rings, and the offsets at which each ring and each polygon begins.
+
+    Turn `n ^ 1` is at the other end of turn n's horizontal edge, and `along_column[n]` of its vertical one.
+    `labels` gives the patch to the east of each turn.
+    """
+    firsts, steps_left = _follow(along_column[np.arange(len(labels)) ^ 1])
     forwards = np.flatnonzero(firsts % 2 == 0)  # each ring is followed both ways
     starts = forwards[steps_left[forwards] == 0]
-    owners = np.where(south_east > 0, south_east, north_east)[starts]
+    owners = labels[starts]
     starts = starts[owners.argsort(kind="stable")]  # a shell starts before its holes
     edges = np.bincount(firsts[forwards])
-    sizes, ring_start = 2 * edges[starts] + 1, np.zeros(len(rows), np.intp)
+    sizes, ring_start = 2 * edges[starts] + 1, np.zeros(len(labels), np.intp)
     ring_start[starts] = sizes.cumsum() - sizes
 
     firsts = firsts[forwards]
     places = ring_start[firsts] + 2 * (-steps_left[forwards] % edges[firsts])
     turns = np.repeat(starts, sizes)  # a ring ends where it began
     turns[places], turns[places + 1] = forwards, forwards ^ 1
-    points = np.column_stack([columns[turns] + left, rows[turns] + top]).astype(np.float64)
-    offsets = np.append(0, sizes.cumsum()), np.append(0, np.unique_counts(owners).counts.cumsum())
-    return shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, offsets)
+    rings_of_each = np.unique_counts(owners).counts
+    return turns, (np.append(0, sizes.cumsum()), np.append(0, rings_of_each.cumsum()))
 
 
-def _follow(following: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _follow(following: Indices) -> tuple[Indices, Indices]:
     """For items that lead to each other in cycles: the first of each one's cycle, and the steps on to that.
 
     Each round looks twice as far ahead as the last, so that a few rounds serve all cycles at once.

@@ -1,11 +1,10 @@
 """Weighing a network's land-cover scores, which know the neighbourhood, against each pixel's own spectrum."""
 
-from functools import reduce
-
 import numpy as np
 
 from ...models.card import Card
 from ...models.legends import BARE, CLOUD, COVERS, SAND, SNOW, UNKNOWN
+from ..geo.binning import block_sums
 from .base import Maps
 from .filters import gaussian_blur, mean_around
 from .land_fits import LandFits
@@ -19,8 +18,7 @@ SMOOTHING = 0.8
 
 def pooled(values: Maps, scale: int) -> Maps:
     """The mean of each square of `scale` pixels."""
-    rows = reduce(np.add, (values[..., y::scale, :].astype(np.float32, copy=False) for y in range(scale)))
-    return np.asarray(reduce(np.add, (rows[..., x::scale] for x in range(scale))) / scale**2)
+    return np.asarray(block_sums(values.astype(np.float32, copy=False), scale) / scale**2)
 
 
 class Fusion:

@@ -28,6 +28,7 @@ FULL_HEAT = 12.0
 FAINTEST_PART = 5.0
 """At one place, the strongest part of either date is drawn hottest, unless it adds fewer log-odds than this."""
 BLUR = 49
+"""Pixels across which the earlier date is blurred, to see which date holds the evidence."""
 PATCHES_AT_ONCE = 16
 
 
@@ -92,7 +93,7 @@ class GradCam(Detector):
         return np.concatenate([heat, heat - later, later], axis=1)
 
     def _heat(self, before: NDArray[Any], after: NDArray[Any]) -> tuple[Maps, Maps | None]:
-        """And the later date's share of it, if the network says."""
+        """The heat, and the later date's share of it if the network tells that."""
         coarse = torch.from_numpy(self._evidence(before, after))
         maps = functional.interpolate(coarse, before.shape[-1], mode="bilinear").numpy()
         return (maps[:, :1] / FULL_HEAT).clip(0, 1), maps[:, 1:].clip(0, 1) if maps.shape[1] > 1 else None
@@ -114,8 +115,6 @@ _one_at_a_time = threading.Lock()
 
 @lru_cache(maxsize=2)
 def _load(model: Model, device: str) -> Deployed:
-    # Once a block this large is freed, glibc keeps a layer's memory for the next, which saves a third of the time.
-    np.empty(30 * 2**20, np.uint8)
     deployed = Deployed(model)
     if model.card.finds_change:
         fold_batch_norms(deployed)

@@ -10,11 +10,11 @@ from ..runs.run import Run
 from ..scenes.pixels import Pixels
 from ..scenes.raster import Raster
 from ..tiles.layout import Layout, window_of
-from ..tiles.packing import Levels, PackedTile
+from ..tiles.packing import UNOBSERVED, Levels
 from ..tiles.tiling import Key
 
 COLD = 0.05
-"""A probability this low is under the 0.12 or so that a network gives with no evidence, where heat begins."""
+"""Ground of at most this probability has no heat, which begins at the 0.12 or so that no evidence at all gives."""
 
 
 class ColdTiles(Mapping[Key, Levels]):
@@ -38,9 +38,8 @@ class ColdTiles(Mapping[Key, Levels]):
         return len(self._keys)
 
     def __getitem__(self, key: Key) -> Levels:
-        observed = self._read(key).valid
-        levels = PackedTile.of(np.where(observed, 0, np.nan).astype(np.float32)[None]).levels
-        return levels.repeat(self._channels, axis=0)
+        levels = ~self._read(key).valid * np.uint8(UNOBSERVED)
+        return np.repeat(levels[None], self._channels, axis=0)
 
     def _read(self, key: Key) -> Pixels:
         return self._probability.read([1], self._layout.grid.crop(window_of(self._layout.tiling.tile(key))))

@@ -12,7 +12,7 @@ from ..geo.vectors import BATCH, append_rows, check_whole
 from ..plan import Plan
 from ..tiles.packing import Levels, values_of
 from .files import LABEL_POLYGONS, LABELS, SCORES
-from .polygons import measures, on_map
+from .polygons import on_map, size_and_confidence
 from .rasters import NOT_OBSERVED, BlockRaster, top_codes
 from .record import Result
 
@@ -58,7 +58,7 @@ class LabelWriter:
 
     def _write_polygons(self) -> None:
         names, patches = [name for name, _ in self._unwritten], [patch for _, patch in self._unwritten]
-        fields = {"class": np.array(names, object)} | measures(patches, self._grid)
+        fields = {"class": np.array(names, object)} | size_and_confidence(patches, self._grid)
         shapes = on_map([patch.outline() for patch in patches], self._grid)
         append_rows(self._path, "labels", fields, shapes, self._grid.crs)
         self._count += len(patches)

@@ -33,18 +33,18 @@ class Measures:
 
     def summed(self, kind: str, changed: NDArray[np.bool_], measured: Planes) -> Planes:
         """What to sum under a block's changes of one kind."""
-        if (codes := self.classes(kind, changed, measured)) is None:
+        if (codes := self._severity_codes(kind, changed, measured)) is None:
             return measured
         return {**measured, **{name: codes == code for code, name in enumerate(COLOURS, 1)}}
 
-    def classes(self, kind: str, changed: NDArray[np.bool_], measured: Planes) -> NDArray[np.uint8] | None:
+    def _severity_codes(self, kind: str, changed: NDArray[np.bool_], measured: Planes) -> NDArray[np.uint8] | None:
         """A block of the raster of severity, if these changes are burns."""
         if not (self.severity and kind == BURNED and changed.any()):
             return None
         return np.asarray((severity_of(measured[DNBR]) + 1) * changed, np.uint8)
 
     def severity_block(self, block: Window, burned: NDArray[np.bool_], measured: Planes) -> EncodedBlock | None:
-        codes = self.classes(BURNED, burned, measured)
+        codes = self._severity_codes(BURNED, burned, measured)
         return self.severity.encode(block, codes) if self.severity and codes is not None else None
 
     def fields(self, changes: list[Change]) -> dict[str, NDArray[Any]]:

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from ..blocks.footprints import as_buildings, square
+from ..blocks.footprints import add_footprints, as_buildings
 from ..blocks.tracing import Change
 from ..geo.grid import Grid
 from ..geo.shapes import apply_affine
@@ -19,8 +19,10 @@ from ..kinds import BUILDINGS
 from ..plan import Plan
 from ..tiles.executor import InOrder
 
-LOT, LOT_BLOCKS = 200, 8
-"""Outlines are finished in lots of about this many, which fit the processor's cache, or else of this many blocks."""
+LOT = 200
+"""Changes that are outlined together. About this many fit the processor's cache."""
+LOT_BLOCKS = 8
+"""A lot that is not full goes after this many blocks, so that the map keeps filling in."""
 Fields = dict[str, NDArray[Any]]
 
 
@@ -35,9 +37,10 @@ class Batch:
 
 
 class PolygonWriter:
-    """One thread adds each block's changes. Others outline them in lots, part them in batches, and write them.
+    """One thread adds each block's changes, which pass through three stages in other threads.
 
-    `settle` gets each batch in that one thread, and returns any further fields.
+    Small lots are outlined and squared. Larger batches are parted into buildings that do not overlap. Each batch is
+    then appended to the file. Just before that, `settle` gets it in the adding thread, and returns any further fields.
     """
 
     def __init__(self, path: Path, grid: Grid, plan: Plan, files: ExitStack, settle: Callable[[Batch], Fields]) -> None:
@@ -79,7 +82,7 @@ class PolygonWriter:
         for change in changes:
             change.outline()
         if patches := [change for change in changes if change.kind in self._squared]:
-            square(patches, shapely.box(0, 0, self._grid.width, self._grid.height))
+            add_footprints(patches, shapely.box(0, 0, self._grid.width, self._grid.height))
         return changes
 
     def _collect(self, lots: Iterator[list[Change]]) -> list[Change]:
@@ -103,7 +106,8 @@ class PolygonWriter:
                 staying = shapely.union_all([building.outline().buffer(1.5) for building in kept])
                 dropped += list(shapely.get_parts(patch.outline() - staying))
             parted += kept
-        fields = measures(parted, self._grid) | {"kind": np.array([change.kind for change in parted], object)}
+        kinds = np.array([change.kind for change in parted], object)
+        fields = size_and_confidence(parted, self._grid) | {"kind": kinds}
         return Batch(parted, on_map([change.outline() for change in parted], self._grid), fields, dropped)
 
     def _write(self, batches: Iterator[Batch]) -> None:
@@ -118,7 +122,7 @@ def on_map(outlines: list[shapely.Geometry], grid: Grid) -> NDArray[Any]:
     return shapely.orient_polygons(apply_affine(np.array(outlines, object), grid.transform))
 
 
-def measures(changes: list[Change], grid: Grid) -> dict[str, NDArray[Any]]:
+def size_and_confidence(changes: list[Change], grid: Grid) -> Fields:
     totals = [(change.pixels, change.area, change.probability_sum) for change in changes]
     pixels, area, probability = np.array(totals, np.float64).reshape(-1, 3).T
     return {

@@ -1,21 +1,19 @@
 """Moving pixels from one grid to another."""
 
-import math
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import cv2
 import numpy as np
 from affine import Affine
 from numpy.typing import NDArray
-from PIL import Image
 from rasterio.crs import CRS
 from rasterio.enums import Resampling
 from rasterio.warp import reproject
 
 from ..geo.grid import PICTURE, Grid, is_upright_box
 from .pixels import Pixels
+from .stretching import Axis, stretch
 
 _ANY_PLANE = CRS.from_epsg(3857)
 _ASIDE = Affine.translation(0.123, 0.123)
@@ -27,8 +25,8 @@ def resample(pixels: Pixels, source: Grid, target: Grid, classes: bool = False) 
     (left, top), (right, bottom) = mesh[:, 0, 0], mesh[:, -1, -1]
     if is_upright_box(mesh, left, top, right, bottom):
         height, width = pixels.valid.shape
-        rows, columns = _Axis(top, bottom, target.height, height), _Axis(left, right, target.width, width)
-        return _stretch(Pixels(values, pixels.valid), rows, columns, classes)
+        rows, columns = Axis(top, bottom, target.height, height), Axis(left, right, target.width, width)
+        return stretch(Pixels(values, pixels.valid), rows, columns, classes)
     if mesh.min() >= 0 and mesh[0].max() <= source.width and mesh[1].max() <= source.height and pixels.valid.all():
         valid = np.ones(target.shape, bool)
     else:
@@ -55,62 +53,6 @@ def _with_gaps_filled(pixels: Pixels) -> NDArray[Any]:
     if pixels.valid.all() or not pixels.valid.any():
         return pixels.values
     return np.where(pixels.valid, pixels.values, pixels.average())
-
-
-class _Axis:
-    """Along one side, `count` pixels that reach from `start` to `stop` in a source of `length` pixels."""
-
-    def __init__(self, start: float, stop: float, count: int, length: int) -> None:
-        self.step = (stop - start) / count
-        nearest = np.floor(start + (np.arange(count) + 0.5) * self.step + 1e-6).astype(np.intp)
-        first, last = nearest.searchsorted([0, length]).tolist()
-        self.nearest, self.beyond = nearest[first:last], (first, count - last)
-        """The source's pixel under each of those that lie on it, and how many lie before and after it."""
-        self.start, self.stop = start + first * self.step, start + last * self.step
-        self.overhang = math.ceil(max(-self.start, self.stop - length, 0))
-
-    @cached_property
-    def weights(self) -> NDArray[np.float32]:
-        """The cubic filter over a pixel and the two to either side, if the pixels are only shifted."""
-        distances = np.abs(np.arange(-2, 3) - (self.start - self.nearest[0]))
-        near, far = (
-            (1.5 * distances - 2.5) * distances**2 + 1,
-            ((2.5 - 0.5 * distances) * distances - 4) * distances + 2,
-        )
-        return np.select([distances < 1, distances < 2], [near, far]).astype(np.float32)
-
-
-def _stretch(pixels: Pixels, rows: _Axis, columns: _Axis, classes: bool) -> Pixels:
-    """The same filter as a warp, many times faster, for a mere shift or change of pixel size."""
-
-    def picked(values: NDArray[Any]) -> NDArray[Any]:
-        return values.take(rows.nearest, axis=-2).take(columns.nearest, axis=-1)
-
-    shape = len(rows.nearest), len(columns.nearest)
-    valid = np.ones(shape, bool) if pixels.valid.all() else picked(pixels.valid)
-    values = pixels.values if classes or pixels.values.dtype == np.uint8 else pixels.values.astype(np.float32)
-    if classes or not valid.size:
-        values = picked(values)
-    else:
-        is_shift = all(abs(axis.step - 1) < 1e-7 for axis in (rows, columns))
-        values = np.array([(_shifted if is_shift else _resized)(band, rows, columns) for band in values])
-    if any(rows.beyond + columns.beyond):
-        margins = rows.beyond, columns.beyond
-        values, valid = np.pad(values, ((0, 0), *margins)), np.pad(valid, margins)
-    return Pixels(values, valid)
-
-
-def _shifted(band: NDArray[Any], rows: _Axis, columns: _Axis) -> NDArray[Any]:
-    for weights in (columns.weights[None], rows.weights[:, None]):
-        band = cv2.filter2D(band, -1, weights, borderType=cv2.BORDER_REPLICATE)
-    return band[rows.nearest[0] : rows.nearest[-1] + 1, columns.nearest[0] : columns.nearest[-1] + 1]
-
-
-def _resized(band: NDArray[Any], rows: _Axis, columns: _Axis) -> NDArray[Any]:
-    margin = max(rows.overhang, columns.overhang)
-    box = columns.start + margin, rows.start + margin, columns.stop + margin, rows.stop + margin
-    image = Image.fromarray(np.pad(band, margin, "edge") if margin else band)
-    return np.asarray(image.resize((len(columns.nearest), len(rows.nearest)), Image.Resampling.BICUBIC, box))
 
 
 def _warp(values: NDArray[Any], source: Grid, target: Grid, resampling: Resampling) -> NDArray[Any]:

@@ -57,13 +57,14 @@ class InOrder(Generic[_Result]):
         self._pending.append(self._pool.submit(self._timed, function, arguments))
 
     def _timed(self, function: Callable[..., _Result], arguments: tuple[object, ...]) -> _Result:
-        started, result = time.thread_time_ns(), function(*arguments)
+        started = time.thread_time_ns()
+        result = function(*arguments)
         spent = time.thread_time_ns() - started
         SPENT[self._name] += spent
         return result
 
     def ready(self) -> Iterator[_Result]:
-        """Those that are done, and as many more as keep the work in hand small."""
+        """The results that are done, in order. It waits for more while too much work is pending."""
         while self._pending and (self._pending[0].done() or len(self._pending) > self._most):
             yield self._pending.popleft().result()
 

@@ -12,7 +12,7 @@ STEPS = 200
 """Probabilities are kept in steps of 0.005, which compress several times better than raw floats."""
 UNOBSERVED = 255
 Levels = NDArray[np.uint8]
-"""(channels, rows, columns), from 0 to STEPS, or UNOBSERVED where not observed."""
+"""(channels, rows, columns), from 0 to STEPS, or UNOBSERVED."""
 
 
 @dataclass(frozen=True)
