@@ -1,7 +1,9 @@
 """Making rasters and reading results, for the tests."""
 
 import json
-from contextlib import closing
+import subprocess
+import sys
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -42,6 +44,17 @@ def write(path, values, crs=CRS, transform=TRANSFORM, colours=None, names=None, 
 def read(path):
     with rasterio.open(path) as file:
         return file.read()
+
+
+@contextmanager
+def served(folder):
+    """The address of a server on this computer that gives out the folder's files in ranges."""
+    script = Path(__file__).parent / "engine" / "range_server.py"
+    with subprocess.Popen([sys.executable, script], cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield f"http://127.0.0.1:{int(server.stdout.readline())}"
+        finally:
+            server.kill()
 
 
 def features(path, layer):

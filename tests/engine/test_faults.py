@@ -2,18 +2,15 @@
 
 import resource
 import shutil
-import subprocess
-import sys
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 import rasterio.shutil
 import shapely
 from affine import Affine
-from support import Run, job, read, run, write
+from support import Run, job, read, run, served, write
 
 from terradelta.engine.demo.synthetic import TRANSFORM
 from terradelta.engine.events import Progress
@@ -217,17 +214,11 @@ def test_a_damaged_journal_starts_over(street, tmp_path):
 
 def test_a_remote_cog_runs_and_its_secrets_go_nowhere(street, tmp_path, capfd):
     rasterio.shutil.copy(street.before, tmp_path / "before.tif", driver="COG")
-    command = [sys.executable, Path(__file__).with_name("range_server.py")]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as server:
-        address = (
-            f"/vsicurl/http://ann:hunter2@127.0.0.1:{int(server.stdout.readline())}/%s.tif?sig=hunter2&se={'1' * 300}"
-        )
-        try:
-            result = run(address % "before", street.after, tmp_path / "run")
-            with pytest.raises(TerraDeltaError, match=r"missing\.tif cannot be opened") as refusal:
-                run(address % "missing", street.after, tmp_path / "other")
-        finally:
-            server.kill()
+    with served(tmp_path) as server:
+        address = f"/vsicurl/{server.replace('//', '//ann:hunter2@')}/%s.tif?sig=hunter2&se={'1' * 300}"
+        result = run(address % "before", street.after, tmp_path / "run")
+        with pytest.raises(TerraDeltaError, match=r"missing\.tif cannot be opened") as refusal:
+            run(address % "missing", street.after, tmp_path / "other")
     assert result.f1(street) > 80
     export(ExportJob(str(result.folder), str(result.folder / "export.gpkg")))
     assert not any(b"hunter2" in path.read_bytes() for path in result.folder.iterdir())

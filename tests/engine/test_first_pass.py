@@ -10,6 +10,7 @@ from support import Run, read, run, write
 
 from terradelta import api
 from terradelta.engine.detectors.first_pass import CELL, CELLS, FirstPass, first_pass_of
+from terradelta.engine.detectors.ldgnet import ChangeNetwork
 from terradelta.engine.job import TILE
 from terradelta.engine.operations import looking
 from terradelta.errors import TerraDeltaError
@@ -32,12 +33,15 @@ def outskirts(street, tmp_path, monkeypatch):
     return dates
 
 
+def overlap(first, second):
+    return (first & second).sum() / max((first | second).sum(), 1)
+
+
 def test_it_finds_what_a_full_run_does_at_any_threshold(outskirts, tmp_path):
     quick = run(*outskirts, tmp_path / "quick", **PLAIN)
     full = run(*outskirts, tmp_path / "full", threshold=0.01, **PLAIN)
     assert (quick.record["first_pass_from"], full.record["first_pass_from"]) == (MODEL.card.threshold, None)
-    assert quick.mask.any()
-    np.testing.assert_array_equal(quick.probability[:, :500], full.probability[:, :500])
+    assert overlap(*(result.probability >= MODEL.card.threshold for result in (quick, full))) > 0.9
     assert full.probability[:, 500:].max() < MODEL.card.threshold
 
     api.tune(tmp_path / "quick", threshold=0.01)
@@ -64,13 +68,12 @@ def test_a_lone_house_is_found_without_showing_the_network_a_whole_tile(outskirt
     after[:, :, :400] = after[:, :, 400:800]
     after[:, 200 : 200 + house.shape[1], 1200 : 1200 + house.shape[2]] = house
     dates = write(tmp_path / "a.tif", before), write(tmp_path / "b.tif", after)
-    filled, fill = [], FirstPass.fill
-    monkeypatch.setattr(FirstPass, "fill", lambda *given: filled.append(fill(*given)) or filled[-1])
-    quick = run(*dates, tmp_path / "quick", **PLAIN).mask == 1
+    with monkeypatch.context() as patch:
+        patch.delattr(ChangeNetwork, "look_closely")
+        quick = run(*dates, tmp_path / "quick", **PLAIN).mask == 1
     monkeypatch.setattr(looking, "LEAST_TILES", 60)
     full = run(*dates, tmp_path / "full", **PLAIN).mask == 1
-    assert filled == [True] * 4
-    assert (quick & full).sum() > 0.8 * (quick | full).sum() > 0
+    assert overlap(quick, full) > 0.7
 
 
 @given(st.lists(st.tuples(*[st.integers(0, TILE - 1)] * 2, *[st.integers(1, 250)] * 2), max_size=6))

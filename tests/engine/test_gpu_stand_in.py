@@ -128,14 +128,14 @@ def test_only_a_gpus_faults_are_tried_again(gpu):
 
 
 def test_explaining_moves_to_the_cpu_when_the_gpu_is_full(gpu, own_run, monkeypatch):
-    def features(self, *dates):
+    def call(self, *dates):
         tried.append(self._device)
         if self._device == "cuda":
             raise torch.OutOfMemoryError("CUDA out of memory.")
         return real(self, *dates)
 
-    real, tried = EvidenceRuntime._features, []
-    monkeypatch.setattr(EvidenceRuntime, "_features", features)
+    real, tried = EvidenceRuntime.__call__, []
+    monkeypatch.setattr(EvidenceRuntime, "__call__", call)
     place = Place(*own_run.changes[0][-1].centroid.coords[0])
     assert read(perform(ExplainJob(str(own_run.folder), place=place, device="cuda")).path).max() > 0
     assert tried == ["cuda", "cpu"]

@@ -2,15 +2,13 @@
 
 import os
 import shutil
-import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import rasterio.shutil
-from support import job, read, run, scenes_of, write
+from support import job, read, run, scenes_of, served, write
 
 from terradelta import api
 from terradelta.engine.job import Image
@@ -93,15 +91,11 @@ def test_a_mask_counts(tmp_path):
 
 def test_a_remote_file_counts(tmp_path, size):
     FORMS["compressed"](tmp_path, PIXELS)
-    command = [sys.executable, Path(__file__).with_name("range_server.py")]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as server:
-        try:
-            scene = remembered(f"http://127.0.0.1:{int(server.stdout.readline())}/a.tif")
-            assert not changed(scene)
-            FORMS["compressed"](tmp_path, PIXELS[::-1])
-            assert changed(scene)
-        finally:
-            server.kill()
+    with served(tmp_path) as address:
+        scene = remembered(f"{address}/a.tif")
+        assert not changed(scene)
+        FORMS["compressed"](tmp_path, PIXELS[::-1])
+        assert changed(scene)
 
 
 def test_tiles_are_not_resumed_on_other_pixels_behind_a_vrt(street, tmp_path):

@@ -1,9 +1,6 @@
 """Each family of products, as its maker and the usual tools name, scale and pack it."""
 
 import shutil
-import subprocess
-import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +9,7 @@ import rasterio
 from affine import Affine
 from generated import GROUND, SIX, at, band_files, check_reflectance, field, names_of, stack, stored
 from scipy.io import netcdf_file
-from support import pixels_of, read, scenes_of, write
+from support import pixels_of, read, scenes_of, served, write
 
 from terradelta.engine.job import Image, PictureJob
 from terradelta.engine.operations.dispatch import perform
@@ -166,16 +163,6 @@ def test_snap_names_its_bands_in_its_own_ways(tmp_path):
     with open(path, "ab") as file:
         file.write("".join(f"<BAND_NAME>B{number}</BAND_NAME>" for number in (12, 11, 8, 4, 3, 2)).encode())
     check_reflectance(path, "sentinel-2")
-
-
-@contextmanager
-def served(folder):
-    script = Path(__file__).with_name("range_server.py")
-    with subprocess.Popen([sys.executable, script], cwd=folder, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield f"http://127.0.0.1:{int(server.stdout.readline())}"
-        finally:
-            server.kill()
 
 
 @pytest.mark.parametrize(
