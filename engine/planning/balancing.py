@@ -13,7 +13,7 @@ from ..scenes.fields import PARTS, Node, Values
 from ..scenes.pixels import Pixels, shared_ground
 from ..scenes.radiometry import Levels, match_levels, measure_levels
 from .coregistration import Opener
-from .displacement import Site
+from .displacement import NARROWEST, Site
 from .lattice import Lattice
 from .matching import agreement, block_means, find_edges
 
@@ -43,6 +43,8 @@ class Balance:
         self._unwarped = [open_reader(replace(scene, shift_field=None)) for scene in unclipped]
 
     def balanced(self, area: shapely.Geometry) -> list[Scene]:
+        if min(self._lattice.grid.shape) < NARROWEST:
+            return self._scenes
         measure = cache(self._measure)  # the scouts are nodes too
         field = self._lattice.suited_to(measure, notable=0).fit(area, measure, self._judge, smoothing=0.7)
         if not field:

@@ -35,6 +35,8 @@ OVERALL_SUPPORT, LOCAL_SUPPORT = 0.03, 0.2
 """The share of blocks that must support a shift of more than NEAR. One ship or one moved stockpile has fewer."""
 LEAST_SHOWN = 0.05
 """The share of a site that each scene must show."""
+NARROWEST = 32
+"""Pixels across a site, below which its edges tell nothing."""
 SEAM = 6
 """Pixels by which neighbouring nodes must differ before a seam is looked for between them."""
 SAME_FROM = 8
@@ -116,7 +118,7 @@ class Displacement:
     def _read_site(self, grids: list[Grid]) -> Site | None:
         for grid in grids:
             moving = self._moving.read(grid)
-            if min(grid.shape) < 32 or moving.valid.mean() < LEAST_SHOWN:
+            if min(grid.shape) < NARROWEST or moving.valid.mean() < LEAST_SHOWN:
                 continue
             site = Site(moving, self._fixed.read(grid))
             if site.fixed.valid.mean() >= LEAST_SHOWN:
