@@ -1,5 +1,7 @@
 """The errors that users see as they stand. Standard library only: both processes raise them."""
 
+import sys
+
 from .i18n import tr
 from .redact import redact, redact_all
 
@@ -17,3 +19,12 @@ class TerraDeltaError(Exception):
 
 class CancelledError(TerraDeltaError):
     """The user stopped the job."""
+
+
+def lacking_library(error: ModuleNotFoundError) -> TerraDeltaError:
+    """For a Python that the user keeps, or that was set up for an earlier version."""
+    return TerraDeltaError(
+        "{python} lacks {library}; install the dependencies in TerraDelta's pyproject.toml into it.",
+        python=sys.executable,
+        library=error.name,
+    )

@@ -9,18 +9,18 @@ import os
 import sys
 import threading
 import traceback
+from contextlib import suppress
+from importlib import import_module
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from ..codec import from_json
-from ..errors import CancelledError, TerraDeltaError
+from ..errors import CancelledError, TerraDeltaError, lacking_library
 from ..i18n import tr
 from ..redact import redact
 from .events import Event, Failed, Outcome, ProgressCallback, encode
 from .guest import welcome_pictures
 from .job import REQUESTS
-from .operations.dispatch import perform
-from .operations.preview import preview
 
 IDLE_SECONDS = 15 * 60
 """After this long without a job the engine exits, to free the GPU. The plugin starts another when it needs one."""
@@ -33,6 +33,8 @@ def serve() -> None:
     events = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     welcome_pictures()
+    with suppress(ModuleNotFoundError):  # each job will say what is missing
+        import_module(".operations.preview", __package__)  # ahead of need
     queue: Requests = SimpleQueue()
     threading.Thread(target=_listen, args=(queue,), daemon=True).start()
     while True:
@@ -63,10 +65,15 @@ def _listen(queue: Requests) -> None:
 
 def _answer(request: dict[str, Any], progress: ProgressCallback) -> Outcome:
     try:
+        from .operations.dispatch import perform
+        from .operations.preview import preview
+
         job: Any = from_json(REQUESTS[request["request"]], request["job"])
         return preview(job) if request.get("preview") else perform(job, progress)
     except TerraDeltaError as error:
         return Failed(str(error))
+    except ModuleNotFoundError as error:
+        return Failed(str(lacking_library(error)))
     except MemoryError:
         return Failed(tr("The computer ran out of memory; close other programs and try again."))
     except Exception as error:

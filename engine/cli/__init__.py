@@ -5,7 +5,7 @@ import sys
 import traceback
 import warnings
 
-from ...errors import TerraDeltaError
+from ...errors import TerraDeltaError, lacking_library
 from ...redact import redact
 from ..guest import welcome_pictures
 from .arguments import build_parser
@@ -20,6 +20,9 @@ def main(arguments: list[str] | None = None) -> int:
             options.command(options)
     except TerraDeltaError as error:
         print(error, file=sys.stderr)
+        return 1
+    except ModuleNotFoundError as error:
+        print(lacking_library(error), file=sys.stderr)
         return 1
     except OSError as error:
         file, reason = (redact(str(part)) for part in (error.filename or "A file", error.strerror or error))
