@@ -32,6 +32,7 @@ class TiffFile:
         with tifffile.TiffFile(path) as tiff:
             page = tiff.pages.first
             bands, shape, dtype = page.samplesperpixel, (page.imagelength, page.imagewidth), page.dtype
+            colours: dict[str, Any] = {"photometric": page.photometric, "colormap": page.colormap}
         self._path, self._file = path, files.enter_context(path.open("r+b"))
         sides = {1: page.tilewidth} | dict.fromkeys(factors, OVERVIEW_TILE)
         self.levels = [
@@ -44,7 +45,7 @@ class TiffFile:
                 tiff.write(
                     repeat(b"", level.offsets.size), shape=(bands, *level.shape) if bands > 1 else level.shape,
                     dtype=dtype, tile=(OVERVIEW_TILE, OVERVIEW_TILE), compression="adobe_deflate",
-                    photometric="minisblack", planarconfig="separate" if bands > 1 else None, metadata=None,
+                    planarconfig="separate" if bands > 1 else None, metadata=None, **colours,
                     subfiletype=tifffile.FILETYPE.REDUCEDIMAGE, extratags=[(GDAL_NODATA, "s", 0, str(nodata), False)],
                 )  # fmt: skip
 

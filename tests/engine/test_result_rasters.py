@@ -62,6 +62,16 @@ def test_erasing_reaches_across_blocks_and_into_the_overviews(tmp_path):
     assert_holds(tmp_path / "a.tif", values)
 
 
+def test_overviews_have_the_colours_of_the_classes(tmp_path):
+    with ExitStack() as files:
+        classes = {"water": "#0040ff"}
+        raster = BlockRaster(tmp_path / "a.tif", grid_of(64, 64), 64, "uint8", 255, files, classes=classes)
+        raster.write(Window(0, 0, 64, 64), np.ones((64, 64), np.uint8))
+        raster.finish()
+    with rasterio.open(tmp_path / "a.tif", overview_level=0) as overview:
+        assert overview.colormap(1)[overview.read(1)[0, 0]] == (0, 64, 255, 255)
+
+
 def test_a_raster_too_large_for_a_plain_tiff(tmp_path):
     corner = Window(39936, 39936, 64, 64)
     with ExitStack() as files:
