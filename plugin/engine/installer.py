@@ -146,8 +146,13 @@ class _Installation:
         shutil.rmtree(self._folder / "cache", ignore_errors=True)  # until now, it lets a broken install carry on
 
     def _python_request(self) -> list[str]:
-        """Under Rosetta, uv must fetch a Python for Apple's chip alone: a universal one would start as Intel's."""
+        """Under Rosetta, uv must fetch a Python for Apple's chip alone: a universal one would start as Intel's.
+
+        On Windows some of the libraries have no wheels for ARM or for 32 bits, and ARM emulates x86-64.
+        """
         options = ["--offline"] if self._wheels else []
+        if sys.platform == "win32":
+            return [*options, "--python", f"cpython-{PYTHONS}-windows-x86_64-none"]
         if sys.platform != "darwin":
             return [*options, "--python", PYTHONS]
         if platform.machine() == "x86_64":

@@ -192,6 +192,14 @@ def test_under_rosetta_python_is_for_apples_chip_and_no_source_is_compiled(monke
     assert "--only-binary :all: --no-binary grad-cam " in commands[0]
 
 
+def test_on_windows_python_is_for_the_processor_that_has_all_the_wheels(monkeypatch, tmp_path):
+    installation = installer._Installation(tmp_path, installer.CPU, None, None)
+    with monkeypatch.context() as windows:
+        windows.setattr(installer.sys, "platform", "win32")
+        request = installation._python_request()
+    assert request == ["--python", "cpython->=3.11,<3.14-windows-x86_64-none"]
+
+
 def test_the_installer_gets_qgis_proxy_and_diagnostics_hide_its_login(no_engine):
     settings = {
         "Enabled": True,
