@@ -56,4 +56,4 @@ def test_one_version_everywhere():
 
 
 def test_the_weights_stay_under_23_mb_compressed():
-    assert sum(len(zlib.compress(file.read_bytes(), 1)) for file in SHIPPED.glob("*.safetensors")) < 23e6
+    assert sum(len(zlib.compress(file.read_bytes(), 1)) for file in SHIPPED.parent.rglob("*.safetensors")) < 23e6
