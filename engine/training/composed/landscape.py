@@ -62,6 +62,10 @@ class Paving:
     def __init__(self, side: int, per_metre: float, rng: Random) -> None:
         self._sheet, self._metre, self._rng = np.zeros((side, side, 4), np.uint8), per_metre, rng
 
+    @property
+    def paved(self) -> Mask:
+        return np.asarray(self._sheet[..., 3] > 127)
+
     def lay_on(self, ground: Picture, rng: Random, where: Mask | float = 1.0) -> Picture:
         sheet = self._sheet.astype(np.float32) / 255
         grey = cv2.cvtColor(ground, cv2.COLOR_RGB2GRAY)

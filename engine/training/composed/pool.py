@@ -15,6 +15,7 @@ from ..change.sites import as_sites
 from ..conditions import resize
 from ..recipe import Recipe, seeded
 from .composer import Composer, Composition
+from .earthworks import clear_ground
 from .regions import PIXEL_SIZE, Region
 
 
@@ -44,11 +45,14 @@ class ComposedPool:
         return [_as_example(self.sample(seeded(index))) for index in range(count)]
 
     def overbuild(self, real: Sample, rng: Random) -> Sample:
-        """A real pair, with its own seasons and sensors, and more buildings on it."""
+        """A real pair, with its own seasons and sensors, and more buildings on it; for sites, cleared ground."""
         dates = [resize(date, self._composer.side).permute(1, 2, 0).contiguous().numpy() for date in real[:2]]
         truth, known = (resize(mask.float(), self._composer.side)[0].numpy() > 0.5 for mask in real[2:4])
         pair = Composition(dates, [np.zeros_like(truth), truth], np.zeros_like(truth), truth, known)
-        self._composer.build(pair, rng)
+        if self._recipe.sites:
+            clear_ground(pair, self._composer.scale / PIXEL_SIZE, rng)
+        else:
+            self._composer.build(pair, rng)
         # Some keep their real look, or the network would expect such buildings only under a made-up sensor.
         sample = self._as_sample(self._composer.photograph(pair, rng) if rng.random() < 0.4 else pair)
         return sample._replace(mapped=sample.truth & sample.known & (real.mapped | ~real.truth))
