@@ -17,7 +17,9 @@ from terradelta.engine.training.change.examples import Example
 from terradelta.engine.training.change.losses import gaps
 from terradelta.engine.training.change.sample import Sample
 from terradelta.engine.training.change.sites import as_sites
-from terradelta.engine.training.composed.composer import Composer
+from terradelta.engine.training.composed.composer import Composer, Composition
+from terradelta.engine.training.composed.earthworks import clear_ground
+from terradelta.engine.training.composed.footprints import read_folders
 from terradelta.engine.training.composed.layer import read_layer
 from terradelta.engine.training.composed.regions import Region, Sheet
 from terradelta.engine.training.pictures import BUILDING
@@ -43,10 +45,26 @@ def write_footprints(path, buildings, crs=CRS):
     return path
 
 
+def write_region(folder, image, label):
+    for name, values in (("image", image), ("label", label)):
+        (folder / name).mkdir(parents=True)
+        PIL.Image.fromarray(values).save(folder / name / "one.png")
+
+
+def meadow(*houses):
+    """With a magenta roof on each pair of slices."""
+    image, label = np.full((200, 200, 3), (60, 110, 60), np.uint8), np.zeros((200, 200), np.uint8)
+    for house in houses:
+        image[house], label[house] = (255, 0, 255), BUILDING
+    return image, label
+
+
+def roofs(picture):
+    return picture[..., 2] - picture[..., 1] > 0.5
+
+
 def test_a_building_is_change_exactly_where_one_date_lacks_it(town, tmp_path):
-    for name, values in (("image", town[0].transpose(1, 2, 0)), ("label", town[1])):
-        (tmp_path / "town" / name).mkdir(parents=True)
-        PIL.Image.fromarray(values).save(tmp_path / "town" / name / "one.png")
+    write_region(tmp_path / "town", town[0].transpose(1, 2, 0), town[1])
     batches = task_for(tmp_path, replace(RECIPE, farmland=0.5)).batches  # which is for real pairs alone
     batch = Sample(*batches[0])
     torch.testing.assert_close(batches[0], tuple(batch))
@@ -60,15 +78,45 @@ def test_a_building_is_change_exactly_where_one_date_lacks_it(town, tmp_path):
 
 
 def test_a_covered_building_leaves_no_trace(monkeypatch):
-    image, label = np.full((200, 200, 3), (60, 110, 60), np.uint8), np.zeros((200, 200), np.uint8)
-    image[90:110, 90:115], label[90:110, 90:115] = (255, 0, 255), BUILDING
-    composer = Composer([Region([Sheet(image, label)])], 64, drawn={})
+    composer = Composer([Region([Sheet(*meadow(np.s_[90:110, 90:115]))])], 64, drawn={})
     monkeypatch.setattr(Composer, "photograph", lambda _, pair, rng: pair)
     pairs = [pair for seed in range(20) if (pair := composer.compose(seeded(seed))).new.any()]
     assert len(pairs) > 5
     before, after = (np.concatenate([pair.dates[date][pair.new] for pair in pairs]) for date in (0, 1))
-    assert (before[:, 2] - before[:, 1] > 0.5).mean() < 0.01
-    assert (after[:, 2] - after[:, 1] > 0.5).mean() > 0.4  # some roofs are turned to slate
+    assert roofs(before).mean() < 0.01
+    assert roofs(after).mean() > 0.4  # some roofs are turned to slate
+
+
+def test_a_second_date_lends_its_look_but_not_its_changes(monkeypatch, tmp_path):
+    write_region(tmp_path, *meadow(np.s_[90:110, 90:115]))
+    write_region(tmp_path / "other", *meadow(np.s_[93:113, 90:115], np.s_[60:75, 90:115]))  # one leans, one is new
+    monkeypatch.setattr(Composer, "photograph", lambda _, pair, rng: pair)
+    monkeypatch.setattr("terradelta.engine.training.composed.composer.LARGE_ZOOM", (1, 1))
+    composer = Composer(read_folders(tmp_path, {}), 96, drawn={})
+    pairs = [composer.compose(seeded(seed)) for seed in range(40)]
+    before, after = (np.array([roofs(pair.dates[date]) for pair in pairs]) for date in (0, 1))
+    new, known = np.array([pair.new for pair in pairs]), np.array([pair.known for pair in pairs])
+    assert before[new].mean() < 0.01 < 0.8 < after[new].mean()
+    kept = known & ~new
+    assert 0.05 < (before ^ after)[kept].sum() / (before | after)[kept].sum() < 0.3  # the lean, and no whole house
+
+
+def test_a_second_date_of_another_size_is_refused(tmp_path):
+    write_region(tmp_path, *meadow())
+    write_region(tmp_path / "other", *(part[:100] for part in meadow()))
+    with pytest.raises(TerraDeltaError, match="differ in size"):
+        read_folders(tmp_path, {})
+
+
+def test_bare_ground_is_change_only_where_one_date_lacks_it():
+    on_one = on_both = 0
+    for seed in range(30):
+        pair = Composition.unchanged([np.full((64, 64, 3), 0.2, np.float32)] * 2)
+        clear_ground(pair, 0.5, seeded(seed))
+        earlier, later = (date.mean(2) > 0.25 for date in pair.dates)
+        assert ((later & ~earlier) == pair.new).mean() > 0.85  # all but the soft edge
+        on_one, on_both = on_one + pair.new.any(), on_both + earlier.any()
+    assert on_one > on_both > 0
 
 
 @pytest.mark.parametrize(("name", "crs", "gain"), [("a.gpkg", CRS, np.uint8(1)), ("a.shp", "EPSG:4326", np.uint16(9))])
@@ -98,9 +146,7 @@ def test_one_image_and_its_footprints_train_a_model(town, tmp_path, monkeypatch)
 
 
 def test_imagery_without_buildings_is_refused(town, tmp_path):
-    for name, values in (("image", town[0][0]), ("label", town[1] * 0)):
-        (tmp_path / name).mkdir()
-        PIL.Image.fromarray(values).save(tmp_path / name / "one.png")
+    write_region(tmp_path, town[0][0], town[1] * 0)
     with pytest.raises(TerraDeltaError, match="both buildings and open ground"):
         task_for(tmp_path, replace(RECIPE, batch=1))
 

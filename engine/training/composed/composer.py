@@ -15,7 +15,7 @@ from .canvas import Mask, Picture, blend, blur, grow, log_uniform, patches
 from .estates import STYLES, lay_out
 from .landscape import Paving, plant_trees, recolour
 from .looks import another_season, another_sensor, in_slate, misregister
-from .regions import Region
+from .regions import Region, View
 from .roofs import Light, Roofs
 
 ZOOM = (0.65, 1.6)
@@ -23,6 +23,8 @@ LARGE_ZOOM = (1.6, 4.5)
 """Makes the large roofs that few sets of footprints have."""
 PASTED = 0.25
 """Of the buildings that are set on ground, the share cut from real imagery rather than drawn."""
+LEAN = 5
+"""Pixels by which one roof may lie apart on two dates."""
 
 
 @dataclass
@@ -79,7 +81,7 @@ class Composer:
         estate, lights = lay_out(STYLES[style], side, per_metre, rng), [Light.random(rng), Light.random(rng)]
         pasted = bool(self.regions) and (rng.random() < PASTED or not any(self.drawn.values()))
         if pasted:
-            image, buildings, _ = self._settlement(rng)
+            image, buildings, _ = self._settlement(rng)[0]
             roofs = Roofs.cut_from(image, buildings, estate.height / 2)
         else:
             roofs = Roofs.drawn(estate.plots, side, estate.height, rng)
@@ -120,23 +122,26 @@ class Composer:
         return pair
 
     def _cleared_settlement(self, rng: Random) -> Composition:
-        image, buildings, has_data = self._settlement(rng)
-        numbers = cv2.connectedComponents(buildings.astype(np.uint8), connectivity=4)[1]
-        new = self._choose(numbers, rng)
-        old = buildings & ~new
+        """The earlier date is the later one, or another real date, with some of the buildings covered."""
+        views = self._settlement(rng)
+        (image, buildings, _), earlier = views[0], views[-1]
+        new = self._choose(cv2.connectedComponents(buildings.astype(np.uint8), connectivity=4)[1], rng)
+        hidden = earlier.buildings & _nearer(new, buildings & ~new)
+        old = earlier.buildings & ~hidden
         everywhere = not self.steady_ground and rng.random() < (0.2 if old.any() else 0.75)
-        cleared = np.ones_like(new) if everywhere else grow(new, rng.randint(3, 10))
-        cover = np.maximum(blur(cleared & ~grow(old, 2), rng.uniform(0.7, 2)), new)
-        before = blend(image, self._clearing(rng, like=image[~buildings]), cover)
-        pair = Composition([before, image], [old, buildings], np.zeros_like(new), new, has_data)
-        if old.any() and rng.random() < 0.6:  # the same roofs, faded, leaning and casting other shadows
+        cleared = np.ones_like(new) if everywhere else grow(new | hidden, rng.randint(3, 10))
+        cover = np.maximum(blur(cleared & ~grow(old, 2), rng.uniform(0.7, 2)), new & ~old | hidden)
+        before = blend(earlier.image, self._clearing(rng, like=earlier.image[~earlier.buildings]), cover)
+        known = _undisputed(views[0], earlier, cleared) | new if len(views) > 1 else earlier.has_data
+        pair = Composition([before, image], [old, buildings], np.zeros_like(new), new, known)
+        if len(views) == 1 and old.any() and rng.random() < 0.6:  # the same roofs, faded, leaning, with other shadows
             standing = Roofs.cut_from(image, old, rng.uniform(2, 9) * self.scale)
             pair.dates[0], pair.buildings[0] = standing.stand_on(before, old, Light.random(rng), rng)
         if self.steady_ground:
             return pair
         if rng.random() < 0.5:
             date = rng.randrange(2)
-            elsewhere = self._patches(rng) * (1 - blur(grow(buildings, 4), 1))
+            elsewhere = self._patches(rng) * (1 - blur(grow(buildings | old, 4), 1))
             pair.dates[date] = blend(pair.dates[date], self._clearing(rng, like=image[~buildings]), elsewhere)
         self._distract(pair, rng)
         return pair
@@ -168,13 +173,13 @@ class Composer:
         chosen[0] = False
         return chosen[numbers]
 
-    def _settlement(self, rng: Random) -> tuple[Picture, Mask, Mask]:
+    def _settlement(self, rng: Random) -> list[View]:
         (region,) = rng.choices(self.regions, [region.built_weight for region in self.regions])
         zoom = log_uniform(rng, *(LARGE_ZOOM if rng.random() < 0.15 else ZOOM))
-        image, buildings, has_data = region.settlement(self.side, zoom * self.scale, rng)
-        if rng.random() < 0.35:
-            image = in_slate(image, buildings, rng)
-        return image, buildings, has_data
+        views = region.settlement(self.side, zoom * self.scale, rng)
+        if len(views) == 1 and rng.random() < 0.35:
+            return [view._replace(image=in_slate(view.image, view.buildings, rng)) for view in views]
+        return views
 
     def _clearing(self, rng: Random, like: Picture | None = None) -> Picture:
         """Open ground, at times in the colour of the pixels `like`."""
@@ -186,6 +191,14 @@ class Composer:
 
     def _patches(self, rng: Random) -> Mask:
         return blur(patches(rng, self.side), rng.uniform(0.6, 2))
+
+
+def _undisputed(later: View, earlier: View, cleared: Mask) -> Mask:
+    """All but what may really have changed between two dates, and what is unlabelled and has been cleared on one."""
+    disputed = cleared & ~later.has_data
+    for one, other in ((later, earlier), (earlier, later)):
+        disputed |= grow(one.buildings & other.has_data & ~grow(other.buildings, LEAN), LEAN)
+    return ~disputed
 
 
 def _nearer(mask: Mask, other: Mask) -> Mask:

@@ -1,6 +1,7 @@
 """Reading sets of footprints: folders of images and labels, or one georeferenced image with a layer of polygons."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +21,22 @@ def read_folders(dataset: Path, repeats: Mapping[str, int]) -> list[Region]:
 
 
 def _read_region(folder: Path) -> Region:
+    others = _read_sheets(folder / "other") if region_folders(folder / "other") else {}
+    sheets = [replace(sheet, other=others.get(stem)) for stem, sheet in _read_sheets(folder).items()]
+    if any(sheet.other and sheet.other.label.shape != sheet.label.shape for sheet in sheets):
+        raise TerraDeltaError(
+            f"Some images in {folder / 'other'} differ in size from their namesakes; make them the same."
+        )
+    return Region(sheets)
+
+
+def _read_sheets(folder: Path) -> dict[str, Sheet]:
     images, labels = images_by_stem(folder / "image"), images_by_stem(folder / "label")
     if not images:
         raise TerraDeltaError(f"{folder / 'image'} holds no images; add some, or remove {folder}.")
     if odd := images.keys() ^ labels.keys():
         raise TerraDeltaError(f"{min(odd)} is not in both folders of {folder}; add or remove it.")
-    return Region([_read_sheet(images[stem], labels[stem]) for stem in images])
+    return {stem: _read_sheet(images[stem], labels[stem]) for stem in images}
 
 
 def _read_sheet(image_path: Path, label_path: Path) -> Sheet:

@@ -1,8 +1,9 @@
-"""Imagery of one date with its buildings marked, and random crops of it."""
+"""Imagery with its buildings marked, and random crops of it."""
 
 import math
 from dataclasses import dataclass
 from random import Random
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,20 +22,31 @@ AMPLE = 1.3e6
 """A region with this many pixels is drawn from as often as any larger one."""
 
 
+class View(NamedTuple):
+    """A crop on one date."""
+
+    image: Picture
+    buildings: Mask
+    has_data: Mask
+
+
 @dataclass(frozen=True)
 class Sheet:
     """Bytes: an image (height, width, 3) and its label (height, width)."""
 
     image: NDArray[np.uint8]
     label: NDArray[np.uint8]
+    other: "Sheet | None" = None
+    """The same ground on another date."""
 
     def part(self, rows: slice, columns: slice) -> "Sheet":
-        return Sheet(self.image[rows, columns], self.label[rows, columns])
+        other = self.other.part(rows, columns) if self.other else None
+        return Sheet(self.image[rows, columns], self.label[rows, columns], other)
 
-    def crop(self, row: int, column: int, side: int, zoom: float, rng: Random) -> tuple[Picture, Mask]:
-        """Turned at random about a place, and mirrored where the sheet ends."""
+    def crop(self, row: int, column: int, side: int, zoom: float, heading: complex) -> View:
+        """Turned about a place, and mirrored where the sheet ends."""
         fine = max(round(0.8 / zoom), 1)  # shrinking in one step would alias
-        step = direction(rng) / (zoom * fine)
+        step = heading / (zoom * fine)
         corner = complex(column, row) - step * (1 + 1j) * side * fine / 2
         matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
 
@@ -43,7 +55,9 @@ class Sheet:
             turned = cv2.warpAffine(values, matrix, (side * fine,) * 2, flags=flags, borderMode=cv2.BORDER_REFLECT)
             return cv2.resize(turned, (side, side), interpolation=cv2.INTER_AREA)
 
-        return cut(self.image).astype(np.float32) / 255, cut(self.label)
+        label = cut(self.label)
+        no_data = cv2.morphologyEx((label == NO_DATA).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+        return View(cut(self.image).astype(np.float32) / 255, label > NO_DATA, no_data == 0)
 
 
 class Region:
@@ -58,12 +72,13 @@ class Region:
         self.built_weight = math.sqrt(min(len(self._built) * SPACING**2, AMPLE))
         self.open_weight = math.sqrt(min(len(self._clearings) * SPACING**2, AMPLE))
 
-    def settlement(self, side: int, zoom: float, rng: Random) -> tuple[Picture, Mask, Mask]:
-        """A crop near buildings, its buildings, and where it has data."""
+    def settlement(self, side: int, zoom: float, rng: Random) -> list[View]:
+        """A crop near buildings, on each date that its sheet has, in any order."""
         index, row, column, _ = self._built[rng.randrange(len(self._built))]
-        image, label = self.sheets[index].crop(row, column, side, zoom, rng)
-        no_data = cv2.morphologyEx((label == NO_DATA).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-        return image, label > NO_DATA, no_data == 0
+        sheet, heading = self.sheets[index], direction(rng)
+        views = [date.crop(row, column, side, zoom, heading) for date in (sheet, sheet.other) if date]
+        rng.shuffle(views)
+        return views
 
     def clearing(self, side: int, zoom: float, rng: Random) -> Picture:
         """A crop without buildings. Of a few tries, it takes a wide clearing that is not dark, as water is."""
@@ -76,7 +91,7 @@ class Region:
         index, row, column, reach = max(tries, key=merit)
         top, left = max(row - reach + 3, 0), max(column - reach + 3, 0)
         clearing = self.sheets[index].part(slice(top, row + reach - 2), slice(left, column + reach - 2))
-        return clearing.crop(row - top, column - left, side, zoom, rng)[0]
+        return clearing.crop(row - top, column - left, side, zoom, direction(rng)).image
 
 
 def _places(index: int, sheet: Sheet) -> NDArray[np.int64]:

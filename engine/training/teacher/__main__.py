@@ -16,7 +16,7 @@ from .network import Teacher
 def label(footprints: Path, imagery: Path, out: Path, without: list[str], crops: int) -> None:
     if out.exists():
         raise TerraDeltaError(f"{out} exists; choose another --out folder.")
-    if not (folders := sorted(imagery.glob("*/image"))):
+    if not any(imagery.glob("*/image")):
         raise TerraDeltaError(f"{imagery} has no imagery; it needs folders such as REGION/image.")
     if crops < 1:
         raise TerraDeltaError("--crops must be at least 1.")
@@ -24,7 +24,7 @@ def label(footprints: Path, imagery: Path, out: Path, without: list[str], crops:
     torch.manual_seed(0)
     teacher = Teacher(pick_device())
     fit(teacher, regions, crops)
-    label_regions(teacher, folders, out)
+    label_regions(teacher, imagery, out)
 
 
 if __name__ == "__main__":

@@ -18,13 +18,14 @@ EDGE = 2
 """Pixels beside a building over which its probability fades, which is no sign of doubt."""
 
 
-def label_regions(teacher: Teacher, folders: list[Path], out: Path) -> None:
-    """Each folder REGION/image, at half a metre, becomes a region of footprints in `out`."""
-    for folder in folders:
-        for stem, path in tqdm(images_by_stem(folder).items(), folder.parent.name, disable=None):
+def label_regions(teacher: Teacher, imagery: Path, out: Path) -> None:
+    """Each folder called image, at half a metre, is copied to the same place in `out`, with its labels beside it."""
+    for folder in sorted(imagery.glob("**/image")):
+        region = folder.parent.relative_to(imagery)
+        for stem, path in tqdm(images_by_stem(folder).items(), str(region), disable=None):
             image = read_picture(path, "RGB")
             for name, values in (("image", image), ("label", footprints(teacher.buildings(image)))):
-                (written := out / folder.parent.name / name).mkdir(parents=True, exist_ok=True)
+                (written := out / region / name).mkdir(parents=True, exist_ok=True)
                 Image.fromarray(values).save(written / f"{stem}.png", compress_level=1)
 
 
