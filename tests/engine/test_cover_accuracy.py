@@ -81,12 +81,15 @@ def test_a_labelled_sample_and_the_same_points_as_a_reference(coast, folder, tmp
     with pytest.raises(TerraDeltaError, match="label it first"):
         api.assess(folder)
 
-    true = ["=Mangrove" if name == "Forest" and index % 2 else name for index, name in enumerate(mapped)]
+    true, in_forest = np.array(mapped, object), np.flatnonzero(np.equal(mapped, "Forest"))
+    true[in_forest[1::2]] = "=Mangrove"
     (folder / "sample.gpkg").unlink()
-    append_rows(folder / "sample.gpkg", "sample", fields | {"label": np.array(true, object)}, points, crs, "Point")
+    append_rows(folder / "sample.gpkg", "sample", fields | {"label": true}, points, crs, "Point")
     sampled = api.assess(folder)
-    forest = sampled.classes["Forest"]
-    assert abs(forest.area - coast.areas["Forest"] / 2) < forest.margin < coast.areas["Forest"] / 4
+    forest, share = sampled.classes["Forest"], (true[in_forest] == "Forest").mean()
+    standard_error = np.sqrt(share * (1 - share) / (len(in_forest) - 1))
+    assert forest.area == pytest.approx(share * coast.areas["Forest"], rel=1e-3)
+    assert forest.margin == pytest.approx(1.96 * standard_error * coast.areas["Forest"], rel=1e-3)
     assert sum(own.area for own in sampled.classes.values()) == pytest.approx(sum(coast.areas.values()))
     assert "'=Mangrove" in (folder / "confusion.csv").read_text(encoding="utf-8-sig")
 
