@@ -1,4 +1,4 @@
-"""A quick look at half resolution, after which LDGNet is shown only the windows that need it. See docs/speed.md."""
+"""A quick look at half resolution, which clears tiles in which LDGNet would find nothing. See docs/speed.md."""
 
 from collections.abc import Callable
 from typing import Any
@@ -24,10 +24,8 @@ STARTS = np.arange(0, CELLS - WINDOW + 1, 2)
 """The cells at which a window may start: those in step with the network's coarsest features."""
 MOST_WINDOWS = 5
 """More would take longer than the whole tile."""
-SPREADS = 0.1
-"""The probability on a window's rim from which a change is followed further."""
-LARGE = 0.12
-"""The share of a window that a change may fill. A larger one is judged better with the whole tile around it."""
+SIGN = 0.1
+"""The probability in a window from which its whole tile is looked at."""
 
 
 def first_pass_of(model: Model) -> Model | None:
@@ -48,32 +46,26 @@ class FirstPass:
     def __init__(self, glance: Runtime, level: float, on_window: Callable[..., Maps]) -> None:
         self._glance, self._level, self._on_window = glance, level, on_window
 
-    def fill(self, maps: Maps, *dates: Bytes) -> bool:
-        """Write one tile's answer into its maps of zeros. False if the tile had better be shown whole."""
+    def clears(self, *dates: Bytes) -> bool:
+        """Whether a tile shows no sign of change.
+
+        Windows serve only to dismiss suspicions: with so little ground around it, a change would get other outlines.
+        """
         suspect = ~(self._glance(*(halved(date)[None] for date in dates))[0, 0] < self._level)  # as is an overflow
-        seen, allowed = np.zeros_like(suspect), MOST_WINDOWS
-        while (suspect & ~seen).any():
-            corners = cover(suspect & ~seen, allowed)
-            if corners is None:
-                return False
-            allowed -= len(corners)
-            for corner in corners:
-                cells, pixels = (_window(corner, unit) for unit in (1, CELL))
-                answer = self._on_window(*(date[None, :, *pixels] for date in dates))[0]
-                if (changed := answer[0] >= SPREADS).mean() > LARGE:
-                    return False
-                fresh = _answered(corner) & ~seen
-                np.copyto(maps[:, *pixels], answer, where=fresh[cells].repeat(CELL, 0).repeat(CELL, 1))
-                seen |= fresh
-                suspect[cells] |= changed.reshape(WINDOW, CELL, WINDOW, CELL).any(axis=(1, 3))
-        return True
+        corners = cover(suspect)
+        return corners is not None and all(self._is_quiet(corner, dates) for corner in corners)
+
+    def _is_quiet(self, corner: tuple[int, int], dates: tuple[Bytes, ...]) -> bool:
+        probability = self._on_window(*(date[None, :, *_window(corner, CELL)] for date in dates))[0, 0]
+        highest = probability.reshape(WINDOW, CELL, WINDOW, CELL).max(axis=(1, 3))
+        return bool((highest[_answered(corner)[_window(corner, 1)]] < SIGN).all())
 
 
-def cover(cells: Cells, most: int) -> list[tuple[int, int]] | None:
-    """Windows, as indices of STARTS, that between them answer for the cells; None if that takes over `most`."""
+def cover(cells: Cells) -> list[tuple[int, int]] | None:
+    """Windows, as indices of STARTS, that between them answer for the cells; None if that takes too many."""
     corners: list[tuple[int, int]] = []
     while cells.any():
-        if len(corners) == most:
+        if len(corners) == MOST_WINDOWS:
             return None
         merit = _MERIT @ cells @ _MERIT.T
         corners.append(divmod(int(merit.argmax()), len(STARTS)))
