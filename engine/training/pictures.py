@@ -8,7 +8,7 @@ from PIL import Image
 
 from ...errors import TerraDeltaError
 
-PICTURES = {".png", ".jpg", ".jpeg", ".bmp"}
+PICTURES = {".png", ".webp", ".jpg", ".jpeg", ".bmp"}
 OPEN, NO_DATA, BUILDING = 0, 128, 255
 """The values of a label of buildings."""
 HOLD_OUT_EVERY = 5
