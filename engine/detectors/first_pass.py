@@ -1,4 +1,4 @@
-"""A quick look at half resolution, which clears tiles in which LDGNet would find nothing. See docs/speed.md."""
+"""A quick look at half resolution, after which LDGNet is shown only the windows that need it. See docs/speed.md."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,21 +11,18 @@ from ..job import TILE
 from ..runtimes.protocol import Runtime
 from ..runtimes.runtime import load_runtime
 from .base import Maps
+from .windows import CELL, WINDOW, Cells, answered, cover, span
 
-Cells = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 
 FOLDER = SHIPPED.with_name("first-passes")
-CELL = 16
-"""Pixels along the side of what the first pass judges as one."""
-WINDOW, CELLS = 192 // CELL, TILE // CELL
-"""In cells. A window answers for all but its rim, unless that is the tile's rim too."""
-STARTS = np.arange(0, CELLS - WINDOW + 1, 2)
-"""The cells at which a window may start: those in step with the network's coarsest features."""
-MOST_WINDOWS = 5
-"""More would take longer than the whole tile."""
-SIGN = 0.1
-"""The probability in a window from which its whole tile is looked at."""
+MOST_WINDOWS = 6
+"""More would take about as long as the whole tile."""
+SPREADS = 0.3
+"""The probability on a window's rim from which a change is followed further."""
+_RAMP = np.minimum(np.arange(WINDOW * CELL), np.arange(WINDOW * CELL)[::-1]).clip(1, 3 * CELL).astype(np.float32) ** 2
+SAY = np.outer(_RAMP, _RAMP)
+"""How much each of a window's pixels counts where windows overlap."""
 
 
 def first_pass_of(model: Model) -> Model | None:
@@ -46,50 +43,28 @@ class FirstPass:
     def __init__(self, glance: Runtime, level: float, on_window: Callable[..., Maps]) -> None:
         self._glance, self._level, self._on_window = glance, level, on_window
 
-    def clears(self, *dates: Bytes) -> bool:
-        """Whether a tile shows no sign of change.
+    def suspects(self, *dates: Bytes) -> Cells:
+        """The cells in which something may have changed, or the numbers overflowed."""
+        return ~(self._glance(*(halved(date)[None] for date in dates))[0, 0] < self._level)
 
-        Windows serve only to dismiss suspicions: with so little ground around it, a change would get other outlines.
-        """
-        suspect = ~(self._glance(*(halved(date)[None] for date in dates))[0, 0] < self._level)  # as is an overflow
-        corners = cover(suspect)
-        return corners is not None and all(self._is_quiet(corner, dates) for corner in corners)
-
-    def _is_quiet(self, corner: tuple[int, int], dates: tuple[Bytes, ...]) -> bool:
-        probability = self._on_window(*(date[None, :, *_window(corner, CELL)] for date in dates))[0, 0]
-        highest = probability.reshape(WINDOW, CELL, WINDOW, CELL).max(axis=(1, 3))
-        return bool((highest[_answered(corner)[_window(corner, 1)]] < SIGN).all())
-
-
-def cover(cells: Cells) -> list[tuple[int, int]] | None:
-    """Windows, as indices of STARTS, that between them answer for the cells; None if that takes too many."""
-    corners: list[tuple[int, int]] = []
-    while cells.any():
-        if len(corners) == MOST_WINDOWS:
-            return None
-        merit = _MERIT @ cells @ _MERIT.T
-        corners.append(divmod(int(merit.argmax()), len(STARTS)))
-        cells = cells & ~_answered(corners[-1])
-    return corners
+    def fill(self, maps: Maps, *dates: Bytes) -> bool:
+        """Write one tile's answer into its maps of zeros. False if the tile had better be shown whole."""
+        suspect, allowed = self.suspects(*dates), MOST_WINDOWS
+        seen, said = np.zeros_like(suspect), np.zeros(maps.shape[1:], np.float32)
+        while (suspect & ~seen).any():
+            if (corners := cover(suspect & ~seen, allowed)) is None:
+                return False
+            allowed -= len(corners)
+            for corner in corners:
+                pixels = span(corner)
+                answer = self._on_window(*(date[None, :, *pixels] for date in dates))[0]
+                said[pixels] += SAY
+                maps[:, *pixels] += (answer - maps[:, *pixels]) * (SAY / said[pixels])
+                seen |= answered(corner)
+                suspect[span(corner, 1)] |= (answer[0] >= SPREADS).reshape(WINDOW, CELL, WINDOW, CELL).any(axis=(1, 3))
+        return True
 
 
 def halved(tiles: Bytes) -> NDArray[Any]:
     rows = np.add(tiles[..., ::2, :], tiles[..., 1::2, :], dtype=np.uint16)
     return np.asarray((rows[..., ::2] + rows[..., 1::2] + 2) >> 2, np.uint8)
-
-
-def _window(corner: tuple[int, int], unit: int) -> tuple[slice, ...]:
-    return tuple(slice(start * unit, (start + WINDOW) * unit) for start in STARTS[list(corner)])
-
-
-def _answered(corner: tuple[int, int]) -> Cells:
-    return np.outer(*_MERIT[list(corner)] > 0)
-
-
-def _merit() -> NDArray[np.float64]:
-    """(starts, cells) along one side: about 1 where a window answers, and a little more towards its middle."""
-    from_middle = np.abs(np.arange(CELLS).clip(1, CELLS - 2) - STARTS[:, None] - (WINDOW - 1) / 2)
-    return np.where(from_middle < WINDOW / 2 - 1, 1 - from_middle**2 / 200, 0)
-
-
-_MERIT = _merit()

@@ -31,13 +31,13 @@ class ChangeNetwork(NetworkDetector):
     def predict(self, tiles: Tiles) -> Maps:
         """Tiles whose dates are the same get 0 without the network, and so does ground that the first pass clears."""
         wanted = np.array([not np.array_equal(*dates) for dates in zip(*tiles.dates, strict=True)])
-        if self._first_pass:
-            for index in np.flatnonzero(wanted):
-                wanted[index] = not self._first_pass.clears(*(date[index] for date in tiles.dates))
-        if wanted.all():
-            return self.look_closely(*tiles.dates)
         channels = sum(len(output.bands) for output in self.outputs([]))
         maps = np.zeros((len(wanted), channels, *tiles.observed.shape[1:]), np.float32)
+        if self._first_pass:
+            for index in np.flatnonzero(wanted):
+                wanted[index] = not self._first_pass.fill(maps[index], *(date[index] for date in tiles.dates))
+        if wanted.all():
+            return self.look_closely(*tiles.dates)
         if wanted.any():
             maps[wanted] = self.look_closely(*(date[wanted] for date in tiles.dates))
         return maps

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from support import Run, read, run, write
 
 from terradelta import api
-from terradelta.engine.detectors.first_pass import CELL, CELLS, MOST_WINDOWS, FirstPass, first_pass_of
+from terradelta.engine.detectors.first_pass import FirstPass, first_pass_of
 from terradelta.engine.detectors.ldgnet import ChangeNetwork
+from terradelta.engine.detectors.windows import CELL, CELLS, answered, cover
 from terradelta.engine.job import TILE
 from terradelta.engine.operations import looking
 from terradelta.errors import TerraDeltaError
@@ -33,11 +34,15 @@ def outskirts(street, tmp_path, monkeypatch):
     return dates
 
 
+def overlap(first, second):
+    return (first & second).sum() / max((first | second).sum(), 1)
+
+
 def test_it_finds_what_a_full_run_does_at_any_threshold(outskirts, tmp_path):
     quick = run(*outskirts, tmp_path / "quick", **PLAIN)
     full = run(*outskirts, tmp_path / "full", threshold=0.01, **PLAIN)
     assert (quick.record["first_pass_from"], full.record["first_pass_from"]) == (MODEL.card.threshold, None)
-    np.testing.assert_array_equal(*(result.probability >= MODEL.card.threshold for result in (quick, full)))
+    assert overlap(*(result.probability >= MODEL.card.threshold for result in (quick, full))) > 0.9
     assert full.probability[:, 500:].max() < MODEL.card.threshold
 
     api.tune(tmp_path / "quick", threshold=0.01)
@@ -56,7 +61,7 @@ def test_without_its_imagery_a_run_can_be_tuned_only_upwards(outskirts, tmp_path
     assert Run(tmp_path / "run").record["result"]["changes"] == changes
 
 
-def test_a_lone_house_gets_the_outline_of_a_full_run(outskirts, street, tmp_path, monkeypatch):
+def test_a_lone_house_is_found_without_showing_the_network_a_whole_tile(outskirts, street, tmp_path, monkeypatch):
     before, after = map(read, outskirts)
     row, column = np.argwhere(street.truth)[0]
     house = read(street.after)[:, max(row - 12, 0) : row + 40, max(column - 8, 0) : column + 36]
@@ -64,11 +69,35 @@ def test_a_lone_house_gets_the_outline_of_a_full_run(outskirts, street, tmp_path
     after[:, :, :400] = after[:, :, 400:800]
     after[:, 200 : 200 + house.shape[1], 1200 : 1200 + house.shape[2]] = house
     dates = write(tmp_path / "a.tif", before), write(tmp_path / "b.tif", after)
-    quick = run(*dates, tmp_path / "quick", **PLAIN).mask == 1
+    with monkeypatch.context() as patch:
+        patch.delattr(ChangeNetwork, "look_closely")
+        quick = run(*dates, tmp_path / "quick", **PLAIN).mask == 1
     monkeypatch.setattr(looking, "LEAST_TILES", 60)
     full = run(*dates, tmp_path / "full", **PLAIN).mask == 1
-    assert full.any()
-    np.testing.assert_array_equal(quick, full)
+    assert overlap(quick, full) > 0.7
+
+
+@given(st.lists(st.tuples(*[st.integers(0, TILE - 1)] * 2, *[st.integers(1, 250)] * 2), max_size=6))
+def test_windows_give_the_whole_of_each_change_of_which_one_cell_was_suspected(boxes):
+    """The network is one that copies the later date."""
+    after, suspect = np.zeros((1, TILE, TILE), np.uint8), np.zeros((1, 1, CELLS, CELLS))
+    for top, left, height, width in boxes:
+        after[:, top : top + height, left : left + 1 + width // 20] = 1
+        suspect[..., top // CELL, left // CELL] = 1
+    maps = np.zeros(after.shape, np.float32)
+    if FirstPass(lambda *_: suspect, 0.5, lambda _, later: later).fill(maps, after, after):
+        np.testing.assert_array_equal(maps, after)
+    else:
+        assert len(boxes) > 1
+
+
+@given(st.lists(st.tuples(*[st.integers(0, CELLS - 1)] * 2), min_size=1, max_size=12))
+def test_windows_answer_for_every_suspect_cell_or_are_given_up(places):
+    suspect = np.zeros((CELLS, CELLS), bool)
+    suspect[*np.transpose(places)] = True
+    corners = cover(suspect, len(places))
+    assert np.any([answered(corner) for corner in corners], axis=0)[suspect].all()
+    assert cover(suspect, len(corners) - 1) is None
 
 
 def test_an_unchanged_field_is_not_shown_to_the_network(outskirts, tmp_path, monkeypatch):
@@ -76,16 +105,6 @@ def test_an_unchanged_field_is_not_shown_to_the_network(outskirts, tmp_path, mon
     monkeypatch.delattr(ChangeNetwork, "look_closely")
     dates = (write(path.with_stem(f"{path.stem}-field"), read(path)[:, :, 500:]) for path in outskirts)
     assert not (run(*dates, tmp_path / "run", **PLAIN).probability > 0).any()
-
-
-@given(st.lists(st.tuples(*[st.integers(0, TILE - 1)] * 2), min_size=1, max_size=MOST_WINDOWS), st.booleans())
-def test_windows_dismiss_a_few_suspicions_unless_one_is_a_change(places, is_change):
-    """The network is one that copies the later date."""
-    after, suspect = np.zeros((1, TILE, TILE), np.uint8), np.zeros((1, 1, CELLS, CELLS))
-    for row, column in places:
-        suspect[..., row // CELL, column // CELL] = 1
-    after[0, *places[-1]] = is_change
-    assert FirstPass(lambda *_: suspect, 0.5, lambda _, later: later).clears(after, after) != is_change
 
 
 def test_an_analysts_own_model_has_none(tmp_path):
