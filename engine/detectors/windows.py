@@ -23,7 +23,8 @@ def cover(cells: Cells, most: int) -> list[Corner] | None:
     while cells.any():
         if len(corners) == most:
             return None
-        merit = _MERIT @ cells @ _MERIT.T
+        # Not with `@`, after which BLAS's idle threads spin on the cores that the network needs.
+        merit = np.einsum("ax,bx->ab", np.einsum("ay,yx->ax", _MERIT, cells), _MERIT)
         corners.append(divmod(int(merit.argmax()), len(STARTS)))
         cells = cells & ~answered(corners[-1])
     return corners

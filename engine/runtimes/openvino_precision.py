@@ -4,6 +4,7 @@ from functools import cache, partial
 
 from ...models.catalog import Model
 from ...models.int8 import RANGE, marked
+from .batches import in_batches
 from .deployed import Deployed
 from .openvino_graph import split_for_bf16, trace
 from .openvino_import import openvino
@@ -19,7 +20,7 @@ def compile_checked(core: openvino.Core, model: Model, full_precision: bool, sid
         probe = Probe(network)
         for bf16, integers in candidates:
             stages = compile_in(core, traced(integers), bf16, integers)
-            if probe.accepts(Request(stages)(*probe.inputs)):
+            if probe.accepts(in_batches(Request(stages), probe.inputs, stages.batch)):
                 return stages
     return compile_in(core, traced(False), bf16=False, integers=False)
 

@@ -26,7 +26,7 @@ MOST_GRAPHS = 16
 class OpenVinoRuntime:
     def __init__(self, model: Model, full_precision: bool = False, side: int = TILE) -> None:
         stages = _cached_stages(openvino.Core(), model, full_precision, side)
-        self.batch, self.threads = int(stages.inputs[0].shape[0]), STREAMS + 1
+        self.batch, self.threads = stages.batch, STREAMS + 1
         self.description = f"CPU (OpenVINO, {stages.precision})"
         self._idle: SimpleQueue[Request] = SimpleQueue()
         for _ in range(self.threads):

@@ -50,6 +50,10 @@ class Stages:
     def inputs(self) -> list[openvino.ConstOutput]:
         return list(self.graphs[0][0].inputs)
 
+    @property
+    def batch(self) -> int:
+        return int(self.inputs[0].shape[0])
+
 
 class Request:
     """One caller's way through the stages. Each reads the outputs of those before it where they lie."""

@@ -5,6 +5,7 @@ import torch
 from numpy.typing import NDArray
 from scipy import special
 
+from ..job import TILE
 from .deployed import Deployed, blank_inputs
 
 MOST_BIAS, MOST_NOISE = 0.025, 0.07
@@ -18,7 +19,7 @@ PIXELS_PER_FIELD, PIXELS_PER_HOUSE = 4000, 2500
 
 
 class Probe:
-    """One call's worth of inputs for a network, with its answer in f32."""
+    """A tile's worth of inputs for a network, with its answer in f32."""
 
     def __init__(self, network: Deployed) -> None:
         self._gives_probabilities = network.card.finds_change
@@ -45,6 +46,8 @@ def probe_inputs(network: Deployed) -> list[NDArray[np.float32 | np.uint8]]:
     """Made-up ground at the brightness that the network was trained on, the same every time."""
     card, blanks = network.card, blank_inputs(network.card, network.side)
     images, bands, side, _ = blanks[0].shape
+    if card.finds_change:
+        images = round((TILE / side) ** 2)  # one small window is too little to judge by
     dates = _made_up_ground(bands, side, images * side)[: len(blanks)]
     if card.finds_change:
         mean, deviation = (0.15, 0.07) if card.units == "reflectance" else (0.4 * card.white, 0.17 * card.white)
