@@ -18,8 +18,10 @@ Bytes = NDArray[np.uint8]
 FOLDER = SHIPPED.with_name("first-passes")
 MOST_WINDOWS = 6
 """More would take about as long as the whole tile."""
-SPREADS = 0.3
-"""The probability on a window's rim from which a change is followed further."""
+SPREADS, SURE = 0.3, 0.9
+"""A change is followed beyond a window's rim from the first probability, and is in doubt up to the second."""
+MOST_DOUBT = 0.9
+"""The share of any one cell that may be in doubt. Broad doubt needs more ground around it than a window has."""
 _RAMP = np.minimum(np.arange(WINDOW * CELL), np.arange(WINDOW * CELL)[::-1]).clip(1, 3 * CELL).astype(np.float32) ** 2
 SAY = np.outer(_RAMP, _RAMP)
 """How much each of a window's pixels counts where windows overlap."""
@@ -58,11 +60,18 @@ class FirstPass:
             for corner in corners:
                 pixels = span(corner)
                 answer = self._on_window(*(date[None, :, *pixels] for date in dates))[0]
+                if _by_cell((answer[0] >= SPREADS) & (answer[0] < SURE)).mean(axis=2).max() > MOST_DOUBT:
+                    return False
                 said[pixels] += SAY
                 maps[:, *pixels] += (answer - maps[:, *pixels]) * (SAY / said[pixels])
                 seen |= answered(corner)
-                suspect[span(corner, 1)] |= (answer[0] >= SPREADS).reshape(WINDOW, CELL, WINDOW, CELL).any(axis=(1, 3))
+                suspect[span(corner, 1)] |= _by_cell(answer[0] >= SPREADS).any(axis=2)
         return True
+
+
+def _by_cell(window: NDArray[Any]) -> NDArray[Any]:
+    """(rows of cells, columns of cells, a cell's pixels)"""
+    return window.reshape(WINDOW, CELL, WINDOW, CELL).swapaxes(1, 2).reshape(WINDOW, WINDOW, -1)
 
 
 def halved(tiles: Bytes) -> NDArray[Any]:

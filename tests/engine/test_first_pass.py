@@ -91,6 +91,14 @@ def test_windows_give_the_whole_of_each_change_of_which_one_cell_was_suspected(b
         assert len(boxes) > 1
 
 
+@pytest.mark.parametrize(("probability", "drawn"), [(0.1, True), (0.6, False), (0.95, True)])
+def test_a_broad_change_that_is_in_doubt_is_left_to_the_whole_tile(probability, drawn):
+    after, suspect = np.zeros((1, TILE, TILE), np.uint8), np.zeros((1, 1, CELLS, CELLS))
+    after[:, 200:240, 200:240], suspect[..., 13, 13] = 1, 1
+    first_pass = FirstPass(lambda *_: suspect, 0.5, lambda _, later: later * np.float32(probability))
+    assert first_pass.fill(np.zeros(after.shape, np.float32), after, after) == drawn
+
+
 @given(st.lists(st.tuples(*[st.integers(0, CELLS - 1)] * 2), min_size=1, max_size=12))
 def test_windows_answer_for_every_suspect_cell_or_are_given_up(places):
     suspect = np.zeros((CELLS, CELLS), bool)
