@@ -24,6 +24,7 @@ CASES = {"dense": 4096, "quiet": 4096, "small": 1024, "reprojected": 4096, "larg
 """Side of each scene in pixels. The last holds over 100,000 polygons."""
 CONTENDERS = {
     "ours": "TerraDelta",
+    "ours-full": "TerraDelta, without the first pass",
     "ours-f32": "TerraDelta, held to f32",
     "a": "(a) Deepness, re-implemented",
     "b": "(b) GeoAI, re-implemented",
@@ -45,7 +46,7 @@ COLUMNS = (
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=["dense", "quiet"])
-    parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=["ours", "ours-f32", "a"])
+    parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=["ours", "ours-full", "a"])
     parser.add_argument("--device", choices=DEVICES, default="auto")
     parser.add_argument("--repeats", type=int, default=3, help="for the smaller scenes; the median run is reported")
     parser.add_argument("--levir", type=Path, default=LEVIR, help="the folder of LEVIR-CD, for the quiet scene")
@@ -79,7 +80,7 @@ def main() -> None:
     print(
         f"\nWith a constant for the network, the dense scene at {SERIAL_SIDE} px runs at "
         f"{speed:.0f} MP/s, and its serial part is {share:.1%} of the processor time. "
-        f"After planning, a million pixels take {_processor_time(constant) / SERIAL_SIDE**2 * 1e6:.3f} s of that."
+        f"Blending, outlining and writing a million pixels take {constant['writing'] / SERIAL_SIDE**2 * 1e6:.3f} s."
     )
 
 

@@ -19,8 +19,8 @@ from ..engine.detectors import ldgnet
 from ..engine.detectors.first_pass import load_first_pass
 from ..engine.events import Event, Found
 from ..engine.job import TILE, DetectJob, Image
+from ..engine.operations import looking
 from ..engine.operations.detect import detect
-from ..engine.operations.looking import LEAST_TILES
 from ..engine.runs.run import Run
 from ..engine.runtimes.runtime import load_runtime, resolve_device
 from ..engine.tiles.memory import reuse_freed_memory
@@ -38,7 +38,7 @@ def _load_networks(scene: Scene, device: str, full_precision: bool) -> None:
     load_runtime(MODEL, device, full_precision)
     with rasterio.open(scene.after) as file:
         tiles = len(Tiling(file.width, file.height).all_keys())
-    if tiles >= LEAST_TILES and resolve_device(device) == "cpu":
+    if tiles >= looking.LEAST_TILES and resolve_device(device) == "cpu":
         load_first_pass(MODEL, device, full_precision)
 
 
@@ -93,6 +93,8 @@ def main(name: str, device: str, onnx: str, out: str, *files: str) -> None:
     scene = Scene(*map(Path, files))
     if name not in ("a", "b"):
         reuse_freed_memory()  # as the engine does before its first job
+    if name == "ours-full":
+        looking.LEAST_TILES = sys.maxsize
     if name == "constant":
         figures = time_without_network(scene, Path(out), device)
     elif name.startswith("ours"):
