@@ -52,6 +52,12 @@ def relight(image: Tensor, rng: Random, strength: float) -> Tensor:
     return image.clamp(0, 1)
 
 
+def tint(image: Tensor, rng: Random) -> Tensor:
+    """A display image with a strong colour cast, such as that of old film."""
+    gamma = torch.tensor([math.exp(rng.gauss(0, 0.25)) for _ in image])[:, None, None]
+    return image.clamp(0, 1) ** gamma
+
+
 def degrade(image: Tensor, rng: Random) -> Tensor:
     """A display image with one serious fault: haze, blur, noise or heavy JPEG compression."""
     fault = rng.choice(("haze", "blur", "noise", "jpeg"))

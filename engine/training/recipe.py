@@ -48,6 +48,7 @@ class Recipe:
     degrade: Share = 0.0
     coarse: Share = 0.0
     dim: Share = 0.0
+    tint: Share = 0.0
     farmland: Share = 0.0
     gap_weight: Positive = 1.0
     all_built: StrictBool = False

@@ -57,6 +57,18 @@ def test_ground_of_unknown_truth_teaches_nothing():
     assert change_loss(logits, known, torch.zeros_like(known)) == 0
 
 
+def test_a_tint_colours_the_dates_and_leaves_the_truth():
+    grey, truth = torch.full((3, 64, 64), 128, dtype=torch.uint8), torch.zeros(64, 64, dtype=torch.bool)
+    pools = [Pool([Example(grey, grey, truth, ~truth)])]
+    plain, tinted = (
+        Batches(pools, BRIEF.make_card(), replace(BRIEF, batch=8, jitter=0, degrade=0, tint=share))[0]
+        for share in (0, 1)
+    )
+    assert plain[0].std(1).mean() < 0.001
+    assert min(date.std(1).mean() for date in tinted[:2]) > 0.03
+    assert not tinted[2].any()
+
+
 def test_a_network_with_more_bands_starts_as_its_parent():
     parent = find_model("ldgnet-buildings")
     card = replace(parent.card, bands=[*parent.card.bands, "nir"])
@@ -166,7 +178,7 @@ def test_the_command_trains_on_a_bare_machine(street, tmp_path):
     assert Model.at(tmp_path / "out" / "ldgnet-buildings.json").card.scores["data/val"]["accuracy"] > 80
 
 
-@pytest.mark.parametrize(("layout", "suffix"), list(zip(LAYOUTS, (".png", ".png", ".jpg"), strict=True)))
+@pytest.mark.parametrize(("layout", "suffix"), list(zip(LAYOUTS, (".png", ".webp", ".jpg"), strict=True)))
 def test_evaluate_reads_each_layout(street, tmp_path, capsys, layout, suffix):
     data = lay_out(tmp_path, street, layout, suffix, ["test"])
     assert main(["evaluate", str(data), "--model", "ldgnet-buildings", "--json", "--error-maps", str(tmp_path)]) == 0
