@@ -6,14 +6,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 from support import Run, read, run, write
 
 from terradelta import api
-from terradelta.engine.detectors.first_pass import FirstPass, first_pass_of
+from terradelta.engine.detectors.first_pass import FirstPass, first_pass_of, load_first_pass
 from terradelta.engine.detectors.ldgnet import ChangeNetwork
 from terradelta.engine.detectors.windows import CELL, CELLS, answered, cover
 from terradelta.engine.job import TILE
 from terradelta.engine.operations import looking
+from terradelta.engine.runtimes.runtime import load_runtime
 from terradelta.errors import TerraDeltaError
 from terradelta.models.catalog import Model, find_model
 
@@ -113,6 +115,17 @@ def test_an_unchanged_field_is_not_shown_to_the_network(outskirts, tmp_path, mon
     monkeypatch.delattr(ChangeNetwork, "look_closely")
     dates = (write(path.with_stem(f"{path.stem}-field"), read(path)[:, :, 500:]) for path in outskirts)
     assert not (run(*dates, tmp_path / "run", **PLAIN).probability > 0).any()
+
+
+def test_it_suspects_every_house_that_the_network_finds_under_a_colour_cast(texas):
+    teal = np.reshape([1.7, 0.85, 1], (3, 1, 1))
+    pictures = (read(path)[:, :TILE, 400 : 400 + TILE] / 255 for path in (texas.before, texas.after))
+    dates = [(255 * picture**teal).round().astype(np.uint8) for picture in pictures]
+    probability = load_runtime(MODEL, "cpu")(*(date[None] for date in dates))[0, 0]
+    houses, count = ndimage.label(probability >= MODEL.card.threshold)
+    suspect = load_first_pass(MODEL, "cpu", False).suspects(*dates).repeat(CELL, 0).repeat(CELL, 1)
+    assert count > 80
+    assert ndimage.maximum(suspect, houses, range(1, count + 1)).all()
 
 
 def test_an_analysts_own_model_has_none(tmp_path):
