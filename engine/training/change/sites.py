@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from .examples import Example
 
-YARD, GAP, SURROUNDINGS = 3, 12, 30
+YARD, GAP, SURROUNDINGS = 3, 9, 16
 """In pixels of about 1 m: the ground that goes with a building, half the widest gap within a site, and its fringe."""
 
 

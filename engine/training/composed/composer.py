@@ -23,6 +23,8 @@ LARGE_ZOOM = (1.6, 4.5)
 """Makes the large roofs that few sets of footprints have."""
 PASTED = 0.25
 """Of the buildings that are set on ground, the share cut from real imagery rather than drawn."""
+INFILL = 0.5
+"""Of the pairs for a model of land, the share in which only a few single buildings are new."""
 LEAN = 5
 """Pixels by which one roof may lie apart on two dates."""
 
@@ -164,7 +166,9 @@ class Composer:
     def _choose(self, numbers: Mask, rng: Random) -> Mask:
         """The buildings that are new: all, none, those on one side, or some at random."""
         way, count = rng.random(), numbers.max() + 1
-        if way < 0.2:
+        if self.steady_ground and rng.random() < INFILL:
+            chosen = np.isin(range(count), rng.choices(range(count), k=rng.randint(1, 8)))
+        elif way < 0.2:
             inside = np.bincount(numbers[patches(rng, self.side)], minlength=count)
             chosen = inside > np.bincount(numbers.ravel()) / 2
         else:

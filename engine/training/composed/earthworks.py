@@ -11,6 +11,8 @@ from .landscape import SOIL, Paving
 
 LIGHTER = 0.1
 """How much lighter than what grew there the bare ground must be, for anyone to call it cleared."""
+PLOTS = ((3, 9, 70), (12, 4, 18), (12, 4, 18))
+"""Building sites, or twice as often scattered yards: how many at most, and their least and most half-width in metres."""
 
 
 def clear_ground(pair: Composition, per_metre: float, rng: Random) -> None:
@@ -37,12 +39,13 @@ def _soil(ground: Picture, rng: Random) -> Picture:
 def _outline(side: int, per_metre: float, rng: Random) -> Mask:
     """A few ragged plots, and tracks."""
     outline = np.zeros((side, side), bool)
-    for _ in range(rng.randint(1, 3)):
-        heading, ragged = direction(rng), noise(rng, side, rng.uniform(5, 16)) * rng.uniform(0, 6) * per_metre
+    count, least, most = rng.choice(PLOTS)
+    for _ in range(rng.randint(1, count)):
+        heading, ragged = direction(rng), noise(rng, side, rng.uniform(5, 16)) * rng.uniform(0, 0.7 * least) * per_metre
         plot = np.ones_like(outline)
         for axis in (heading, heading * 1j):
             from_middle = abs(distance_along(side, axis) - rng.uniform(-0.4, 0.4) * side)
-            plot &= from_middle + ragged < log_uniform(rng, 9, 70) * per_metre
+            plot &= from_middle + ragged < log_uniform(rng, least, most) * per_metre
         outline |= plot
     for _ in range(rng.choice((0, 0, 1, 2))):
         outline |= Paving(side, per_metre, rng).oddments().paved
