@@ -59,7 +59,7 @@ def errors_on(
 def _placed(picture: Path, pixel_size: float, copy: Path) -> Path:
     """A copy of a picture, on the equator, with pixels of that many metres."""
     if picture.suffix.lower() not in PICTURES or not 0 < pixel_size < math.inf:
-        raise TerraDeltaError("--pixel-size is a positive number of metres, for a set of PNG, JPEG or BMP pictures.")
+        raise TerraDeltaError("--pixel-size is a positive number of metres, for PNG, JPEG, WebP or BMP pictures.")
     values = read_picture(picture, "RGB").transpose(2, 0, 1)
     (count, height, width), transform = values.shape, Affine(pixel_size, 0, 5e5, 0, -pixel_size, 0)
     with rasterio.open(copy, "w", "GTiff", width, height, count, "EPSG:32631", transform, values.dtype) as file:

@@ -12,7 +12,7 @@ from .landscape import SOIL, Paving
 LIGHTER = 0.1
 """How much lighter than what grew there the bare ground must be, for anyone to call it cleared."""
 PLOTS = ((3, 9, 70), (12, 4, 18), (12, 4, 18))
-"""Building sites, or twice as often scattered yards: how many at most, and their least and most half-width in metres."""
+"""Building sites, or twice as often yards: how many at most, and their least and greatest half-width in metres."""
 
 
 def clear_ground(pair: Composition, per_metre: float, rng: Random) -> None:
