@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from ...engine.confusion import Confusion
+from ...engine.detectors.first_pass import FirstPass
 from ...engine.formatting import markdown_table
 from ...engine.operations import looking
 from ...engine.operations.evaluate import errors_on
@@ -34,7 +35,7 @@ def row(dataset: Path, pixel_size: float | None) -> list[str]:
 def main(dataset: str, pixel_size: str | None = None) -> None:
     rows = []
     for name, least_tiles in (("without", sys.maxsize), ("with", 0)):
-        with patch.object(looking, "LEAST_TILES", least_tiles):
+        with patch.object(looking, "LEAST_TILES", least_tiles), patch.object(FirstPass, "would_spare"):  # always true
             rows.append([name, *row(Path(dataset), float(pixel_size) if pixel_size else None)])
     print(markdown_table(["First pass", "F1", "Changes found", f"Of those, under {SMALL} px"], rows))
 

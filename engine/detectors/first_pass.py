@@ -49,6 +49,10 @@ class FirstPass:
         """The cells in which something may have changed, or the numbers overflowed."""
         return ~(self._glance(*(halved(date)[None] for date in dates))[0, 0] < self._level)
 
+    def would_spare(self, *dates: Bytes) -> bool:
+        """Whether it looks set to save at least half of a tile's work."""
+        return cover(self.suspects(*dates), MOST_WINDOWS // 2) is not None
+
     def fill(self, maps: Maps, *dates: Bytes) -> bool:
         """Write one tile's answer into its maps of zeros. False if the tile had better be shown whole."""
         suspect, allowed = self.suspects(*dates), MOST_WINDOWS

@@ -30,7 +30,7 @@ def make_run(job: RunJob, doing: str, progress: ProgressCallback) -> Run:
     check_free(job)
     with OpenFiles() as files:
         progress(Progress(tr("Reading the imagery")))
-        plan = with_first_pass(make_plan(job, files))
+        plan = with_first_pass(make_plan(job, files), files)
         with unfinished_run(job, *plan.keys()) as (scratch, store):
             progress(Progress(tr("Loading {model}", model=plan.model.name)))
             inference = TiledInference(plan, files, doing, progress)

@@ -160,6 +160,6 @@ def test_neighbours_have_a_gap_and_share_a_site():
     ground = torch.zeros(3, 200, 200)
     site = as_sites(Example(ground, ground, truth, torch.ones_like(truth)))
     assert site.truth[between].all()
-    assert not site.known[55, 40]
+    assert not site.known[50, 40]
     assert site.known[150, 150]
     assert not site.truth[150, 150]

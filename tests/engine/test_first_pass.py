@@ -54,6 +54,11 @@ def test_it_finds_what_a_full_run_does_at_any_threshold(outskirts, tmp_path):
     np.testing.assert_array_equal(lowered.mask, full.mask)
 
 
+def test_busy_ground_gets_no_first_pass(texas, tmp_path, monkeypatch):
+    monkeypatch.setattr(looking, "LEAST_TILES", 4)
+    assert run(texas.before, texas.after, tmp_path / "run", **PLAIN).record["first_pass_from"] is None
+
+
 def test_without_its_imagery_a_run_can_be_tuned_only_upwards(outskirts, tmp_path):
     run(*outskirts, tmp_path / "run", **PLAIN)
     (tmp_path / "before.tif").unlink()
