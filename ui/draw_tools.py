@@ -10,7 +10,7 @@ from qgis.PyQt.QtGui import QColor, QKeyEvent
 
 def outline_band(canvas: QgsMapCanvas) -> QgsRubberBand:
     band = QgsRubberBand(canvas, QgsWkbTypes.GeometryType.PolygonGeometry)
-    band.setStrokeColor(QColor(0, 225, 255))
+    band.setStrokeColor(QColor("white"))  # which no kind of change has
     band.setSecondaryStrokeColor(QColor(0, 0, 0, 140))
     band.setFillColor(QColor(0, 0, 0, 0))
     band.setWidth(2)
