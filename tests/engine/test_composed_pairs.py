@@ -1,4 +1,5 @@
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import PIL.Image
@@ -23,7 +24,7 @@ from terradelta.engine.training.composed.footprints import read_folders
 from terradelta.engine.training.composed.layer import read_layer
 from terradelta.engine.training.composed.regions import Region, Sheet
 from terradelta.engine.training.pictures import BUILDING
-from terradelta.engine.training.recipe import read_recipe, seeded
+from terradelta.engine.training.recipe import Style, read_recipe, seeded
 from terradelta.engine.training.train import task_for
 from terradelta.errors import TerraDeltaError
 from terradelta.models.catalog import Model, find_model
@@ -75,6 +76,17 @@ def test_a_building_is_change_exactly_where_one_date_lacks_it(town, tmp_path):
     assert (earlier ^ later)[batch.truth].float().mean() > 0.6  # the rest is rebuilt
     assert all((one & ~other & batch.truth).any() for one, other in ((earlier, later), (later, earlier)))
     assert (earlier & later & ~batch.truth).any()
+
+
+@pytest.mark.parametrize("style", get_args(Style))
+def test_each_style_that_a_recipe_may_name_draws_new_buildings(style):
+    shares = []
+    for seed in range(8):
+        pair = Composition.unchanged([np.full((128, 128, 3), 0.4, np.float32)] * 2)
+        Composer([], 128, {style: 1}).build(pair, seeded(seed))
+        assert np.isfinite(pair.dates).all()
+        shares.append(pair.new.mean())
+    assert 0.02 < np.mean(shares) < 0.8
 
 
 def test_a_covered_building_leaves_no_trace(monkeypatch):

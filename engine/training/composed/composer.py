@@ -100,7 +100,7 @@ class Composer:
                 pair.dates[0], rng, spared if self.steady_ground or rng.random() < 0.4 else settled
             )
             pair.dates[1] = streets.lay_on(yards[-1].lay_on(pair.dates[1], rng, spared), rng, spared)
-        if not pasted and rng.random() < (0.65 if style == "houses" else 0.2):
+        if not pasted and rng.random() < (0.65 if style == "houses" else 0.35):
             roofs.camouflage(pair.dates[1], rng)
         if not pasted and rng.random() < 0.07:
             former = Roofs.drawn([plot.redesigned(rng) for plot in estate.plots], side, estate.height, rng)

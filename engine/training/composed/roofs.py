@@ -63,7 +63,7 @@ class Roofs:
     def camouflage(self, ground: Picture, rng: Random) -> None:
         """Give the roofs about the ground's colour, so that only shape and shadow tell them from it."""
         own = np.array(cv2.mean(self.colour, (self.numbers > 0).astype(np.uint8))[:3]) + 0.02
-        around = np.array(cv2.mean(ground)[:3]) * rng.uniform(0.55, 1)
+        around = np.array(cv2.mean(ground)[:3]) * rng.uniform(0.55, 1.15)
         wanted = around + (around.mean() - around) * rng.uniform(0.2, 1)
         self.colour[:] = mix_channels(self.colour, np.diag(wanted / own))
 
@@ -145,10 +145,27 @@ def _fittings(plot: Plot, local: Mask, rng: Random) -> Mask:
     if plot.roof != "hip" and plot.width > 36 and rng.random() < 0.25:
         panels = (local.real % rng.uniform(4, 14) > 1.2) & (local.imag % rng.uniform(6, 40) > 1.2)
         marks -= panels * (local.real > plot.depth * rng.uniform(-0.6, 0.1)) * rng.uniform(0.15, 0.65)
+    for _ in range(rng.choice((0, 1, 2, 3)) if plot.roof == "flat" else 0):
+        marks += _clutter(local, rng)
     for _ in range(rng.randint(0, 7 if plot.roof == "flat" else 2)):
         offset = local - complex(plot.depth * rng.uniform(-0.35, 0.35), plot.width * rng.uniform(-0.35, 0.35))
         marks[(abs(offset.real) < rng.uniform(0.7, 4)) & (abs(offset.imag) < rng.uniform(0.7, 4))] = rng.gauss(0, 0.3)
-    return marks
+    return marks.clip(-0.9, None)
+
+
+def _clutter(local: Mask, rng: Random) -> Mask:
+    """Boxes of one size, such as machines or rooms, scattered over a flat roof, each with a shadow."""
+    size = log_uniform(rng, 2.5, 22)
+    sides, cells = size * np.array([1, log_uniform(rng, 0.5, 2.5)]), np.random.default_rng(rng.getrandbits(32))
+    taken = cells.random((32, 32)) < rng.uniform(0.04, 0.35)
+    tones = taken * cells.normal(0.03, rng.uniform(0.05, 0.22), taken.shape)
+
+    def cell(places: Mask) -> tuple[Mask, Mask]:
+        return (places.real // sides[0]).astype(int) % 32, (places.imag // sides[1]).astype(int) % 32
+
+    own = cell(local)
+    shaded = taken[cell(local + direction(rng) * rng.uniform(0.8, 1 + size / 5))] & ~taken[own]
+    return np.asarray(tones[own] - shaded * rng.uniform(0.15, 0.55))
 
 
 def _swept(cover: Mask, offset: complex) -> Mask:
