@@ -103,7 +103,10 @@ def redact_all(value: Any) -> Any:
 def redact_error(error: BaseException) -> None:
     """Make an error fit for any traceback: redact its message, and drop the causes from one that would still tell."""
     if redact(str(error)) != str(error):
-        error.args = tuple(redact(part) if isinstance(part, str) else redact_all(part) for part in error.args)
+        if hasattr(error, "errmsg"):  # GDAL's own, whose args cannot be set
+            error.errmsg = redact(error.errmsg)
+        else:
+            error.args = tuple(redact(part) if isinstance(part, str) else redact_all(part) for part in error.args)
         if isinstance(error, OSError) and error.filename:
             error.filename = redact_all(str(error.filename))
     if cause := error.__cause__ or error.__context__:

@@ -19,6 +19,8 @@ from .assets import Asset, AssetBand
 from .items import Item
 
 _Result = TypeVar("_Result")
+TRIES = 3
+"""Each under a new signature, which other threads may use up in turn."""
 
 
 @dataclass(frozen=True)
@@ -80,20 +82,18 @@ class AssetReader(ExitStack):
         return Header(grid, dataset.dtypes[0], bands, dataset.overviews(1))
 
     def _attempt(self, work: Callable[[Any], _Result], overview: int = -1) -> _Result:
-        try:
-            return self._with_dataset(work, overview)
-        except RasterioError:
-            self._opened = None
-            self._access.renew(self.item, self.asset)
-        try:
-            return self._with_dataset(work, overview)
-        except RasterioError:
-            self._opened = None
-            raise TerraDeltaError(
-                "{href} cannot be read. Check the connection; if its catalogue needs an account, give your keys as "
-                "the manual says under “Finding imagery”, or choose another catalogue.",
-                href=self.asset.href,
-            ) from None
+        for tried in range(TRIES):
+            if tried:
+                self._access.renew(self.item, self.asset)
+            try:
+                return self._with_dataset(work, overview)
+            except RasterioError:
+                self._opened = None
+        raise TerraDeltaError(
+            "{href} cannot be read. Check the connection; if its catalogue needs an account, give your keys as "
+            "the manual says under “Finding imagery”, or choose another catalogue.",
+            href=self.asset.href,
+        )
 
     def _with_dataset(self, work: Callable[[Any], _Result], overview: int) -> _Result:
         path, options = self._access.locate(self.item, self.asset)

@@ -3,12 +3,13 @@
 import traceback
 
 import pytest
+from rasterio._err import CPLE_AppDefinedError
 
 from terradelta import api
 from terradelta.engine.cli import main
 from terradelta.engine.operations import detect
 from terradelta.errors import TerraDeltaError
-from terradelta.redact import redact, redact_all
+from terradelta.redact import redact, redact_all, redact_error
 
 HOST = "https://example.org"
 SIGNED = {
@@ -104,3 +105,10 @@ def test_tracebacks_hold_no_secret(monkeypatch, capsys, tmp_path):
     for shown in ("".join(traceback.format_exception(raised.value)), capsys.readouterr().err):
         assert f"ValueError: No luck with {HOST}/a.tif\n" in shown
         assert "secret 42" not in shown
+
+
+def test_gdals_own_errors_are_redacted():
+    error = TerraDeltaError("It cannot be read.")
+    error.__cause__ = CPLE_AppDefinedError(3, 1, f"{HOST}/a.tif?sig=SECRET")
+    redact_error(error)
+    assert str(error.__cause__) == f"{HOST}/a.tif"
