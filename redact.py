@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -103,9 +104,9 @@ def redact_all(value: Any) -> Any:
 def redact_error(error: BaseException) -> None:
     """Make an error fit for any traceback: redact its message, and drop the causes from one that would still tell."""
     if redact(str(error)) != str(error):
-        if hasattr(error, "errmsg"):  # GDAL's own, whose args cannot be set
+        if hasattr(error, "errmsg"):  # GDAL's own
             error.errmsg = redact(error.errmsg)
-        else:
+        with suppress(AttributeError):  # some errors' args cannot be set
             error.args = tuple(redact(part) if isinstance(part, str) else redact_all(part) for part in error.args)
         if isinstance(error, OSError) and error.filename:
             error.filename = redact_all(str(error.filename))

@@ -56,13 +56,16 @@ class Access:
                 self._tokens[service] = _new_token(service)
             return f"{href.partition('?')[0]}?{self._tokens[service][0]}"
 
-    def renew(self, item: Item, asset: Asset) -> None:
-        """After a refusal. A catalogue that signs its own links gives fresh ones with the item."""
+    def renew(self, item: Item, asset: Asset) -> bool:
+        """After a refusal; False if the asset has no signature. A catalogue that signs links gives fresh ones."""
         with self._asking:
             if service := _token_service(item, asset.href):
                 self._tokens.pop(service, None)
             elif item.address and urlsplit(asset.href).query:
                 self._fresh[item] = read_items(item.address)[0]
+            else:
+                return False
+        return True
 
 
 def _token_service(item: Item, href: str) -> str | None:

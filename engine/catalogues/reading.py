@@ -19,8 +19,8 @@ from .assets import Asset, AssetBand
 from .items import Item
 
 _Result = TypeVar("_Result")
-TRIES = 3
-"""Each under a new signature, which other threads may use up in turn."""
+TRIES, UNSIGNED_TRIES = 3, 2
+"""A signed asset gets one more, since other threads may use up its new signature."""
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,8 @@ class AssetReader(ExitStack):
 
     def _attempt(self, work: Callable[[Any], _Result], overview: int = -1) -> _Result:
         for tried in range(TRIES):
-            if tried:
-                self._access.renew(self.item, self.asset)
+            if tried and not self._access.renew(self.item, self.asset) and tried >= UNSIGNED_TRIES:
+                break
             try:
                 return self._with_dataset(work, overview)
             except RasterioError:
