@@ -18,7 +18,7 @@ Count = Annotated[int, Field(strict=True, gt=0)]
 Positive = Annotated[float, Field(strict=True, gt=0)]
 Strength = Annotated[float, Field(strict=True, ge=0)]
 Share = Annotated[float, Field(strict=True, ge=0, le=1)]
-Style = Literal["houses", "cottages", "sheds", "halls", "blocks", "complexes", "shacks"]
+StyleName = Literal["houses", "cottages", "sheds", "halls", "blocks", "complexes", "shacks"]
 
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid", allow_inf_nan=False))
@@ -61,7 +61,7 @@ class Recipe:
 
     composed_from: dict[str, Share] = field(default_factory=dict)
     regions: dict[str, Annotated[int, Field(strict=True, ge=0, le=100)]] = field(default_factory=dict)
-    drawn: dict[Style, Share] = field(default_factory=dict)
+    drawn: dict[StyleName, Share] = field(default_factory=dict)
     overbuild: Share = 0.0
     sites: StrictBool = False
 

@@ -24,7 +24,7 @@ from terradelta.engine.training.composed.footprints import read_folders
 from terradelta.engine.training.composed.layer import read_layer
 from terradelta.engine.training.composed.regions import Region, Sheet
 from terradelta.engine.training.pictures import BUILDING
-from terradelta.engine.training.recipe import Style, read_recipe, seeded
+from terradelta.engine.training.recipe import StyleName, read_recipe, seeded
 from terradelta.engine.training.train import task_for
 from terradelta.errors import TerraDeltaError
 from terradelta.models.catalog import Model, find_model
@@ -78,7 +78,7 @@ def test_a_building_is_change_exactly_where_one_date_lacks_it(town, tmp_path):
     assert (earlier & later & ~batch.truth).any()
 
 
-@pytest.mark.parametrize("style", get_args(Style))
+@pytest.mark.parametrize("style", get_args(StyleName))
 def test_each_style_that_a_recipe_may_name_draws_new_buildings(style):
     shares = []
     for seed in range(8):
