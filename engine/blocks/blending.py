@@ -3,8 +3,7 @@
 import heapq
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import product
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,38 +14,37 @@ Plane = NDArray[np.float32]
 """(..., height, width)"""
 Parts = dict[Key, NDArray[Any]]
 """What each tile has of one block. All begin at the block's top left corner."""
+_Part = TypeVar("_Part")
 
 
 def blend(tiles: Iterable[tuple[Key, Plane]], tiling: Tiling) -> Iterator[tuple[Key, Plane]]:
     """Turn tiles in reading order into finished blocks in reading order."""
-    for key, parts in gather_parts(tiles, tiling):
-        yield key, blend_parts(key, {tile: part.copy() for tile, part in parts.items()}, tiling)
+    for key, parts in gather_parts((key, tiling.cut(tile)) for key, tile in tiles):
+        yield key, blend_parts(key, parts, tiling)
 
 
-def gather_parts(tiles: Iterable[tuple[Key, NDArray[Any]]], tiling: Tiling) -> Iterator[tuple[Key, Parts]]:
-    """From tiles in reading order, the parts of each block in reading order.
+def gather_parts(tiles: Iterable[tuple[Key, dict[Key, _Part]]]) -> Iterator[tuple[Key, dict[Key, _Part]]]:
+    """From tiles in reading order, as `Tiling.cut` parts them, the parts of each block in reading order.
 
     A tile's right and bottom margins belong to later blocks, so a block is whole once its own tile has come.
     """
-    stride = tiling.stride
-    waiting: list[tuple[Key, Key, NDArray[Any]]] = []
+    waiting: list[tuple[Key, Key, _Part]] = []
 
-    def margins_in(block: Key) -> Parts:
+    def margins_in(block: Key) -> dict[Key, _Part]:
         margins = {}
         while waiting and waiting[0][0] == block:
             _, tile, margin = heapq.heappop(waiting)
             margins[tile] = margin
         return margins
 
-    for key, values in tiles:
+    for key, parts in tiles:
         while waiting and (block := waiting[0][0]) < key:
             yield block, margins_in(block)
         row, column = key
-        for down, across in list(product((0, 1), repeat=2))[1:]:
-            margin = values[..., down * stride :, across * stride :][..., :stride, :stride]
-            if margin.size:
-                heapq.heappush(waiting, ((row + down, column + across), key, margin.copy()))
-        yield key, {key: values[..., :stride, :stride]} | margins_in(key)
+        for (down, across), margin in parts.items():
+            if down or across:
+                heapq.heappush(waiting, ((row + down, column + across), key, margin))
+        yield key, {key: parts[0, 0]} | margins_in(key)
     while waiting:
         block = waiting[0][0]
         yield block, margins_in(block)

@@ -2,8 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator
-from itertools import starmap
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -18,6 +17,13 @@ from ..tiles.packing import UNOBSERVED
 
 Block = tuple[Window, NDArray[Any]]
 """(..., height, width): levels as tiles store them, or else values that are NaN where there are none."""
+
+
+class Coverage(NamedTuple):
+    """A block's pixels."""
+
+    in_area: int = 0
+    observed: int = 0
 
 
 class Frame:
@@ -36,19 +42,27 @@ class Frame:
 
     @property
     def unobserved(self) -> float:
-        """The share of the area, among the blocks so far."""
+        """The share of the area, among the blocks counted so far."""
         return round(1 - self._observed_pixels / max(self._area_pixels, 1), 4)
 
-    def crop(self, blocks: Iterable[Block]) -> Iterator[Block]:
-        """Empty ones are dropped."""
-        return filter(None, starmap(self.cropped, blocks))
+    def count(self, coverage: Coverage) -> None:
+        self._area_pixels += coverage.in_area
+        self._observed_pixels += coverage.observed
 
-    def cropped(self, block: Window, values: NDArray[Any]) -> Block | None:
+    def crop(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        """All are counted, and empty ones are dropped."""
+        for block in blocks:
+            cropped, coverage = self.cropped(*block)
+            self.count(coverage)
+            if cropped:
+                yield cropped
+
+    def cropped(self, block: Window, values: NDArray[Any]) -> tuple[Block | None, Coverage]:
         """A block of the whole grid as one of the frame, blank outside the area; None if that is all. Thread-safe."""
         left, top = block.col_off - self._left, block.row_off - self._top
         width, height = min(block.width, self.grid.width - left), min(block.height, self.grid.height - top)
         if min(left, top) < 0 or min(width, height) <= 0:
-            return None
+            return None, Coverage()
         block, values, in_area = Window(left, top, width, height), values[..., :height, :width], width * height
         with self._turn:  # GEOS indexes a prepared shape as it goes
             part = (
@@ -60,10 +74,7 @@ class Frame:
             values[..., ~inside], in_area = UNOBSERVED if are_levels else np.nan, int(np.count_nonzero(inside))
         first = values[(0,) * (values.ndim - 2)]
         observed = int(np.count_nonzero(first != UNOBSERVED if are_levels else ~np.isnan(first)))
-        with self._turn:
-            self._area_pixels += in_area
-            self._observed_pixels += observed
-        return (block, values) if observed else None
+        return (block, values) if observed else None, Coverage(in_area, observed)
 
 
 def box_of(block: Window) -> shapely.Polygon:

@@ -1,33 +1,32 @@
 """Tiled inference: one pass of a detector over a plan's area, for change, land cover and Grad-CAM alike."""
 
+import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import shapely
 
+from ...errors import CancelledError
 from ...i18n import tr
-from ..blocks.blending import Parts, gather_parts
-from ..blocks.frame import Frame
-from ..blocks.levels import blend_levels
+from ..blocks.blending import gather_parts
 from ..blocks.tracing import Change
 from ..events import REPORT_EVERY, Found, Progress, ProgressCallback, ignore
 from ..plan import Plan
+from ..runs.finishing import BlockFinisher
 from ..runs.polygons import on_map
 from ..runs.record import Result
-from ..runs.writers import FinishedBlock, OutputWriter
+from ..runs.writers import OutputWriter
 from ..scenes.reader import OpenFiles
 from ..tiles import cluster
-from ..tiles.computer import TileComputer
-from ..tiles.executor import SPENT, map_in_order
-from ..tiles.layout import window_of
+from ..tiles.computer import TILES, TileComputer
+from ..tiles.executor import SPENT, InOrder, in_threads
 from ..tiles.memory import collecting_only_new_objects
-from ..tiles.packing import Levels
+from ..tiles.packing import Levels, PackedTile, pack_tile
 from ..tiles.store import TileStore
-from ..tiles.tiling import Key, Tiling
+from ..tiles.tiling import Key
 
 
 def _computer(plan: Plan, files: OpenFiles) -> TileComputer:
@@ -44,8 +43,8 @@ class TiledInference:
     def __init__(self, plan: Plan, files: OpenFiles, doing: str, progress: ProgressCallback) -> None:
         self._plan, self._doing, self._progress = plan, doing, progress
         self.computer = _computer(plan, files)
-        self._frame = Frame(self.computer.layout)
-        self._total, self._resumed, self._done = self.computer.layout.count_tiles(), 0, 0
+        self._total = self._resumed = self._done = 0
+        self._reporter, self._is_finishing, self._ended = threading.current_thread(), False, threading.Event()
         self._unshown: list[Change] = []
         self._started = self._inferring_since = self._reported = time.perf_counter()
         self._process, self._thread = time.process_time(), time.thread_time()
@@ -55,28 +54,27 @@ class TiledInference:
         self, folder: Path, store: TileStore, outlined: bool = True, known: Mapping[Key, Levels] | None = None
     ) -> Result:
         """Write the plan's outputs into `folder`, with their polygons if `outlined`. `known` tiles need no detector."""
-        known = known or {}
-        layout = self.computer.layout
-        tiling, self._resumed = layout.tiling.coarser(layout.scale), len(store)
-        missing = (key for key in layout.tiles() if key not in known and key not in store)
-        computing = self.computer.tiles(missing, self._tell)
+        known, finisher = known or {}, BlockFinisher(self._plan, outlined)
+        keys, self._grid = finisher.layout.tiles, finisher.frame.grid
+        self._total, self._resumed = finisher.layout.count_tiles(), len(store)
+        computing = self.computer.tiles((key for key in keys() if key not in known and key not in store), self._waiting)
         with collecting_only_new_objects(), ExitStack() as files, closing(computing) as fresh:
-            writer = OutputWriter(self._plan, self._frame, folder, files, outlined)
-            stored = store.in_order((key for key in layout.tiles() if key not in known), fresh)
-            tiles = ((key, known[key]) if key in known else next(stored) for key in layout.tiles())
-            blocks = gather_parts(self._counted(tiles), tiling)
-            finished = files.enter_context(closing(map_in_order(partial(self._finish, writer, tiling), blocks)))
-            written = map_in_order(writer.add, filter(None, finished), "writer", threads=1)
-            for changes in files.enter_context(closing(written)):
+            writer = OutputWriter(finisher, folder, files, self._stage)
+            finishing = files.enter_context(closing(self._stage(finisher, "blocks")))
+            writing = files.enter_context(closing(in_threads(writer.add, "writer", 1, self._waiting)))
+            files.callback(self._ended.set)
+            stored = store.in_order((key for key in keys() if key not in known), fresh)
+            tiles = ((key, pack_tile(known[key], finisher.tiling)) if key in known else next(stored) for key in keys())
+            for changes in writing.map(finishing.map(gather_parts(self._counted(tiles)))):
                 self._unshown += changes
                 self._tell_if_due()
-            self.tiles_per_second = self.computer.inferred / self._elapsed()
-            self._progress(Progress(tr("Finishing the layers"), 1.0))
-            return replace(writer.finish(), unobserved=self._frame.unobserved)
+            self.tiles_per_second, self._is_finishing = self.computer.inferred / self._elapsed(), True
+            self._waiting()
+            return writer.finish()
 
     def timings(self, job_started: float) -> dict[str, float]:
         """Stages overlap, so theirs are processor seconds. The serial part is the busiest thread that keeps order."""
-        spent = {name: nanoseconds / 1e9 for name, nanoseconds in (SPENT - self._spent).items()}
+        spent = {name: nanoseconds / 1e9 for name, nanoseconds in (SPENT - self._spent).items() if name != TILES}
         reading, own = self.computer.reading_seconds, time.thread_time() - self._thread
         writing, serial = own + sum(spent.values()), max(own, spent.get("writer", 0), spent.get("polygons", 0))
         timings = {
@@ -91,12 +89,21 @@ class TiledInference:
         }
         return {name: round(value, 3) for name, value in timings.items()}
 
-    def _finish(self, writer: OutputWriter, tiling: Tiling, block: tuple[Key, Parts]) -> FinishedBlock | None:
-        key, parts = block
-        cropped = self._frame.cropped(window_of(tiling.block(key)), blend_levels(key, parts, tiling))
-        return writer.prepare(*cropped) if cropped else None
+    def _stage(self, function: Callable[[Any], Any], name: str) -> InOrder[Any, Any]:
+        return self.computer.stage(function, name, self._waiting)
 
-    def _counted(self, tiles: Iterator[tuple[Key, Levels]]) -> Iterator[tuple[Key, Levels]]:
+    def _waiting(self) -> None:
+        """Only the job's own thread reports, and so hears of Cancel. The others then give up waiting."""
+        if self._ended.is_set():
+            raise CancelledError("Cancelled.")
+        if threading.current_thread() is not self._reporter:
+            return
+        if self._is_finishing:
+            self._progress(Progress(tr("Finishing the layers"), 1.0))
+        else:
+            self._tell()
+
+    def _counted(self, tiles: Iterator[tuple[Key, PackedTile]]) -> Iterator[tuple[Key, PackedTile]]:
         for tile in tiles:
             yield tile
             self._done += 1
@@ -118,7 +125,7 @@ class TiledInference:
         working = tr("{doing} on {device}", doing=self._doing, device=self.computer.detector.description)
         self._progress(Progress(tr("Resuming") if fresh < 0 else working, self._done / self._total, left))
         if self._unshown and self._progress is not ignore:
-            grid = self._frame.grid
+            grid = self._grid
             shapes = [shape for change in self._unshown for shape in change.footprints or change.pieces]
             outlines = shapely.to_wkb(on_map(shapes, grid))
             self._progress(Found([wkb.hex() for wkb in outlines], grid.crs.to_wkt() if grid.crs else None))

@@ -1,83 +1,51 @@
-"""From probabilities to a run's mask and polygons."""
+"""From traced blocks to a run's mask and polygons."""
 
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 from rasterio.windows import Window
 
-from ..blocks.tracing import Change, Traced, Tracer, trace
+from ..blocks.tracing import Change, Traced, Tracer
 from ..geo.grid import Grid
 from ..geo.vectors import Rows, read_batches
-from ..kinds import BUILDINGS
 from ..plan import Plan
+from ..tiles.executor import Stage, in_threads
 from .files import CHANGES, MASK
-from .measures import Measures, Planes
+from .measures import Measures
 from .migrations import IMPLIED_FIELDS
 from .polygons import Batch, Fields, PolygonWriter
-from .rasters import NOT_OBSERVED, BlockRaster, EncodedBlock
+from .rasters import CODES, BlockRaster
 from .record import Result
 from .severity import BURNED
+from .thresholding import TracedBlock
 from .when import Dating
 
 
-@dataclass(frozen=True)
-class TracedBlock:
-    window: Window
-    mask: EncodedBlock
-    severity: EncodedBlock | None
-    traced: dict[tuple[str, int], Traced]
-    """By kind, and by the date on which the changes were first seen."""
-
-
 class ChangeWriter:
-    """Any thread may `trace` a block of `grid`; one thread `add`s them in reading order. Files close with `files`."""
+    """One thread adds the blocks of `grid` in reading order. Files close with `files`."""
 
     def __init__(
-        self, folder: Path, grid: Grid, block: int, plan: Plan, files: ExitStack, dating: Dating | None = None
-    ) -> None:
-        self._grid, self._threshold, self._min_area = grid, plan.threshold, plan.min_area
-        self._mask = BlockRaster(folder / MASK, grid, block, "uint8", NOT_OBSERVED, files)
-        self._measures = Measures(folder, grid, block, plan, files)
-        self._dating, self._kinds = dating, plan.kinds
-        self._tracers: dict[tuple[str, int], Tracer] = {}
-        self._polygons = PolygonWriter(folder / CHANGES, grid, plan, files, self._settle)
-        self._areas = dict.fromkeys(plan.kinds, 0.0)
-
-    def trace(
         self,
-        block: Window,
-        probability: NDArray[np.float32],
-        kinds: NDArray[Any] | None,
-        measured: Planes,
-        first_seen: NDArray[Any] | None = None,
-    ) -> TracedBlock:
-        """Neighbours of different kinds or dates stay apart, but a building is not cut up by dates.
-
-        NaN is not observed. `kinds` counts the plan's from 1, if it has several. `measured` holds its measures.
-        """
-        changed, mask = probability >= self._threshold, np.isnan(probability) * np.uint8(NOT_OBSERVED)
-        if not changed.any():
-            return TracedBlock(block, self._mask.encode(block, mask), None, {})
-        traced, severity, pixel_area = {}, None, self._grid.crop(block).pixel_area()
-        for code, kind in enumerate(self._kinds, 1):
-            of_kind = changed if kinds is None else changed & (kinds == code)
-            summed, parts = self._measures.summed(kind, of_kind, measured), {0: of_kind}
-            if first_seen is not None and kind not in BUILDINGS:
-                parts = {date: of_kind & (first_seen == date) for date in np.unique(first_seen[of_kind]).tolist()}
-            for date, part in parts.items():
-                traced[kind, date] = trace(block, part, probability, pixel_area, kind, summed, self._min_area)
-                mask |= part
-            if kind == BURNED:
-                severity = self._measures.severity_block(block, of_kind & (mask == 1), measured)
-        return TracedBlock(block, self._mask.encode(block, mask), severity, traced)
+        folder: Path,
+        grid: Grid,
+        block: int,
+        plan: Plan,
+        files: ExitStack,
+        dating: Dating | None = None,
+        stage: Stage = in_threads,
+    ) -> None:
+        self._min_area, self._dating = plan.min_area, dating
+        self._mask = BlockRaster(folder / MASK, grid, block, *CODES, files)
+        self._measures = Measures(folder, grid, block, plan, files)
+        self._tracers: dict[tuple[str, int], Tracer] = {}
+        self._polygons = PolygonWriter(folder / CHANGES, grid, plan, files, self._settle, stage)
+        self._areas = dict.fromkeys(plan.kinds, 0.0)
 
     def add(self, block: TracedBlock) -> list[Change]:
         """Returns the changes whose outlines have been finished meanwhile."""

@@ -12,11 +12,12 @@ from rasterio.windows import Window
 from ...i18n import tr
 from ..events import ProgressCallback, with_progress
 from ..plan import Plan
-from ..tiles.executor import map_in_order
-from .changes import ChangeWriter, TracedBlock
+from ..tiles.executor import InOrder, in_threads
+from .changes import ChangeWriter
 from .files import KINDS, PROBABILITY
 from .rasters import StoredRaster, small_cache
 from .record import Result
+from .thresholding import Thresholder, TracedBlock
 from .when import Dating
 
 
@@ -28,16 +29,18 @@ def outline_stored(plan: Plan, source: Path, target: Path, progress: ProgressCal
         measures = {output.name: StoredRaster(source / f"{output.name}.tif", files) for output in plan.measures}
         dating = Dating(source, plan.series, files) if plan.series else None
         writer = ChangeWriter(target, stored.grid, stored.block, plan, files, dating)
+        thresholder = Thresholder(plan, stored.grid, stored.block)
 
         def read(window: Window) -> Callable[[], TracedBlock]:
             """This thread reads, for a file serves one at a time, and others trace."""
             measured = {name: raster.read(window) for name, raster in measures.items()}
             codes = kinds.read(window) if kinds else None
             first_seen = dating.first_seen(window) if dating else None
-            return partial(writer.trace, window, stored.read(window), codes, measured, first_seen)
+            return partial(thresholder, window, stored.read(window), codes, measured, first_seen)
 
         windows = with_progress(list(stored.windows()), tr("Outlining the changes"), progress)
-        for block in files.enter_context(closing(map_in_order(operator.call, map(read, windows)))):
+        tracing: InOrder[Callable[[], TracedBlock], TracedBlock] = in_threads(operator.call, "blocks")
+        for block in files.enter_context(closing(tracing)).map(map(read, windows)):
             writer.add(block)
         result = writer.finish()
         if dating:

@@ -1,8 +1,9 @@
 """From whole changes to the rows of a run's GeoPackage."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,15 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from ..blocks.footprints import add_footprints, as_buildings
+from ..blocks.footprints import as_buildings
+from ..blocks.outliner import LOT, Outliner
 from ..blocks.tracing import Change
 from ..geo.grid import Grid
 from ..geo.shapes import apply_affine
 from ..geo.vectors import BATCH, append_rows, check_whole
-from ..kinds import BUILDINGS
 from ..plan import Plan
-from ..tiles.executor import InOrder
+from ..tiles.executor import Stage, in_threads
 
-LOT = 200
-"""Changes that are outlined together. About this many fit the processor's cache."""
 LOT_BLOCKS = 8
 """A lot that is not full goes after this many blocks, so that the map keeps filling in."""
 Fields = dict[str, NDArray[Any]]
@@ -39,66 +38,67 @@ class Batch:
 class PolygonWriter:
     """One thread adds each block's changes, which pass through three stages in other threads.
 
-    Small lots are outlined and squared. Larger batches are parted into buildings that do not overlap. Each batch is
-    then appended to the file. Just before that, `settle` gets it in the adding thread, and returns any further fields.
+    Those that their block left unfinished are joined and squared in small lots, wherever `stage` says. Larger batches
+    are parted into buildings that do not overlap. Each batch is then appended to the file. Just before that, `settle`
+    gets it in the adding thread, and returns any further fields.
     """
 
-    def __init__(self, path: Path, grid: Grid, plan: Plan, files: ExitStack, settle: Callable[[Batch], Fields]) -> None:
+    def __init__(
+        self, path: Path, grid: Grid, plan: Plan, files: ExitStack, settle: Callable[[Batch], Fields], stage: Stage
+    ) -> None:
         self._path, self._grid, self._min_area, self._settle = path, grid, plan.min_area, settle
-        self._squared = () if plan.job.pixel_outlines else BUILDINGS
-        self._lots = files.enter_context(closing(InOrder[list[Change]]("outlines")))
-        self._batches = files.enter_context(closing(InOrder[Batch]("outlines", threads=2)))
-        self._rows = files.enter_context(closing(InOrder[None]("polygons", threads=1)))
+        self._outliner = Outliner(plan, grid)
+        self._lots = files.enter_context(closing(stage(self._outliner, "outlines")))
+        self._batches = files.enter_context(closing(in_threads(self._parted, "outlines", threads=2)))
+        self._rows = files.enter_context(closing(in_threads(self._append, "polygons", threads=1)))
         self._lot: list[Change] = []
+        self._beside_lots: deque[list[Change]] = deque([[]])
+        """Finished changes wait for the lot of their blocks, so that neighbours share a batch whatever the timing."""
         self._batch: list[Change] = []
         self._blocks, self._has_begun, self.count = 0, False, 0
 
     def add(self, changes: list[Change]) -> list[Change]:
         """Returns those whose outlines have been finished meanwhile."""
-        self._lot += changes
+        finished: list[Change] = []
+        for change in changes:
+            (finished if self._outliner.has_finished(change) else self._lot).append(change)
+        self._beside_lots[-1] += finished
         self._blocks += 1
         is_first = bool(changes) and not self._has_begun  # for which the analyst is waiting
         if is_first or len(self._lot) >= LOT or self._blocks % LOT_BLOCKS == 0:
             self._send_lot()
-        outlined = self._collect(self._lots.rest() if is_first else self._lots.ready())
+        finished += self._collect(self._lots.rest() if is_first and not finished else self._lots.ready())
         self._write(self._batches.ready())
-        return outlined
+        return finished
 
     def finish(self) -> None:
         self._send_lot()
         self._collect(self._lots.rest())
-        self._batches.submit(self._parted, self._batch)
+        self._batches.submit(self._batch)
         self._write(self._batches.rest())
         list(self._rows.rest())
         check_whole(self._path, "changes", self.count)
 
     def _send_lot(self) -> None:
-        if self._lot:
-            self._lots.submit(self._outlined, self._lot)
+        if self._lot or self._beside_lots[-1]:
+            self._lots.submit(self._lot)
+            self._beside_lots.append([])
             self._lot, self._has_begun = [], True
-
-    def _outlined(self, changes: list[Change]) -> list[Change]:
-        """Each with its pieces joined, and its buildings squared."""
-        for change in changes:
-            change.outline()
-        if patches := [change for change in changes if change.kind in self._squared]:
-            add_footprints(patches, shapely.box(0, 0, self._grid.width, self._grid.height))
-        return changes
 
     def _collect(self, lots: Iterator[list[Change]]) -> list[Change]:
         outlined = []
         for lot in lots:
             outlined += lot
-            self._batch += lot
+            self._batch += self._beside_lots.popleft() + lot
             if len(self._batch) >= BATCH:
-                self._batches.submit(self._parted, self._batch)
+                self._batches.submit(self._batch)
                 self._batch = []
         return outlined
 
     def _parted(self, changes: list[Change]) -> Batch:
         """With a change for each building. One that is too small once parted from its neighbours goes."""
-        patches = [change for change in changes if change.kind in self._squared]
-        parted = [change for change in changes if change.kind not in self._squared]
+        patches = [change for change in changes if change.kind in self._outliner.squared]
+        parted = [change for change in changes if change.kind not in self._outliner.squared]
         dropped: list[shapely.Polygon] = []
         for patch, buildings in zip(patches, as_buildings(patches) if patches else [], strict=True):
             kept = [building for building in buildings if building.area >= self._min_area]
@@ -113,9 +113,11 @@ class PolygonWriter:
     def _write(self, batches: Iterator[Batch]) -> None:
         for batch in batches:
             self.count += len(batch.changes)
-            fields = batch.fields | self._settle(batch)
-            self._rows.submit(append_rows, self._path, "changes", fields, batch.shapes, self._grid.crs)
+            self._rows.submit(replace(batch, fields=batch.fields | self._settle(batch)))
             list(self._rows.ready())
+
+    def _append(self, batch: Batch) -> None:
+        append_rows(self._path, "changes", batch.fields, batch.shapes, self._grid.crs)
 
 
 def on_map(outlines: list[shapely.Geometry], grid: Grid) -> NDArray[Any]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from html import escape
 from itertools import product
 from pathlib import Path
@@ -17,25 +16,23 @@ from ...models.legends import rgb_of
 from ..geo.grid import Grid
 from ..scenes.raster import CACHE_BYTES
 from ..tiles.packing import STEPS, Levels
-from .tiff import TiffFile
+from .encoding import EncodedBlock as EncodedBlock
+from .encoding import Encoding
+from .tiff import REDUCTION, TiffFile
 
 NOT_OBSERVED, NO_VALUE = 255, -1
 """The nodata of rasters of codes, and of rasters of values from 0 to 1."""
-
-
-@dataclass(frozen=True)
-class EncodedBlock:
-    window: Window
-    values: NDArray[Any]
-    """(bands, height, width), as the file holds them."""
-    compressed: list[bytes]
+CODES, VALUES = ("uint8", NOT_OBSERVED), ("float32", NO_VALUE)
+"""The data type and nodata of each."""
+GRADES = "uint8", 0
+"""Those of a raster of burn severity."""
 
 
 class BlockRaster:
     """A compressed GeoTIFF whose blocks are the blocks, so each is encoded once. Unwritten blocks take no room.
 
-    Any thread may `encode` a block, and one thread writes. `classes` gives the codes from `first` on their names and
-    colours, and `scale` is what a stored 1 stands for.
+    One thread writes. `classes` gives the codes from `first` on their names and colours,
+    and `scale` is what a stored 1 stands for.
     """
 
     def __init__(
@@ -64,20 +61,15 @@ class BlockRaster:
                 _name_codes(path, empty, classes, first)
         rasterio.open(path).close()  # GDAL is silent when the end of a file fails to be written
         self._file = TiffFile(path, overview_factors(max(grid.shape)), nodata, files)
-        self._block, self._dtype, self._nodata = block, dtype, nodata
-
-    def encode(self, block: Window, values: NDArray[Any]) -> EncodedBlock:
-        """NaN becomes nodata."""
-        if values.dtype.kind == "f" and np.isnan(values.max()):
-            values = np.where(np.isnan(values), self._nodata, values)
-        values = values.astype(self._dtype, copy=False).reshape(-1, *values.shape[-2:])
-        return EncodedBlock(block, values, self._file.levels[0].compress(values))
+        self._block, self._dtype = block, dtype
+        self.encode = Encoding(block, dtype, nodata)
 
     def add(self, block: EncodedBlock) -> None:
-        full, *overviews = self._file.levels
-        full.put((block.window.row_off // self._block, block.window.col_off // self._block), block.compressed)
-        for overview in overviews:
-            overview.draw(block.window, block.values)
+        key = block.window.row_off // self._block, block.window.col_off // self._block
+        for level, tile in zip(self._file.levels, block.tiles, strict=False):
+            level.put(key, tile)
+        for level in self._file.levels[len(block.tiles) :]:
+            level.draw(block.window, block.reduced, REDUCTION ** len(block.tiles))
 
     def write(self, block: Window, values: NDArray[Any]) -> None:
         self.add(self.encode(block, values))
@@ -85,7 +77,7 @@ class BlockRaster:
     def erase(self, window: Window, where: NDArray[np.bool_]) -> None:
         """Set some pixels of any window to 0."""
         for level in self._file.levels:
-            level.draw(window, np.zeros((1, *where.shape), self._dtype), where)
+            level.draw(window, np.zeros((1, *where.shape), self._dtype), where=where)
 
     def finish(self) -> None:
         self._file.finish()
@@ -115,7 +107,7 @@ def small_cache() -> rasterio.Env:
 
 
 def overview_factors(side: int) -> list[int]:
-    return [4**level for level in range(1, 16) if level == 1 or side > 128 * 4**level]
+    return [REDUCTION**level for level in range(1, 16) if level == 1 or side > 128 * REDUCTION**level]
 
 
 class StoredRaster:

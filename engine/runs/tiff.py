@@ -19,10 +19,20 @@ from rasterio.windows import Window
 from ..tiles.tiling import Key
 
 OVERVIEW_TILE = 128
+REDUCTION = 4
+"""From each level to the next."""
 MOST_OPEN = 8
 """Tiles of one level that are kept uncompressed, in case more is drawn on them."""
 GDAL_NODATA = 42113
 """The number of a TIFF tag."""
+
+
+def compress_tile(values: NDArray[Any], side: int, nodata: float) -> list[bytes]:
+    """Each band of a tile, which may end early at the image's edge."""
+    if values.shape[1:] != (side, side):
+        values, part = np.full((len(values), side, side), nodata, values.dtype), values
+        values[:, : part.shape[1], : part.shape[2]] = part
+    return [isal_zlib.compress(band.data, 1) for band in np.ascontiguousarray(values)]
 
 
 class TiffFile:
@@ -72,13 +82,6 @@ class Level:
         self.offsets, self.sizes = np.zeros(counts, np.int64), np.zeros(counts, np.int64)
         self._open: dict[Key, NDArray[Any]] = {}
 
-    def compress(self, values: NDArray[Any]) -> list[bytes]:
-        """Each band of a tile, which may end early at the image's edge. Thread-safe."""
-        if values.shape != self._blank.shape:
-            values, part = self._blank.copy(), values
-            values[:, : part.shape[1], : part.shape[2]] = part
-        return [isal_zlib.compress(band.data, 1) for band in np.ascontiguousarray(values)]
-
     def put(self, key: Key, bands: list[bytes]) -> None:
         """A whole tile, in the place of its last version if it fits there."""
         self._open.pop(key, None)
@@ -88,9 +91,13 @@ class Level:
             self.offsets[index] = self._file.seek(self.offsets[index]) if fits else self._file.seek(0, os.SEEK_END)
             self.sizes[index] = self._file.write(compressed)
 
-    def draw(self, window: Window, values: NDArray[Any], where: NDArray[np.bool_] | None = None) -> None:
-        """Set a window's pixels to `values` (bands, height, width): all of them, or those `where` says."""
-        for (row, within_rows, rows), (column, within_columns, columns) in product(*map(self._cut, window.toranges())):
+    def draw(self, window: Window, values: NDArray[Any], step: int = 1, where: NDArray[np.bool_] | None = None) -> None:
+        """Set a window's pixels to `values` (bands, height, width): all of them, or those `where` says.
+
+        The values may be only one pixel in `step`, if that divides the factor and the window's offsets.
+        """
+        cuts = (self._cut(span, step) for span in window.toranges())
+        for (row, within_rows, rows), (column, within_columns, columns) in product(*cuts):
             tile = self._opened((row, column))[:, within_rows, within_columns]
             np.copyto(tile, values[:, rows, columns], where=True if where is None else where[rows, columns])
         self.flush(keeping=MOST_OPEN)
@@ -98,15 +105,15 @@ class Level:
     def flush(self, keeping: int) -> None:
         while len(self._open) > keeping:
             key, tile = next(iter(self._open.items()))
-            self.put(key, self.compress(tile))
+            self.put(key, compress_tile(tile, self._side, self._blank.flat[0]))
 
-    def _cut(self, span: tuple[int, int]) -> Iterator[tuple[int, slice, slice]]:
+    def _cut(self, span: tuple[int, int], step: int) -> Iterator[tuple[int, slice, slice]]:
         """For each tile along a side of a window: its number, its pixels, and those of the window that they show."""
-        side, factor = self._side, self._factor
+        side, factor, origin = self._side, self._factor, int(span[0])
         start, stop = (-(-int(end) // factor) for end in span)
         for number in range(start // side, -(-stop // side)):
             first, last = max(start, number * side), min(stop, (number + 1) * side)
-            shown = slice(first * factor - int(span[0]), last * factor - int(span[0]), factor)
+            shown = slice((first * factor - origin) // step, (last * factor - origin) // step, factor // step)
             yield number, slice(first - number * side, last - number * side), shown
 
     def _opened(self, key: Key) -> NDArray[Any]:

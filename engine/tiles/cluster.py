@@ -1,8 +1,10 @@
 """The Dask cluster that a job asks for: one that is started here, or one that it joins."""
 
+import math
 import os
 import subprocess  # nosec B404
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -19,11 +21,21 @@ PATIENCE = 15
 LAUNCHER = Path(__file__).parents[1] / "launch.py"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Cluster:
     client: Any
     processes: list["subprocess.Popen[bytes]"] = field(default_factory=list)
     """The workers, if they were started here."""
+    _threads: int = 1
+    _counted: float = -math.inf
+
+    @property
+    def threads(self) -> int:
+        """Those of all the workers, which may come and go. The scheduler is asked once a second at most."""
+        if time.monotonic() - self._counted > 1:
+            self.check_alive()
+            self._threads, self._counted = max(sum(self.client.nthreads().values()), 1), time.monotonic()
+        return self._threads
 
     def check_alive(self) -> None:
         if self.client.status != "running":

@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass
+from typing import Any
 
 import rasterio
 
@@ -9,12 +11,23 @@ from ..detectors.registry import planned_detector
 from ..plan import Plan
 from ..planning.planner import open_readers
 from ..scenes.reader import OpenFiles
-from .executor import compute_in_threads
+from .executor import InOrder, Pool, as_finished, in_threads
 from .layout import Layout, window_of
 from .memory import reuse_freed_memory
-from .packing import PackedTile
+from .packing import STEPS, PackedTile, levels_of, pack_tile
 from .prediction import predict_tiles
 from .tiling import Key
+
+TILES = "tiles"
+"""The name of the pool that computes them."""
+
+
+@dataclass(frozen=True)
+class Computed:
+    tile: PackedTile
+    observed: bool
+    """Whether any of it is."""
+    device: str
 
 
 class TileComputer:
@@ -31,9 +44,21 @@ class TileComputer:
 
     def tiles(self, keys: Iterable[Key], on_wait: Callable[[], None]) -> Generator[tuple[Key, PackedTile], None, None]:
         """As they are finished, in any order."""
-        return compute_in_threads(self, keys, self.detector.threads, self.detector.batch, on_wait)
+        for key, computed in as_finished(self._pool(on_wait), keys):
+            self._note(computed)
+            yield key, computed.tile
 
-    def __call__(self, keys: list[Key]) -> list[PackedTile]:
+    def stage(self, function: Callable[[Any], Any], name: str, on_wait: Callable[[], None]) -> InOrder[Any, Any]:
+        """Further work that needs no file, done where the tiles are computed."""
+        return in_threads(function, name, on_wait=on_wait)
+
+    def _pool(self, on_wait: Callable[[], None]) -> Pool[Key, Computed]:
+        return Pool(self, TILES, self.detector.threads, self.detector.batch, on_wait)
+
+    def _note(self, computed: Computed) -> None:
+        self.inferred += computed.observed
+
+    def __call__(self, keys: list[Key]) -> list[Computed]:
         """Each tile's values at the plan's scale."""
         started, tiling = time.thread_time(), self.layout.tiling
         margin = self.detector.margin
@@ -42,6 +67,8 @@ class TileComputer:
             tiles = [[reader.read(grid) for reader in self.readers] for grid in grids]
         self.reading_seconds += time.thread_time() - started
         results = predict_tiles(self.detector.predict, tiles, tiling.size, self.plan.channels, self.plan.scale, margin)
-        packed = [PackedTile.of(values) for values in results]
-        self.inferred += sum(tile.observed for tile in packed)
-        return packed
+        coarse, device = tiling.coarser(self.plan.scale), self.detector.description
+        return [
+            Computed(pack_tile(levels, coarse), bool(levels[0].min() <= STEPS), device)
+            for levels in map(levels_of, results)
+        ]

@@ -1,12 +1,15 @@
 """A tile as it is stored and sent: in bytes, compressed by whoever computed it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import cv2
 import numpy as np
 from isal import isal_zlib
 from numpy.typing import NDArray
+
+from .tiling import Key, Tiling
 
 STEPS = 200
 """Probabilities are kept in steps of 0.005, which compress several times better than raw floats."""
@@ -15,34 +18,35 @@ Levels = NDArray[np.uint8]
 """(channels, rows, columns), from 0 to STEPS, or UNOBSERVED."""
 
 
-@dataclass(frozen=True)
-class PackedTile:
-    levels: Levels
+@dataclass
+class Part:
+    """What a tile has of one block. It can be stored and passed on without being decompressed."""
+
+    channels: int
+    width: int
     compressed: bytes
 
     @classmethod
-    def of(cls, values: NDArray[np.float32]) -> Self:
-        """`values` are from 0 to 1, or NaN where not observed."""
-        levels = levels_of(values)
-        return cls(levels, isal_zlib.compress(levels.data, 1))
+    def of(cls, levels: Levels) -> Self:
+        part = cls(len(levels), levels.shape[-1], isal_zlib.compress(levels.data, 1))
+        part.levels = levels
+        return part
 
-    @classmethod
-    def from_bytes(cls, channels: int, width: int, compressed: bytes) -> Self:
-        return cls(np.frombuffer(isal_zlib.decompress(compressed), np.uint8).reshape(channels, -1, width), compressed)
-
-    @property
-    def observed(self) -> bool:
-        """Whether any of it is."""
-        return bool(self.levels[0].min() <= STEPS)
-
-    @property
-    def stored(self) -> tuple[int, int, bytes]:
-        """The arguments of `from_bytes`."""
-        return len(self.levels), self.levels.shape[-1], self.compressed
+    @cached_property
+    def levels(self) -> Levels:
+        return np.frombuffer(isal_zlib.decompress(self.compressed), np.uint8).reshape(self.channels, -1, self.width)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only the compressed bytes travel between processes."""
-        return self.from_bytes, self.stored
+        return Part, (self.channels, self.width, self.compressed)
+
+
+PackedTile = dict[Key, Part]
+"""As `Tiling.cut` gives the parts."""
+
+
+def pack_tile(levels: Levels, tiling: Tiling) -> PackedTile:
+    return {step: Part.of(part) for step, part in tiling.cut(levels).items()}
 
 
 def levels_of(values: NDArray[np.float32]) -> Levels:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ...errors import TerraDeltaError
-from .packing import Levels, PackedTile
+from .packing import PackedTile, Part
 from .tiling import Key
 
 MOST_EARLY = 16
@@ -26,7 +26,8 @@ class TileStore:
             self._database.executescript(
                 """PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = NORMAL; BEGIN EXCLUSIVE;
                 CREATE TABLE IF NOT EXISTS plan (asked, planned);
-                CREATE TABLE IF NOT EXISTS tile (row, col, channels, width, levels, PRIMARY KEY (row, col));"""
+                CREATE TABLE IF NOT EXISTS part (
+                    row, col, down, across, channels, width, levels, PRIMARY KEY (row, col, down, across));"""
             )
         except sqlite3.Error as error:
             self._database.close()
@@ -48,10 +49,11 @@ class TileStore:
         return cls(path)
 
     def __len__(self) -> int:
-        return int(self._database.execute("SELECT count(*) FROM tile").fetchone()[0])
+        return int(self._database.execute("SELECT count(*) FROM part WHERE down = 0 AND across = 0").fetchone()[0])
 
     def __contains__(self, key: Key) -> bool:
-        return bool(self._database.execute("SELECT 1 FROM tile WHERE row = ? AND col = ?", key).fetchone())
+        query = "SELECT 1 FROM part WHERE row = ? AND col = ? AND down = 0 AND across = 0"
+        return bool(self._database.execute(query, key).fetchone())
 
     @property
     def plan_keys(self) -> tuple[str, str]:
@@ -59,11 +61,13 @@ class TileStore:
         return self._database.execute("SELECT asked, planned FROM plan").fetchone() or ("", "")
 
     def restart(self, asked: str, planned: str) -> None:
-        self._database.execute("DELETE FROM tile")
+        self._database.execute("DELETE FROM part")
         self._database.execute("DELETE FROM plan")
         self._database.execute("INSERT INTO plan VALUES (?, ?)", (asked, planned))
 
-    def in_order(self, keys: Iterable[Key], fresh: Iterator[tuple[Key, PackedTile]]) -> Iterator[tuple[Key, Levels]]:
+    def in_order(
+        self, keys: Iterable[Key], fresh: Iterator[tuple[Key, PackedTile]]
+    ) -> Iterator[tuple[Key, PackedTile]]:
         """The tiles of `keys`. `fresh` brings those that are not here yet, in any order."""
         early: dict[Key, PackedTile] = {}
         for key in keys:
@@ -75,15 +79,17 @@ class TileStore:
                     tile = other
                 elif len(early) < MOST_EARLY:
                     early[arrived] = other
-            yield key, tile.levels
+            yield key, tile
 
     def _get(self, key: Key) -> PackedTile | None:
-        query = "SELECT channels, width, levels FROM tile WHERE row = ? AND col = ?"
-        stored = self._database.execute(query, key).fetchone()
-        return PackedTile.from_bytes(*stored) if stored else None
+        query = "SELECT down, across, channels, width, levels FROM part WHERE row = ? AND col = ?"
+        tile = {(down, across): Part(*stored) for down, across, *stored in self._database.execute(query, key)}
+        return tile if (0, 0) in tile else None
 
     def _put(self, key: Key, tile: PackedTile) -> None:
-        self._database.execute("INSERT INTO tile VALUES (?, ?, ?, ?, ?)", (*key, *tile.stored))
+        """The part in its own block goes last, so that a tile which a full disk cuts short does not count."""
+        rows = [(*key, *step, part.channels, part.width, part.compressed) for step, part in tile.items()]
+        self._database.executemany("REPLACE INTO part VALUES (?, ?, ?, ?, ?, ?, ?)", sorted(rows, reverse=True))
         if time.monotonic() - self._committed > 1:
             self.commit()
 

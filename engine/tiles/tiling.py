@@ -3,6 +3,7 @@
 import math
 from dataclasses import astuple, dataclass
 from itertools import product
+from typing import Any
 
 from ..job import OVERLAP, TILE
 
@@ -48,6 +49,12 @@ class Tiling:
 
     def block(self, key: Key) -> Span:
         return self._span(key, self.stride)
+
+    def cut(self, tile: Any) -> dict[Key, Any]:
+        """Copies of what a tile's array has of each block, by how many blocks down and across from its own that is."""
+        starts = {(down, across): (down * self.stride, across * self.stride) for down in (0, 1) for across in (0, 1)}
+        parts = {step: tile[..., y : y + self.stride, x : x + self.stride] for step, (y, x) in starts.items()}
+        return {step: part.copy() for step, part in parts.items() if part.size}
 
     def _span(self, key: Key, side: int) -> Span:
         top, left = key[0] * self.stride, key[1] * self.stride

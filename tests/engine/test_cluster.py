@@ -7,14 +7,26 @@ import sys
 
 import numpy as np
 import pytest
+import shapely
 from rasterio.io import MemoryFile
 from support import Run, read, write
 
 from terradelta import api
-from terradelta.engine.tiles import cluster, remote
+from terradelta.engine.tiles import cluster, cluster_pool, remote
 from terradelta.errors import CancelledError, TerraDeltaError
 
 distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    """The address of a running cluster of one worker."""
+    with distributed.LocalCluster(
+        n_workers=0, host="127.0.0.1", scheduler_port=0, dashboard_address="127.0.0.1:0"
+    ) as local:
+        command = [sys.executable, cluster.LAUNCHER, "tiles.cluster_worker", local.scheduler_address, "0", "1"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, cwd=tmp_path_factory.mktemp("worker")):
+            yield local.scheduler_address
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +41,16 @@ def strip(suburb, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def small_tasks(monkeypatch):
     monkeypatch.setattr(remote, "KEYS_IN_A_TASK", 1)
-    monkeypatch.setattr(remote, "TASKS_A_THREAD", 1)
+    monkeypatch.setattr(cluster_pool, "TASKS_A_THREAD", 1)
     monkeypatch.setattr("terradelta.engine.operations.inference.REPORT_EVERY", 0)
+
+
+def assert_same(run, other):
+    np.testing.assert_array_equal(run.probability, other.probability)
+    np.testing.assert_array_equal(run.mask, other.mask)
+    assert shapely.to_wkb(run.changes[0]).tolist() == shapely.to_wkb(other.changes[0]).tolist()
+    np.testing.assert_equal(run.changes[1], other.changes[1])
+    assert run.record["result"] == other.record["result"]
 
 
 def test_a_local_cluster_survives_a_killed_worker_and_gives_the_same_run(strip, tmp_path):
@@ -43,32 +63,46 @@ def test_a_local_cluster_survives_a_killed_worker_and_gives_the_same_run(strip, 
 
     result = api.detect(*strip[0], tmp_path, model="irmad", align=False, workers=2, progress=kill_one)
     assert "under Dask" in result.device
-    np.testing.assert_array_equal(Run(tmp_path).probability, strip[1].probability)
+    assert_same(Run(tmp_path), strip[1])
     assert [worker.poll() is not None for worker in workers] == [True, True]
 
 
-def test_a_joined_cluster_cancels_resumes_and_says_what_a_worker_cannot_see(strip, tmp_path):
+def test_a_joined_cluster_cancels_and_resumes(scheduler, strip, tmp_path):
     def cancel(event):
         if isinstance(event, api.Progress) and event.fraction > 0.3:
             raise CancelledError("Cancelled.")
 
-    with distributed.LocalCluster(
-        n_workers=0, host="127.0.0.1", scheduler_port=0, dashboard_address="127.0.0.1:0"
-    ) as local:
-        command = [sys.executable, cluster.LAUNCHER, "tiles.cluster_worker", local.scheduler_address, "0", "1"]
-        settings = {"model": "irmad", "align": False, "scheduler": local.scheduler_address}
-        with subprocess.Popen(command, stdin=subprocess.PIPE, cwd=tmp_path):
-            with pytest.raises(CancelledError):
-                api.detect(*strip[0], tmp_path / "run", progress=cancel, **settings)
-            api.detect(*strip[0], tmp_path / "run", **settings)
+    settings = {"model": "irmad", "align": False, "scheduler": scheduler}
+    with pytest.raises(CancelledError):
+        api.detect(*strip[0], tmp_path, progress=cancel, **settings)
+    api.detect(*strip[0], tmp_path, **settings)
+    assert Run(tmp_path).record["timings"]["tiles_resumed"] >= 3
+    assert_same(Run(tmp_path), strip[1])
 
-            with (
-                MemoryFile(strip[0][0].read_bytes(), filename="before.tif") as only_here,
-                pytest.raises(TerraDeltaError, match=r"The worker on .*before\.tif"),
-            ):
-                api.detect(only_here.name, strip[0][1], tmp_path / "other", **settings)
-    assert Run(tmp_path / "run").record["timings"]["tiles_resumed"] >= 3
-    np.testing.assert_array_equal(Run(tmp_path / "run").probability, strip[1].probability)
+
+def test_a_worker_says_what_it_cannot_see(scheduler, strip, tmp_path):
+    with (
+        MemoryFile(strip[0][0].read_bytes(), filename="before.tif") as only_here,
+        pytest.raises(TerraDeltaError, match=r"The worker on .*before\.tif"),
+    ):
+        api.detect(only_here.name, strip[0][1], tmp_path, model="irmad", align=False, scheduler=scheduler)
+
+
+def test_blocks_are_finished_and_buildings_squared_on_the_workers(scheduler, suburb, suburb_run, tmp_path, monkeypatch):
+    def not_here(*_):
+        raise AssertionError("The client did a worker's job.")
+
+    for name in (
+        "tiles.packing.isal_zlib",
+        "runs.finishing.blend_levels",
+        "runs.thresholding.trace",
+        "runs.encoding.compress_tile",
+        "blocks.tracing._joined",
+        "blocks.outliner.add_footprints",
+    ):
+        monkeypatch.setattr(f"terradelta.engine.{name}", not_here)
+    api.detect(suburb.before, suburb.after, tmp_path, scheduler=scheduler)
+    assert_same(Run(tmp_path), suburb_run)
 
 
 def test_a_wrong_address_or_count_is_one_sentence(strip, tmp_path):

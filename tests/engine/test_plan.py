@@ -22,9 +22,10 @@ from terradelta.engine.runs.run import Run
 from terradelta.engine.scenes.reader import OpenFiles
 from terradelta.engine.scenes.times import acquisition_time
 from terradelta.engine.tiles.computer import TileComputer
-from terradelta.engine.tiles.executor import compute_in_threads
-from terradelta.engine.tiles.packing import PackedTile, values_of
+from terradelta.engine.tiles.executor import Pool, as_finished
+from terradelta.engine.tiles.packing import pack_tile, values_of
 from terradelta.engine.tiles.store import TileStore
+from terradelta.engine.tiles.tiling import Tiling
 from terradelta.errors import TerraDeltaError
 from terradelta.models.card import Card
 
@@ -60,11 +61,11 @@ DETECTOR = Greenness
 def test_a_plan_gives_the_same_tile_in_a_fresh_process(street, model):
     with OpenFiles() as files:
         plan = make_plan(job(street.before, street.after, "", model=model), files)
-        (tile,) = TileComputer(plan, files)([(0, 0)])
+        (computed,) = TileComputer(plan, files)([(0, 0)])
     assert from_json(Plan, json.loads(json.dumps(asdict(plan)))) == plan
     elsewhere = subprocess.check_output([sys.executable, "-c", WORKER], input=pickle.dumps(plan))
-    np.testing.assert_array_equal(pickle.loads(elsewhere).levels, tile.levels)
-    assert values_of(tile.levels).max() > 0.5
+    np.testing.assert_array_equal(pickle.loads(elsewhere).tile[0, 0].levels, computed.tile[0, 0].levels)
+    assert values_of(computed.tile[0, 0].levels).max() > 0.5
 
 
 def test_a_run_holds_its_plan(street, tmp_path):
@@ -93,14 +94,15 @@ def test_a_detector_is_one_file_and_a_card_and_its_kinds_stay_apart(tmp_path, mo
 
 
 def test_tiles_may_come_in_any_order(tmp_path):
-    tiles = {(row, column): np.full((2, 3, 4), (row + column) / 10, np.float32) for row, column in np.ndindex(3, 4)}
-    arriving = random.Random(0).sample([(key, PackedTile.of(tile)) for key, tile in tiles.items()], len(tiles))
+    tiling, levels = Tiling(13, 10, size=4, overlap=1), np.random.default_rng(0).integers(0, 200, (2, 10, 13), np.uint8)
+    tiles = {key: pack_tile(levels[:, *tiling.tile(key)], tiling) for key in tiling.all_keys()}
+    arriving = random.Random(0).sample(list(tiles.items()), len(tiles))
     with closing(TileStore(tmp_path / "tiles")) as store:
         ordered = list(store.in_order(tiles, iter(arriving)))
         again = list(store.in_order(tiles, iter(())))
-    assert [key for key, _ in ordered] == list(tiles)
-    for found in (ordered, again):
-        np.testing.assert_allclose([values_of(levels) for _, levels in found], list(tiles.values()), atol=1e-6)
+    assert ordered == again == list(tiles.items())
+    for key, tile in again:
+        np.testing.assert_array_equal(tile[0, 0].levels, levels[:, *tiling.block(key)])
 
 
 def test_a_readers_timeout_ends_the_tile_loop():
@@ -108,7 +110,7 @@ def test_a_readers_timeout_ends_the_tile_loop():
         raise TimeoutError
 
     with pytest.raises(TimeoutError):
-        list(compute_in_threads(read, [(0, 0)], 2, 1, lambda: None))
+        list(as_finished(Pool(read, "tiles", 2), [(0, 0)]))
 
 
 @pytest.mark.parametrize(

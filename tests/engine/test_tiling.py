@@ -59,7 +59,7 @@ def test_stored_tiles_blend_as_their_values_do(tiling, seed):
     keys = [key for key in keys_over(tiling) if rng.random() < 0.8]
     tiles = [(key, levels_of(noise_tile(tiling, key)[1][None]) * np.uint8(rng.random() < 0.7)) for key in keys]
     expected = dict(blend(((key, values_of(levels)) for key, levels in tiles), tiling))
-    for key, parts in gather_parts(tiles, tiling):
+    for key, parts in gather_parts((key, tiling.cut(tile)) for key, tile in tiles):
         np.testing.assert_array_equal(blend_levels(key, parts, tiling), levels_of(expected[key]))
 
 
