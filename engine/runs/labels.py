@@ -9,8 +9,7 @@ from ..blocks.tracing import Change
 from ..geo.grid import Grid
 from ..geo.vectors import BATCH, append_rows, check_whole
 from ..plan import Plan
-from .classes import PERCENT as PERCENT
-from .classes import LabelledBlock
+from .classes import PERCENT, LabelledBlock
 from .files import LABEL_POLYGONS, LABELS, SCORES
 from .polygons import on_map, size_and_confidence
 from .rasters import CODES, BlockRaster

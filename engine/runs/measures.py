@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from rasterio.windows import Window
 
 from ..blocks.tracing import Change
 from ..geo.grid import Grid
 from ..plan import DNBR, Plan
-from .rasters import BlockRaster, EncodedBlock
+from .rasters import GRADES, BlockRaster
 from .severity import BOUNDS, BURNED, COLOURS, RASTER, SEVERITY, severity_text, share_field
 
 Planes = Mapping[str, NDArray[Any]]
@@ -28,24 +27,8 @@ class Measures:
         self._areas: dict[str, float] = {}
         if DNBR in self._names:
             classes = {severity_text(name): colour for name, colour in COLOURS.items()}
-            self.severity = BlockRaster(folder / RASTER, grid, block, "uint8", 0, files, classes=classes)
+            self.severity = BlockRaster(folder / RASTER, grid, block, *GRADES, files, classes=classes)
             self._areas = dict.fromkeys(COLOURS, 0.0)
-
-    def summed(self, kind: str, changed: NDArray[np.bool_], measured: Planes) -> Planes:
-        """What to sum under a block's changes of one kind."""
-        if (codes := self._severity_codes(kind, changed, measured)) is None:
-            return measured
-        return {**measured, **{name: codes == code for code, name in enumerate(COLOURS, 1)}}
-
-    def _severity_codes(self, kind: str, changed: NDArray[np.bool_], measured: Planes) -> NDArray[np.uint8] | None:
-        """A block of the raster of severity, if these changes are burns."""
-        if not (self.severity and kind == BURNED and changed.any()):
-            return None
-        return np.asarray((severity_of(measured[DNBR]) + 1) * changed, np.uint8)
-
-    def severity_block(self, block: Window, burned: NDArray[np.bool_], measured: Planes) -> EncodedBlock | None:
-        codes = self._severity_codes(BURNED, burned, measured)
-        return self.severity.encode(block, codes) if self.severity and codes is not None else None
 
     def fields(self, changes: list[Change]) -> dict[str, NDArray[Any]]:
         """The attributes of changes that are about to be written, which join the totals."""

@@ -16,8 +16,7 @@ from ...models.legends import rgb_of
 from ..geo.grid import Grid
 from ..scenes.raster import CACHE_BYTES
 from ..tiles.packing import STEPS, Levels
-from .encoding import EncodedBlock as EncodedBlock
-from .encoding import Encoding
+from .encoding import EncodedBlock, Encoding
 from .tiff import REDUCTION, TiffFile
 
 NOT_OBSERVED, NO_VALUE = 255, -1
@@ -62,7 +61,7 @@ class BlockRaster:
         rasterio.open(path).close()  # GDAL is silent when the end of a file fails to be written
         self._file = TiffFile(path, overview_factors(max(grid.shape)), nodata, files)
         self._block, self._dtype = block, dtype
-        self.encode = Encoding(block, dtype, nodata)
+        self._encode = Encoding(block, dtype, nodata)
 
     def add(self, block: EncodedBlock) -> None:
         key = block.window.row_off // self._block, block.window.col_off // self._block
@@ -72,7 +71,7 @@ class BlockRaster:
             level.draw(block.window, block.reduced, REDUCTION ** len(block.tiles))
 
     def write(self, block: Window, values: NDArray[Any]) -> None:
-        self.add(self.encode(block, values))
+        self.add(self._encode(block, values))
 
     def erase(self, window: Window, where: NDArray[np.bool_]) -> None:
         """Set some pixels of any window to 0."""

@@ -14,8 +14,8 @@ from ..charts import draw_transitions
 from ..geo.shapes import apply_affine, reproject
 from ..geo.vectors import Rows, append_rows, read_batches
 from ..kinds import COLOURS, kind_text
+from .classes import PERCENT
 from .files import CHANGES, SCORES, TRANSITION_CHART
-from .labels import PERCENT
 from .rasters import NOT_OBSERVED, StoredRaster
 from .run import Run
 from .severity import BURNED
