@@ -58,6 +58,18 @@ def tint(image: Tensor, rng: Random) -> Tensor:
     return image.clamp(0, 1) ** gamma
 
 
+def in_desert(dates: list[Tensor], rng: Random) -> list[Tensor]:
+    """Display images as pale as sand, roofs and ground alike, in which only the deepest shadows stay dark."""
+    warmth, saturation = rng.uniform(0, 0.2), rng.uniform(0.1, 0.6)
+    paled = []
+    for date in dates:
+        grey = date.mean(0, keepdim=True)
+        lightness = 1 - 0.9 * torch.exp(-((grey / (grey.mean() + 0.01)).clamp(min=0) ** 1.3) * rng.uniform(0.9, 2))
+        cast = 1 + (warmth + rng.gauss(0, 0.03)) * torch.linspace(0.8, -1.1, len(date))[:, None, None]
+        paled.append((lightness * cast + (date - grey) * saturation).clamp(0, 1))
+    return paled
+
+
 def degrade(image: Tensor, rng: Random) -> Tensor:
     """A display image with one serious fault: haze, blur, noise or heavy JPEG compression."""
     fault = rng.choice(("haze", "blur", "noise", "jpeg"))

@@ -18,7 +18,7 @@ Count = Annotated[int, Field(strict=True, gt=0)]
 Positive = Annotated[float, Field(strict=True, gt=0)]
 Strength = Annotated[float, Field(strict=True, ge=0)]
 Share = Annotated[float, Field(strict=True, ge=0, le=1)]
-StyleName = Literal["houses", "cottages", "sheds", "halls", "blocks", "complexes", "shacks"]
+StyleName = Literal["houses", "cottages", "sheds", "halls", "blocks", "towers", "complexes", "shacks"]
 
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid", allow_inf_nan=False))
@@ -50,6 +50,7 @@ class Recipe:
     coarse: Share = 0.0
     dim: Share = 0.0
     tint: Share = 0.0
+    desert: Share = 0.0
     farmland: Share = 0.0
     gap_weight: Positive = 1.0
     all_built: StrictBool = False

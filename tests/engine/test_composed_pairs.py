@@ -21,8 +21,11 @@ from terradelta.engine.training.change.sites import as_sites
 from terradelta.engine.training.composed.composer import Composer, Composition
 from terradelta.engine.training.composed.earthworks import clear_ground
 from terradelta.engine.training.composed.footprints import read_folders
+from terradelta.engine.training.composed.landscape import Paving
 from terradelta.engine.training.composed.layer import read_layer
 from terradelta.engine.training.composed.regions import Region, Sheet
+from terradelta.engine.training.composed.roofs import Light
+from terradelta.engine.training.conditions import in_desert
 from terradelta.engine.training.pictures import BUILDING
 from terradelta.engine.training.recipe import StyleName, read_recipe, seeded
 from terradelta.engine.training.train import task_for
@@ -87,6 +90,29 @@ def test_each_style_that_a_recipe_may_name_draws_new_buildings(style):
         assert np.isfinite(pair.dates).all()
         shares.append(pair.new.mean())
     assert 0.02 < np.mean(shares) < 0.8
+
+
+def test_fields_keep_their_banks_and_change_their_crops():
+    ground = np.full((128, 128, 3), 0.4, np.float32)
+    earlier, later = (Paving(128, 2, seeded(date)).fields(0.5) for date in (0, 1))
+    assert earlier.paved.any()
+    assert np.array_equal(earlier.paved, later.paved)
+    assert np.abs(earlier.lay_on(ground, seeded(2)) - later.lay_on(ground, seeded(2)))[earlier.paved].mean() > 0.02
+
+
+def test_a_slender_tower_casts_an_unbroken_shadow():
+    tower = np.zeros((160, 160), np.float32)
+    tower[76:84, 10:18] = 1
+    shaded = Light(shadow=1 + 0j, lean=0j, darkness=0.8).shade(np.ones((160, 160, 3), np.float32), tower, height=140)
+    assert shaded[80, 20:130].max() < 0.3
+
+
+def test_a_desert_is_pale_but_for_its_shadows():
+    date = torch.full((3, 20, 20), 0.3)
+    date[:, :2] = 0.02
+    (paled,) = in_desert([date], seeded(0))
+    assert paled[:, 2:].mean() > 0.6
+    assert paled[:, :2].mean() < 0.25
 
 
 def test_a_covered_building_leaves_no_trace(monkeypatch):

@@ -10,7 +10,7 @@ from torch.nn import functional
 from torch.utils.data import Dataset
 
 from ....models.card import Card
-from ..conditions import coarsen, degrade, relight, resize, tint
+from ..conditions import coarsen, degrade, in_desert, relight, resize, tint
 from ..recipe import Recipe, seeded
 from ..trainer import Batch
 from .examples import Example, unit_range
@@ -114,6 +114,8 @@ class Batches(Dataset[Batch]):
             dates = [coarsen(date, share) if index in which else date for index, date in enumerate(dates)]
         if recipe.dim and rng.random() < recipe.dim:  # up to the difference that `detect` leaves unmatched
             dates[rng.randrange(2)] *= rng.uniform(0.4, 0.75)
+        if recipe.desert and rng.random() < recipe.desert:
+            dates = in_desert(dates, rng)
         dates = [tint(date, rng) if recipe.tint and rng.random() < recipe.tint else date for date in dates]
         return [degrade(date, rng) if rng.random() < recipe.degrade else date for date in dates]
 

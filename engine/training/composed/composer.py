@@ -25,6 +25,8 @@ PASTED = 0.25
 """Of the buildings that are set on ground, the share cut from real imagery rather than drawn."""
 INFILL = 0.5
 """Of the pairs for a model of land, the share in which only a few single buildings are new."""
+FARMED = 0.15
+"""The share of pairs with fields or ponds, which are as square as roofs but cast no shadow."""
 LEAN = 5
 """Pixels by which one roof may lie apart on two dates."""
 
@@ -149,13 +151,16 @@ class Composer:
         return pair
 
     def _distract(self, pair: Composition, rng: Random) -> None:
-        """Roads and trees on either date or both, clear of the buildings."""
+        """Fields, roads and trees on either date or both, clear of the buildings."""
+        farm, farmed = rng.random(), rng.choice(((0,), (1,), (0, 1), (0, 1))) if rng.random() < FARMED else ()
         wood, wooded = rng.random(), rng.choice(((), (), (), (0,), (0,), (1,), (0, 1)))
         road, paved = Paving(self.side, 2 * self.scale, rng), rng.choice(((), (), (0,), (1,), (1,), (0, 1)))
         if paved:
             road.oddments()
         for date, buildings in enumerate(pair.buildings):
             picture = pair.dates[date]
+            if date in farmed:
+                picture = Paving(self.side, 2 * self.scale, rng).fields(farm).lay_on(picture, rng)
             if date in wooded:
                 picture = plant_trees(picture, Light.random(rng), rng, wood)
             if date in paved:

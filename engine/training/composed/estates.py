@@ -1,4 +1,4 @@
-"""Laying out buildings to be drawn: houses along streets, sheds, factory halls, flat blocks, complexes and shacks."""
+"""Laying out buildings to be drawn: houses along streets, sheds, halls, blocks, towers, complexes and shacks."""
 
 import cmath
 from dataclasses import dataclass, replace
@@ -42,11 +42,12 @@ SHEDS = Style(
 )
 HALLS = Style((50, 200), (28, 110), (7, 40), (5, 12), ("gable", "flat", "bays"), METAL * 3 + PAINT + SOLAR + PLASTER, 1)
 BLOCKS = Style((10, 34), (10, 24), (2, 12), (3, 14), ("flat",), PLASTER * 3 + METAL + SHINGLE[:2] + TILE[2:], 3)
+TOWERS = Style((16, 50), (14, 30), (5, 30), (12, 40), ("flat",), PLASTER * 3 + METAL + SHINGLE + TILE[:2], 4)
 COMPLEXES = Style((30, 130), (18, 80), (4, 30), (4, 18), ("flat",), PLASTER * 3 + METAL + SHINGLE, 4)
 SHACKS = Style((5, 11), (4, 9), (0.5, 3), (2, 3), ("gable",), METAL * 2 + PAINT + TILE, 1, 0.2)
 STYLES = {
     "houses": HOUSES, "cottages": COTTAGES, "sheds": SHEDS, "halls": HALLS,
-    "blocks": BLOCKS, "complexes": COMPLEXES, "shacks": SHACKS,
+    "blocks": BLOCKS, "towers": TOWERS, "complexes": COMPLEXES, "shacks": SHACKS,
 }  # fmt: skip
 
 

@@ -1,5 +1,7 @@
-"""What comes and goes without being a building: crops, earthworks, streets, yards, cars and trees."""
+"""What comes and goes without being a building: crops, ponds, earthworks, streets, yards, cars and trees."""
 
+import math
+from itertools import product
 from random import Random
 
 import cv2
@@ -28,6 +30,7 @@ GRASS = ((0.3, 0.38, 0.22), (0.42, 0.43, 0.3), (0.2, 0.29, 0.19), (0.5, 0.47, 0.
 PAVING = ((0.72, 0.7, 0.66), (0.56, 0.55, 0.53), (0.33, 0.33, 0.34), (0.82, 0.79, 0.73), (0.44, 0.43, 0.43))
 LEAVES = ((0.16, 0.24, 0.14), (0.22, 0.27, 0.18), (0.12, 0.16, 0.13), (0.3, 0.27, 0.22))
 LITTER = (*LEAVES, (0.06, 0.06, 0.07), (0.85, 0.84, 0.8), (0.1, 0.1, 0.12))
+WATER = ((0.16, 0.2, 0.24), (0.25, 0.32, 0.3), (0.4, 0.4, 0.35), (0.22, 0.28, 0.4))
 POOL = (0.3, 0.62, 0.72)
 
 
@@ -138,6 +141,22 @@ class Paving:
         for _ in range(rng.randint(0, 30)):
             bay = complex(rng.uniform(-0.4, 0.4) * length // (8 * metre) * 8 * metre, rng.uniform(-0.45, 0.45) * width)
             self._car(place + heading * bay, heading)
+        return self
+
+    def fields(self, seed: float) -> "Paving":
+        """Strips, paddies or fish ponds between low banks. The same `seed` lays them out alike, under other crops."""
+        rng, layout, side = self._rng, Random(seed), len(self._sheet)  # nosec B311
+        heading, origin = direction(layout), complex(layout.random(), layout.random()) * side
+        length, width = (log_uniform(layout, *limits) * self._metre for limits in ((20, 110), (6, 50)))
+        crops, sown = rng.choice((GRASS + LEAVES, GRASS * 2 + SOIL, SOIL + GRASS, WATER)), layout.uniform(0.3, 1)
+        bank, bank_width = vary_colour(rng.choice(SOIL + GRASS + LEAVES), rng), layout.uniform(0.4, 3) * self._metre
+        rows, columns = (range(-(count := math.ceil(0.6 * side / step)), count + 1) for step in (length, width))
+        for row, column in product(rows, columns):
+            corners = _corners(origin + heading * complex(row * length, column * width), heading, length, width)
+            corners = [corner + direction(layout) * layout.uniform(0, width / 9) for corner in corners]
+            if layout.random() < sown:
+                self._fill(corners, vary_colour(rng.choice(crops), rng, 0.15), rng.uniform(0.6, 1))
+                self._line([*corners, corners[0]], bank_width, bank)
         return self
 
     def _car(self, centre: complex, heading: complex) -> None:

@@ -7,7 +7,19 @@ from random import Random
 import cv2
 import numpy as np
 
-from .canvas import Mask, Picture, blend, blur, direction, log_uniform, mix_channels, noise, scaled, shift
+from .canvas import (
+    Mask,
+    Picture,
+    blend,
+    blur,
+    direction,
+    distance_along,
+    log_uniform,
+    mix_channels,
+    noise,
+    scaled,
+    shift,
+)
 from .estates import Plot
 
 
@@ -82,7 +94,7 @@ class Roofs:
 
         picture, lean = light.shade(ground, cover, self.height, self.relief), light.lean * self.height
         if abs(lean) > 0.7:
-            picture = blend(picture, np.full_like(ground, log_uniform(rng, 0.08, 0.8)), _swept(cover, lean))
+            picture = blend(picture, _walls(lit, cover, lean, rng), _swept(cover, lean))
             lit, cover = shift(lit, lean), shift(cover, lean)
         return blend(picture, lit, cover), blur(cover, 1) > 0.3  # people trace a roof just outside its edge
 
@@ -168,9 +180,20 @@ def _clutter(local: Mask, rng: Random) -> Mask:
     return np.asarray(tones[own] - shaded * rng.uniform(0.15, 0.55))
 
 
+def _walls(roofs: Picture, cover: Mask, lean: complex, rng: Random) -> Picture:
+    """Those that face the camera, in about the roofs' hue, with a row of windows on each storey."""
+    hue = np.array(cv2.mean(roofs, (cover > 0.5).astype(np.uint8))[:3]) + 0.1
+    colour = hue / hue.mean() * log_uniform(rng, 0.1, 0.9)
+    from_roof = cv2.distanceTransform((shift(cover, lean) < 0.5).astype(np.uint8), cv2.DIST_L2, 3)
+    storeys = from_roof % rng.uniform(2.2, 5) < 1.3
+    bays = distance_along(len(cover), 1j * lean / abs(lean)) % rng.uniform(3, 8) > rng.uniform(0, 2.5)
+    return scaled(np.full_like(roofs, colour), 1 - (storeys & bays) * rng.uniform(0, 0.7))
+
+
 def _swept(cover: Mask, offset: complex) -> Mask:
-    """All that `cover` passes over on its way to `offset`."""
+    """All that `cover` passes over on its way to `offset`. Each step doubles the way so far."""
+    halvings = max(math.ceil(math.log2(abs(offset) / 6 + 1)), 2)
     swept = cover
-    for share in (0.25, 0.25, 0.5):
-        swept = np.maximum(swept, shift(swept, offset * share))
+    for power in (halvings, *range(halvings, 0, -1)):
+        swept = np.maximum(swept, shift(swept, offset / 2**power))
     return swept
