@@ -19,6 +19,8 @@ from ..runtimes.runtime import resolve_device
 PATIENCE = 15
 """Seconds for a scheduler to answer."""
 LAUNCHER = Path(__file__).parents[1] / "launch.py"
+APART: dict[str, Any] = {"start_new_session": True, "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)}
+"""Out of the reach of Ctrl-C, which is for the job: that stops its workers once it has kept their tiles."""
 
 
 @dataclass
@@ -34,14 +36,21 @@ class Cluster:
         """Those of all the workers, which may come and go. The scheduler is asked once a second at most."""
         if time.monotonic() - self._counted > 1:
             self.check_alive()
-            self._threads, self._counted = max(sum(self.client.nthreads().values()), 1), time.monotonic()
+            try:
+                self._threads, self._counted = sum(self.client.nthreads().values()), time.monotonic()
+            except OSError as error:
+                raise scheduler_gone() from error
         return self._threads
 
     def check_alive(self) -> None:
         if self.client.status != "running":
-            raise TerraDeltaError("The Dask scheduler has gone; start the same job again to resume it.")
+            raise scheduler_gone()
         if self.processes and all(process.poll() is not None for process in self.processes):
-            raise TerraDeltaError("All the workers have stopped; start the same job again to resume it.")
+            raise TerraDeltaError("All the workers have stopped; start the same job again.")
+
+
+def scheduler_gone() -> TerraDeltaError:
+    return TerraDeltaError("The Dask scheduler has gone; start the same job again.")
 
 
 current: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
@@ -83,7 +92,7 @@ def _start(workers: int, device: str, started: ExitStack) -> Cluster:
         own_gpu = {"CUDA_VISIBLE_DEVICES": gpus[number % len(gpus)]} if gpus else {}
         arguments = [local.scheduler_address, str(number), str(workers)]
         command = [sys.executable, str(LAUNCHER), "tiles.cluster_worker", *arguments]
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2, env=os.environ | own_gpu)  # nosec B603
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2, env=os.environ | own_gpu, **APART)  # nosec B603
         started.enter_context(process)
         started.callback(process.kill)
         cluster.processes.append(process)

@@ -1,20 +1,18 @@
-"""Running one function on a Dask cluster. Workers get it once, and each task only its items."""
+"""Running one function on a Dask cluster. Each worker gets it once, and after that only each task's items."""
 
-import socket
 import threading
 from collections.abc import Callable
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import dataclass
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
 from typing import Any, TypeVar, cast
 from uuid import uuid4
 
-from distributed import KilledWorker, WorkerPlugin, get_worker
-from distributed.comm.core import CommClosedError
+from distributed import KilledWorker
 
 from ...errors import TerraDeltaError
-from ...version import VERSION
-from .cluster import Cluster
+from .cluster import Cluster, scheduler_gone
+from .cluster_task import Lacking, Problem, Task
 from .executor import Pool
 from .parcels import Parcel, pack, unpack
 
@@ -25,50 +23,11 @@ MOST_TASKS = 128
 """In flight. The scheduler and the client hold no more than these, however many tiles there are."""
 
 
-@dataclass(frozen=True)
-class Problem:
-    host: str
-    why: str
-    """As text, since the errors of GDAL that lie behind it cannot be sent."""
-
-
-class FunctionOnWorker(WorkerPlugin):
-    """Dask gives it to every worker, including those that join later. It is opened by the first task."""
-
-    def __init__(self, opener: Parcel) -> None:
-        self.opener, self.version = opener, VERSION
-
-    def setup(self, worker: Any) -> None:
-        self._opened, self._lock = ExitStack(), threading.Lock()
-        self._function: Callable[[Any], Any] | None = None
-        self._keeper = ThreadPoolExecutor(1)  # GDAL's settings must be left by the thread that entered them
-
-    def teardown(self, worker: Any) -> None:
-        self._keeper.submit(self._opened.close)
-        self._keeper.shutdown(wait=False)
-
-    def run(self, items: Parcel) -> Parcel:
-        if self.version != VERSION:
-            raise TerraDeltaError("It has TerraDelta {own}; install {version}.", own=VERSION, version=self.version)
-        with self._lock:
-            function = self._function = self._function or self._keeper.submit(self._open).result()
-        return pack(function(unpack(items)))
-
-    def _open(self) -> Any:
-        return self._opened.enter_context(unpack(self.opener)())
-
-
-def run_task(plugin: str, *items: bytes) -> Parcel | Problem:
-    try:
-        return cast(FunctionOnWorker, get_worker().plugins[plugin]).run(cast(Parcel, items))
-    except TerraDeltaError as error:
-        return Problem(socket.gethostname(), str(error))
-
-
 class ClusterPool(Pool[_Item, _Result]):
     """Each of its threads hands one task to the cluster, and sleeps until the answer comes.
 
-    A task holds all that it needs, so a worker that dies takes nothing else with it.
+    No task depends on another, and nothing is asked of all the workers at once. So one that dies or stalls holds up
+    only its own tasks.
     """
 
     def __init__(
@@ -85,34 +44,42 @@ class ClusterPool(Pool[_Item, _Result]):
             on_wait()
 
         super().__init__(self._ask, name, MOST_TASKS, batch, waiting)
-        self._cluster, self._plugin, self._priority = cluster, f"terradelta-{name}-{uuid4()}", priority
-        self._tasks: set[Any] = set()
+        self._cluster, self._priority, self._opener = cluster, priority, pack(opener)
+        self._role, self._id = f"{cluster.client.id}/{name}", str(uuid4())
+        self._futures: set[Any] = set()
         self._lock, self._is_closed = threading.Lock(), False
-        cluster.client.register_plugin(FunctionOnWorker(pack(opener)), self._plugin)
 
     @property
     def room(self) -> int:
-        return min(TASKS_A_THREAD * self._cluster.threads, MOST_TASKS)
+        return min(TASKS_A_THREAD * max(self._cluster.threads, 1), MOST_TASKS)
 
     def close(self) -> None:
         client = self._cluster.client
         with self._lock:
-            self._is_closed, tasks = True, list(self._tasks)
+            self._is_closed, futures = True, list(self._futures)
         if client.status == "running":
-            with suppress(OSError):  # a worker that dies just now must not fail a finished run
-                client.cancel(tasks)
-                client.unregister_worker_plugin(self._plugin)
+            with suppress(OSError):  # a scheduler that goes just now must not fail a finished run
+                client.cancel(futures)
         super().close()
 
     def _ask(self, items: list[_Item]) -> list[_Result]:
+        task = Task(self._role, self._id, pack(items))
         try:
-            answer = self._answer(pack(items))
+            answer = self._answer(task)
+            if isinstance(answer, Lacking):
+                answer = self._answer(
+                    replace(task, opener=self._opener), workers=answer.worker, allow_other_workers=True
+                )
         except KilledWorker as error:
             raise TerraDeltaError(
                 "Several workers died on the same tiles; give them more memory, and resume."
             ) from error
-        except (CancelledError, CommClosedError) as error:
-            raise TerraDeltaError("The Dask scheduler has gone; start the same job again to resume it.") from error
+        except ImportError as error:
+            raise TerraDeltaError(
+                "A Dask worker lacks this version of TerraDelta ({why}); install it on each.", why=str(error)
+            ) from error
+        except (CancelledError, OSError) as error:
+            raise scheduler_gone() from error
         if isinstance(answer, Problem):
             raise TerraDeltaError(
                 "The worker on {host} cannot do its part; each needs the same imagery and model at the same paths. "
@@ -120,17 +87,18 @@ class ClusterPool(Pool[_Item, _Result]):
                 host=answer.host,
                 why=answer.why,
             )
-        return cast(list[_Result], unpack(answer))
+        return cast(list[_Result], unpack(cast(Parcel, answer)))
 
-    def _answer(self, items: Parcel) -> Parcel | Problem:
+    def _answer(self, task: Task, **placing: Any) -> Parcel | Lacking | Problem:
+        call = task.as_call()
         with self._lock:
             if self._is_closed:
                 raise CancelledError
             self._cluster.check_alive()
-            task = self._cluster.client.submit(run_task, self._plugin, *items, pure=False, priority=self._priority)
-            self._tasks.add(task)
+            future = self._cluster.client.submit(*call, pure=False, priority=self._priority, **placing)
+            self._futures.add(future)
         try:
-            return cast(Parcel | Problem, task.result())
+            return cast(Parcel | Lacking | Problem, future.result())
         finally:
             with self._lock:
-                self._tasks.remove(task)
+                self._futures.remove(future)

@@ -34,7 +34,12 @@ class RemoteComputer(TileComputer):
         return InOrder(ClusterPool(self._cluster, opened, name, ITEMS_IN_A_TASK, on_wait, priority=1))
 
     def _pool(self, on_wait: Callable[[], None]) -> Pool[Key, Computed]:
-        return ClusterPool(self._cluster, partial(_computing, self.plan), TILES, KEYS_IN_A_TASK, on_wait)
+        def waiting() -> None:
+            if not self._cluster.threads:
+                self.detector.description = tr("Dask, waiting for a worker")
+            on_wait()
+
+        return ClusterPool(self._cluster, partial(_computing, self.plan), TILES, KEYS_IN_A_TASK, waiting)
 
     def _note(self, computed: Computed) -> None:
         super()._note(computed)

@@ -4,6 +4,9 @@ import os
 import signal
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,7 +15,8 @@ from rasterio.io import MemoryFile
 from support import Run, read, write
 
 from terradelta import api
-from terradelta.engine.tiles import cluster, cluster_pool, remote
+from terradelta.engine.tiles import cluster, cluster_pool, cluster_task, remote
+from terradelta.engine.tiles.parcels import pack, unpack
 from terradelta.errors import CancelledError, TerraDeltaError
 
 distributed = pytest.importorskip("distributed")
@@ -59,6 +63,7 @@ def test_a_local_cluster_survives_a_killed_worker_and_gives_the_same_run(strip, 
     def kill_one(event):
         if isinstance(event, api.Progress) and event.fraction > 0 and not workers:
             workers.extend(cluster.current.get().processes)
+            assert os.getpgid(workers[0].pid) != os.getpgrp()  # or Ctrl-C would reach it
             os.kill(workers[0].pid, signal.SIGKILL)
 
     result = api.detect(*strip[0], tmp_path, model="irmad", align=False, workers=2, progress=kill_one)
@@ -103,6 +108,59 @@ def test_blocks_are_finished_and_buildings_squared_on_the_workers(scheduler, sub
         monkeypatch.setattr(f"terradelta.engine.{name}", not_here)
     api.detect(suburb.before, suburb.after, tmp_path, scheduler=scheduler)
     assert_same(Run(tmp_path), suburb_run)
+
+
+def test_a_stalled_worker_holds_up_neither_the_start_nor_cancel(scheduler, strip, tmp_path):
+    def cancel(event):
+        if isinstance(event, api.Progress) and "Dask" in event.message:
+            raise CancelledError("Cancelled.")
+
+    with distributed.Client(scheduler, set_as_default=False) as client:
+        client.wait_for_workers(1)
+        (worker,) = client.run(os.getpid).values()
+    os.kill(worker, signal.SIGSTOP)
+    try:
+        with pytest.raises(CancelledError):
+            api.detect(*strip[0], tmp_path, model="irmad", align=False, scheduler=scheduler, progress=cancel)
+    finally:
+        os.kill(worker, signal.SIGCONT)
+
+
+def test_a_worker_closes_a_function_that_is_idle_or_replaced(tmp_path, monkeypatch):
+    def is_closed(pool):
+        deadline = time.monotonic() + 10
+        while not (tmp_path / pool).exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return (tmp_path / pool).exists()
+
+    def run(pool):
+        task = cluster_task.Task("role", pool, pack([3, 1]), pack(partial(sorting, tmp_path / pool)))
+        assert unpack(cluster_task.run_task(task)) == [1, 3]
+
+    run("first")
+    assert not (tmp_path / "first").exists()
+    monkeypatch.setattr(cluster_task, "IDLE", 0.05)
+    run("second")
+    assert is_closed("first")
+    assert is_closed("second")
+
+
+@contextmanager
+def sorting(closed):
+    yield sorted
+    closed.touch()
+
+
+def test_a_worker_without_the_engine_survives_and_is_blamed(scheduler, strip, tmp_path):
+    module = cluster_task.__name__
+    with distributed.Client(scheduler, set_as_default=False) as client:
+        client.wait_for_workers(1)
+        client.run(exec, f"import sys; sys.modules[{module!r}] = None")
+        try:
+            with pytest.raises(TerraDeltaError, match="lacks this version"):
+                api.detect(*strip[0], tmp_path, model="irmad", align=False, scheduler=scheduler)
+        finally:
+            assert client.run(exec, f"import sys; del sys.modules[{module!r}]")
 
 
 def test_a_wrong_address_or_count_is_one_sentence(strip, tmp_path):
