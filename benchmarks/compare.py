@@ -20,7 +20,7 @@ from .network import floor_seconds_per_pixel
 from .scenes import FOLDER, Scene, make_quiet_scene, make_scene
 
 LEVIR = Path(__file__).resolve().parents[2] / "data" / "levir"
-CASES = {"dense": 4096, "quiet": 4096, "small": 1024, "reprojected": 4096, "large": 16384, "polygons": 21504}
+CASES = {"dense": 6144, "quiet": 6144, "small": 1024, "reprojected": 4096, "large": 16384, "polygons": 21504}
 """Side of each scene in pixels. The last holds over 100,000 polygons."""
 CONTENDERS = {
     "ours": "TerraDelta",
@@ -29,7 +29,7 @@ CONTENDERS = {
     "a": "(a) Deepness, re-implemented",
     "b": "(b) GeoAI, re-implemented",
 }
-LARGEST_FOR_ALL, SERIAL_SIDE = 4096, 8192
+LARGEST_FOR_ALL, SERIAL_SIDE = 6144, 8192
 COLUMNS = (
     "Scene",
     "Program",
