@@ -28,7 +28,7 @@ from ..runs.access import changes_run
 from ..runs.files import ACCURACY, CHANGES, CONFUSION, ERRORS, MASK
 from ..runs.folder import amending
 from ..runs.layers import ERROR_KINDS
-from ..runs.rasters import NOT_OBSERVED, BlockRaster, StoredRaster, small_cache
+from ..runs.rasters import CODES, NOT_OBSERVED, BlockRaster, StoredRaster, small_cache
 from ..runs.run import Run
 from ..runs.transition_table import as_text
 
@@ -75,9 +75,7 @@ def _assess_changes(run: Run, job: AssessJob, progress: ProgressCallback) -> Ass
         of_objects, of_detections, middles = _overlay(truth, run, mask.grid)
         objects, detections = _Counted(_middles(truth)), _Counted(middles)
 
-        errors = BlockRaster(
-            scratch / ERRORS, mask.grid, mask.block, "uint8", NOT_OBSERVED, files, classes=ERROR_KINDS, first=0
-        )
+        errors = BlockRaster(scratch / ERRORS, mask.grid, mask.block, *CODES, files, classes=ERROR_KINDS, first=0)
         for window in with_progress(list(mask.windows()), tr("Comparing with the reference"), progress):
             marked = mask.read(window)
             counts = (

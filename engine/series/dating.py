@@ -14,7 +14,7 @@ from ..geo.grid import Grid
 from ..kinds import BUILDINGS, COLOURS
 from ..plan import Plan, Series
 from ..runs.files import KINDS, ONSETS, PROBABILITY
-from ..runs.rasters import NO_VALUE, NOT_OBSERVED, BlockRaster
+from ..runs.rasters import CODES, NO_VALUE, VALUES, BlockRaster
 from ..runs.when import ONSET_BANDS
 from ..tiles.layout import Layout, window_of
 from ..tiles.packing import STEPS, Levels, values_of
@@ -40,9 +40,9 @@ def date_pixels(plan: Plan, series: Series, locate: Locate, folder: Path, progre
     )
     with ExitStack() as files:
         where = frame.grid, frame.stride
-        probabilities = BlockRaster(folder / PROBABILITY, *where, "float32", NO_VALUE, files)
+        probabilities = BlockRaster(folder / PROBABILITY, *where, *VALUES, files)
         colours = {kind: COLOURS[kind] for kind in plan.kinds}
-        kinds = BlockRaster(folder / KINDS, *where, "uint8", NOT_OBSERVED, files, classes=colours)
+        kinds = BlockRaster(folder / KINDS, *where, *CODES, files, classes=colours)
         onsets = BlockRaster(folder / ONSETS, *where, "int16", NO_VALUE, files, ONSET_BANDS)
         for block, values in frame.crop(dated):
             probabilities.write(block, np.rint(values[0] * STEPS) / STEPS)

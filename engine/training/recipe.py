@@ -85,7 +85,7 @@ class Recipe:
         return asdict(self)
 
 
-def seeded(seed: int | str) -> Random:
+def seeded(seed: float | str) -> Random:
     """A generator whose numbers depend on the seed alone."""
     return Random(seed)  # nosec B311
 

@@ -7,6 +7,7 @@ from random import Random
 import cv2
 import numpy as np
 
+from ..recipe import seeded
 from .canvas import (
     Colour,
     Mask,
@@ -49,7 +50,7 @@ def recolour(ground: Picture, rng: Random) -> Picture:
 
 def plant_trees(ground: Picture, light: Light, rng: Random, seed: float) -> Picture:
     """From a few crowns to a wood. The same `seed` puts them in the same places."""
-    side, layout = len(ground), Random(seed)  # nosec B311
+    side, layout = len(ground), seeded(seed)
     crowns = noise(layout, side, layout.uniform(4, 11)) + noise(layout, side, 60) * layout.uniform(0.2, 1.2)
     crowns += noise(rng, side, 2.5) * 0.25
     cover = ((crowns - layout.uniform(-0.3, 1.9)) * rng.uniform(1, 4)).clip(0, 1)
@@ -145,7 +146,7 @@ class Paving:
 
     def fields(self, seed: float) -> "Paving":
         """Strips, paddies or fish ponds between low banks. The same `seed` lays them out alike, under other crops."""
-        rng, layout, side = self._rng, Random(seed), len(self._sheet)  # nosec B311
+        rng, layout, side = self._rng, seeded(seed), len(self._sheet)
         heading, origin = direction(layout), complex(layout.random(), layout.random()) * side
         length, width = (log_uniform(layout, *limits) * self._metre for limits in ((20, 110), (6, 50)))
         crops, sown = rng.choice((GRASS + LEAVES, GRASS * 2 + SOIL, SOIL + GRASS, WATER)), layout.uniform(0.3, 1)
