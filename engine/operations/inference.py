@@ -22,7 +22,7 @@ from ..runs.writers import OutputWriter
 from ..scenes.reader import OpenFiles
 from ..tiles import cluster
 from ..tiles.computer import TILES, TileComputer
-from ..tiles.executor import SPENT, InOrder, in_threads
+from ..tiles.executor import SPENT, InOrder, threaded_stage
 from ..tiles.memory import collecting_only_new_objects
 from ..tiles.packing import Levels, PackedTile, pack_tile
 from ..tiles.store import TileStore
@@ -61,7 +61,7 @@ class TiledInference:
         with collecting_only_new_objects(), ExitStack() as files, closing(computing) as fresh:
             writer = OutputWriter(finisher, folder, files, self._stage)
             finishing = files.enter_context(closing(self._stage(finisher, "blocks")))
-            writing = files.enter_context(closing(in_threads(writer.add, "writer", 1, self._waiting)))
+            writing = files.enter_context(closing(threaded_stage(writer.add, "writer", 1, self._waiting)))
             files.callback(self._ended.set)
             stored = store.in_order((key for key in keys() if key not in known), fresh)
             tiles = ((key, pack_tile(known[key], finisher.tiling)) if key in known else next(stored) for key in keys())

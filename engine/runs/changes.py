@@ -15,7 +15,7 @@ from ..blocks.tracing import Change, Traced, Tracer
 from ..geo.grid import Grid
 from ..geo.vectors import Rows, read_batches
 from ..plan import Plan
-from ..tiles.executor import Stage, in_threads
+from ..tiles.executor import Stage, threaded_stage
 from .files import CHANGES, MASK
 from .measures import Measures
 from .migrations import IMPLIED_FIELDS
@@ -38,7 +38,7 @@ class ChangeWriter:
         plan: Plan,
         files: ExitStack,
         dating: Dating | None = None,
-        stage: Stage = in_threads,
+        stage: Stage = threaded_stage,
     ) -> None:
         self._min_area, self._dating = plan.min_area, dating
         self._mask = BlockRaster(folder / MASK, grid, block, *CODES, files)

@@ -12,7 +12,7 @@ from rasterio.windows import Window
 from ...i18n import tr
 from ..events import ProgressCallback, with_progress
 from ..plan import Plan
-from ..tiles.executor import InOrder, in_threads
+from ..tiles.executor import InOrder, threaded_stage
 from .changes import ChangeWriter
 from .files import KINDS, PROBABILITY
 from .rasters import StoredRaster, small_cache
@@ -39,7 +39,7 @@ def outline_stored(plan: Plan, source: Path, target: Path, progress: ProgressCal
             return partial(thresholder, window, stored.read(window), codes, measured, first_seen)
 
         windows = with_progress(list(stored.windows()), tr("Outlining the changes"), progress)
-        tracing: InOrder[Callable[[], TracedBlock], TracedBlock] = in_threads(operator.call, "blocks")
+        tracing: InOrder[Callable[[], TracedBlock], TracedBlock] = threaded_stage(operator.call, "blocks")
         for block in files.enter_context(closing(tracing)).map(map(read, windows)):
             writer.add(block)
         result = writer.finish()

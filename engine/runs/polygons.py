@@ -18,7 +18,7 @@ from ..geo.grid import Grid
 from ..geo.shapes import apply_affine
 from ..geo.vectors import BATCH, append_rows, check_whole
 from ..plan import Plan
-from ..tiles.executor import Stage, in_threads
+from ..tiles.executor import Stage, threaded_stage
 
 LOT_BLOCKS = 8
 """A lot that is not full goes after this many blocks, so that the map keeps filling in."""
@@ -49,8 +49,8 @@ class PolygonWriter:
         self._path, self._grid, self._min_area, self._settle = path, grid, plan.min_area, settle
         self._outliner = Outliner(plan, grid)
         self._lots = files.enter_context(closing(stage(self._outliner, "outlines")))
-        self._batches = files.enter_context(closing(in_threads(self._parted, "outlines", threads=2)))
-        self._rows = files.enter_context(closing(in_threads(self._append, "polygons", threads=1)))
+        self._batches = files.enter_context(closing(threaded_stage(self._parted, "outlines", threads=2)))
+        self._rows = files.enter_context(closing(threaded_stage(self._append, "polygons", threads=1)))
         self._lot: list[Change] = []
         self._beside_lots: deque[list[Change]] = deque([[]])
         """Finished changes wait for the lot of their blocks, so that neighbours share a batch whatever the timing."""

@@ -11,7 +11,7 @@ from ..detectors.registry import planned_detector
 from ..plan import Plan
 from ..planning.planner import open_readers
 from ..scenes.reader import OpenFiles
-from .executor import InOrder, Pool, as_finished, in_threads
+from .executor import InOrder, Pool, as_finished, threaded_stage
 from .layout import Layout, window_of
 from .memory import reuse_freed_memory
 from .packing import STEPS, PackedTile, levels_of, pack_tile
@@ -50,7 +50,7 @@ class TileComputer:
 
     def stage(self, function: Callable[[Any], Any], name: str, on_wait: Callable[[], None]) -> InOrder[Any, Any]:
         """Further work that needs no file, done where the tiles are computed."""
-        return in_threads(function, name, on_wait=on_wait)
+        return threaded_stage(function, name, on_wait=on_wait)
 
     def _pool(self, on_wait: Callable[[], None]) -> Pool[Key, Computed]:
         return Pool(self, TILES, self.detector.threads, self.detector.batch, on_wait)

@@ -126,7 +126,7 @@ Stage = Callable[[Callable[[Any], Any], str], InOrder[Any, Any]]
 """Starts a function that needs no file, under a name, in threads or on a cluster."""
 
 
-def in_threads(
+def threaded_stage(
     function: Callable[[_Item], _Result],
     name: str,
     threads: int = FINISHERS,
