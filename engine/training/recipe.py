@@ -54,6 +54,7 @@ class Recipe:
     farmland: Share = 0.0
     gap_weight: Positive = 1.0
     all_built: StrictBool = False
+    pairs_from: dict[str, Share] = field(default_factory=dict)
     unchanged_from: dict[str, Share] = field(default_factory=dict)
     sites_from: dict[str, Share] = field(default_factory=dict)
     validate_on: str = ""
@@ -70,13 +71,16 @@ class Recipe:
 
     def __post_init__(self) -> None:
         if self.share_from_others >= 1:
-            raise ValueError("the shares of unchanged_from, sites_from and composed_from must add up to less than 1")
+            raise ValueError(
+                "the shares of pairs_from, unchanged_from, sites_from and composed_from must add up to less than 1"
+            )
         if self.with_validation and "threshold" not in self.card:
             raise ValueError("with_validation leaves nothing to choose a threshold by, so [card] must state one")
 
     @property
     def share_from_others(self) -> float:
-        return sum(sum(sets.values()) for sets in (self.unchanged_from, self.sites_from, self.composed_from))
+        others = (self.pairs_from, self.unchanged_from, self.sites_from, self.composed_from)
+        return sum(sum(sets.values()) for sets in others)
 
     def make_card(self) -> Card:
         return Card.from_fields({"network": self.network} | self.card)

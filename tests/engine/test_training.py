@@ -10,6 +10,7 @@ import pytest
 import torch
 from affine import Affine
 from safetensors.torch import load_file
+from scipy.ndimage import maximum_filter, minimum_filter
 from support import read, write
 
 from terradelta.engine.cli import main
@@ -21,6 +22,7 @@ from terradelta.engine.training.change.datasets import LAYOUTS, find_pairs
 from terradelta.engine.training.change.examples import Example, load_examples
 from terradelta.engine.training.change.fields import Farmer
 from terradelta.engine.training.change.losses import change_loss, lovasz_softmax
+from terradelta.engine.training.change.mixing import change_task
 from terradelta.engine.training.recipe import read_recipe, seeded
 from terradelta.engine.training.trainer import MOST_SKIPPED, Trainer
 from terradelta.errors import TerraDeltaError
@@ -55,6 +57,17 @@ def test_ground_of_unknown_truth_teaches_nothing():
     change_loss(logits, torch.rand(1, 1, 8, 8) > 0.5, known).backward()
     assert ((logits.grad != 0) == known).all()
     assert change_loss(logits, known, torch.zeros_like(known)) == 0
+
+
+def test_another_sets_changes_are_taught_without_their_rims(street, tmp_path):
+    lay_out(tmp_path / "abroad", street, splits=["train", "val"])
+    recipe = replace(BRIEF, pairs_from={"abroad": 0.25})
+    home, abroad = change_task(lay_out(tmp_path / "home", street), recipe.make_card(), recipe).batches.pools
+    inner, outer = (change(street.truth, 7) for change in (minimum_filter, maximum_filter))
+    assert (home.share, abroad.share) == (0.75, 0.25)
+    assert home.examples[0].known.all()
+    assert (abroad.examples[0].known.numpy() == inner | ~outer).all()
+    assert (inner & abroad.examples[0].truth.numpy()).any()
 
 
 def test_a_tint_colours_the_dates_and_leaves_the_truth():

@@ -13,6 +13,7 @@ from tqdm import tqdm
 from ....models.card import Card
 from ..pictures import PICTURES, read_picture
 from .datasets import LabelledPair
+from .losses import rims
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Example:
     def without_changes(self) -> "Example":
         """For a set whose idea of change is another: only its unchanged ground is believed."""
         return replace(self, known=self.known & ~self.truth)
+
+    def without_rims(self) -> "Example":
+        """For a set whose outlines are loose: it says where changes are, and not where they end."""
+        return replace(self, known=self.known & ~rims(self.truth))
 
 
 def unit_range(image: Tensor) -> Tensor:

@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from .sample import Sample
 
-GAP_REACH = 3
-"""Half the width of the widest gap, in pixels."""
+REACH = 3
+"""Half the width of the widest gap, and of a rim, in pixels."""
 
 
 def change_loss(logits: Tensor, truth: Tensor, known: Tensor, gap_weight: float = 1) -> Tensor:
@@ -42,8 +42,13 @@ def gaps(truth: Tensor) -> Tensor:
     return ~_grown(~_grown(truth)) & ~truth
 
 
+def rims(truth: Tensor) -> Tensor:
+    """What lies within REACH of the masks' edges, on either side."""
+    return _grown(truth) & _grown(~truth)
+
+
 def _grown(mask: Tensor) -> Tensor:
-    for axis in (-1, -2) * GAP_REACH:
+    for axis in (-1, -2) * REACH:
         grown, length = mask.clone(), mask.shape[axis] - 1
         grown.narrow(axis, 1, length).logical_or_(mask.narrow(axis, 0, length))
         grown.narrow(axis, 0, length).logical_or_(mask.narrow(axis, 1, length))

@@ -72,14 +72,18 @@ def _pools(dataset: Path, card: Card, recipe: Recipe) -> list[Pool]:
     if recipe.fraction < 1:
         pairs = seeded(recipe.seed).sample(pairs, max(round(recipe.fraction * len(pairs)), 1))
     pools = [Pool(load_examples(pairs, card), 1 - recipe.share_from_others)]
+
+    def examples_of(name: str) -> list[Example]:
+        return load_examples(find_pairs(_beside(dataset, name), "train"), card)
+
+    for name, share in recipe.pairs_from.items():
+        pools.append(Pool([example.without_rims() for example in examples_of(name)], share))
     for name, share in recipe.unchanged_from.items():
-        examples = load_examples(find_pairs(_beside(dataset, name), "train"), card)
-        pools.append(Pool([example.without_changes() for example in examples], share))
+        pools.append(Pool([example.without_changes() for example in examples_of(name)], share))
     for name, share in recipe.sites_from.items():
         from .sites import as_sites, halved
 
-        examples = load_examples(find_pairs(_beside(dataset, name), "train"), card)
-        pools.append(Pool([as_sites(halved(example)) for example in examples], share))
+        pools.append(Pool([as_sites(halved(example)) for example in examples_of(name)], share))
     return pools
 
 
