@@ -1,6 +1,6 @@
 """`python -m terradelta.engine.demo FOLDER` leaves a run, a GeoPackage and a picture there."""
 
-import sys
+from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
@@ -45,4 +45,6 @@ def _draw(figure: Any, before: Path, after: Path, mask: Path, caption: str) -> N
 
 
 if __name__ == "__main__":
-    run_demo(Path(sys.argv[1]).resolve())
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    run_demo(parser.parse_args().folder.resolve())

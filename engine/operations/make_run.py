@@ -16,6 +16,7 @@ from ..runs.run import Run, write_record
 from ..runs.transitions import label_changes
 from ..runtimes.cache import remember_speed
 from ..scenes.reader import OpenFiles
+from ..tiles import cluster
 from .inference import TiledInference
 from .labelling import ground_to_label
 from .looking import with_first_pass
@@ -35,7 +36,7 @@ def make_run(job: RunJob, doing: str, progress: ProgressCallback) -> Run:
             progress(Progress(tr("Loading {model}", model=plan.model.name)))
             inference = TiledInference(plan, files, doing, progress)
             result, detector = inference.run(scratch, store), inference.computer.detector
-            if inference.computer.inferred >= WORTH_TIMING:
+            if inference.computer.inferred >= WORTH_TIMING and not cluster.current.get():
                 remember_speed(detector.card, job.device, inference.tiles_per_second)
             record = Record(plan, detector.description, result, inference.timings(started))
             if area := ground_to_label(plan, scratch):

@@ -1,5 +1,6 @@
 """The Dask cluster that a job asks for: one that is started here, or one that it joins."""
 
+import logging
 import math
 import os
 import subprocess  # nosec B404
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ..runtimes.runtime import resolve_device
 
 PATIENCE = 15
@@ -37,9 +39,12 @@ class Cluster:
         if time.monotonic() - self._counted > 1:
             self.check_alive()
             try:
-                self._threads, self._counted = sum(self.client.nthreads().values()), time.monotonic()
+                threads = sum(self.client.nthreads().values())
             except OSError as error:
                 raise scheduler_gone() from error
+            if self._threads and not threads and not self.processes:  # a batch job shows no progress
+                logging.getLogger(__name__).warning(tr("The Dask cluster has no worker; waiting for one."))
+            self._threads, self._counted = threads, time.monotonic()
         return self._threads
 
     def check_alive(self) -> None:
@@ -65,15 +70,33 @@ def using_cluster(workers: int | None, scheduler: str | None, device: str) -> It
             python=sys.executable,
         )
     with ExitStack() as started:
+        started.enter_context(_quiet_dask())
         cluster = Cluster(_join(scheduler, started)) if scheduler else _start(workers or 1, device, started)
         started.callback(current.reset, current.set(cluster))
         yield
 
 
+@contextmanager
+def _quiet_dask() -> Iterator[None]:
+    """The job says in a sentence whatever went wrong, where Dask would log tracebacks."""
+    import distributed
+
+    def drop(_: logging.LogRecord) -> bool:
+        return False
+
+    with ExitStack() as undo:
+        for handler in logging.getLogger(distributed.__name__).handlers:
+            handler.addFilter(drop)
+            undo.callback(handler.removeFilter, drop)
+        yield
+
+
 def _join(address: str, started: ExitStack) -> Any:
     from distributed import Client
+    from distributed.comm import get_address_host
 
     try:
+        get_address_host(address)  # a client that is given an unknown scheme hangs when it is collected
         return started.enter_context(Client(address, timeout=PATIENCE, set_as_default=False))
     except (OSError, ValueError) as error:
         raise TerraDeltaError(

@@ -81,12 +81,7 @@ class ClusterPool(Pool[_Item, _Result]):
         except (CancelledError, OSError) as error:
             raise scheduler_gone() from error
         if isinstance(answer, Problem):
-            raise TerraDeltaError(
-                "The worker on {host} cannot do its part; each needs the same imagery and model at the same paths. "
-                "{why}",
-                host=answer.host,
-                why=answer.why,
-            )
+            raise TerraDeltaError("The worker on {host} cannot do its part. {why}", host=answer.host, why=answer.why)
         return cast(list[_Result], unpack(cast(Parcel, answer)))
 
     def _answer(self, task: Task, **placing: Any) -> Parcel | Lacking | Problem:

@@ -81,22 +81,36 @@ def run_task(task: Task) -> Parcel | Lacking | Problem:
     try:
         if task.version != VERSION:
             raise TerraDeltaError("It has TerraDelta {own}; install {version}.", own=VERSION, version=task.version)
-        function = _function_for(task)
-        return pack(function(unpack(task.items))) if function else Lacking(get_worker().address)
+        if not (function := _function_for(task)):
+            return Lacking(get_worker().address)
+        results = function(unpack(task.items))
+        with _HOLDING:
+            if _held_for(task.role) in (None, function):  # the task may have taken longer than IDLE
+                _hold(task.role, function)
+        return pack(results)
     except (TerraDeltaError, OSError) as error:
         return Problem(socket.gethostname(), str(error))
 
 
 def _function_for(task: Task) -> _Held | None:
     with _HOLDING:
-        function, timer = _HELD.pop(task.role, (None, None))
-        if timer:
-            timer.cancel()
+        function = _held_for(task.role)
         if not function or function.pool != task.pool:
             if not task.opener:
                 return None
             function = _Held(task.pool, task.opener)
-        timer = threading.Timer(IDLE, _HELD.pop, (task.role, None))
-        _HELD[task.role], timer.daemon = (function, timer), True
-        timer.start()
+        _hold(task.role, function)
         return function
+
+
+def _held_for(role: str) -> _Held | None:
+    return _HELD.get(role, (None, None))[0]
+
+
+def _hold(role: str, function: _Held) -> None:
+    """For IDLE seconds from now."""
+    if earlier := _HELD.get(role):
+        earlier[1].cancel()
+    timer = threading.Timer(IDLE, _HELD.pop, (role, None))
+    _HELD[role], timer.daemon = (function, timer), True
+    timer.start()

@@ -5,10 +5,12 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
+from ...errors import TerraDeltaError
 from ...i18n import tr
 from ..detectors.registry import planned_detector
 from ..plan import Plan
 from ..scenes.reader import OpenFiles
+from ..scenes.states import changed_files
 from .cluster import Cluster
 from .cluster_pool import ClusterPool
 from .computer import TILES, Computed, TileComputer
@@ -50,6 +52,13 @@ class RemoteComputer(TileComputer):
 def _computing(plan: Plan) -> Iterator[Callable[[list[Key]], list[Computed]]]:
     """On a worker."""
     with OpenFiles() as files:
-        computer = TileComputer(plan, files)
+        try:
+            if changed := [file for scene in plan.scenes.values() for file in changed_files(scene, files)]:
+                raise TerraDeltaError("Its {path} differs from yours.", path=changed[0])
+            computer = TileComputer(plan, files)
+        except (TerraDeltaError, OSError) as error:
+            raise TerraDeltaError(
+                "Each needs the same imagery and model at the same paths. {why}", why=error
+            ) from error
         batch = computer.detector.batch
         yield lambda keys: [tile for first in range(0, len(keys), batch) for tile in computer(keys[first:][:batch])]

@@ -15,6 +15,7 @@ from rasterio.io import MemoryFile
 from support import Run, read, write
 
 from terradelta import api
+from terradelta.engine.operations import make_run
 from terradelta.engine.tiles import cluster, cluster_pool, cluster_task, remote
 from terradelta.engine.tiles.parcels import pack, unpack
 from terradelta.errors import CancelledError, TerraDeltaError
@@ -93,6 +94,39 @@ def test_a_worker_says_what_it_cannot_see(scheduler, strip, tmp_path):
         api.detect(only_here.name, strip[0][1], tmp_path, model="irmad", align=False, scheduler=scheduler)
 
 
+def test_a_worker_with_another_copy_of_an_image_says_so(scheduler, strip, tmp_path):
+    before, after = strip[0]
+    copy = write(tmp_path / "after.tif", read(after))
+
+    def outdate(event):
+        if isinstance(event, api.Progress) and "Loading" in event.message:
+            write(tmp_path / "other.tif", read(before)).replace(copy)
+
+    with pytest.raises(TerraDeltaError, match=r"The worker on .*after\.tif differs"):
+        api.detect(before, copy, tmp_path / "run", model="irmad", align=False, scheduler=scheduler, progress=outdate)
+
+
+def test_a_cluster_without_workers_says_so_once_even_with_no_terminal(caplog, monkeypatch):
+    with (
+        distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as local,
+        cluster.using_cluster(None, local.scheduler_address, "cpu"),
+    ):
+        for _ in range(2):
+            monkeypatch.setattr(cluster.current.get(), "_counted", -np.inf)
+            assert cluster.current.get().threads == 0
+    assert caplog.text.count("no worker") == 1
+
+
+def test_a_clusters_speed_is_not_taken_for_this_computers(scheduler, strip, tmp_path, monkeypatch):
+    remembered = []
+    monkeypatch.setattr(make_run, "WORTH_TIMING", 1)
+    monkeypatch.setattr(make_run, "remember_speed", lambda *speed: remembered.append(speed))
+    api.detect(*strip[0], tmp_path / "far", model="irmad", align=False, scheduler=scheduler)
+    assert not remembered
+    api.detect(*strip[0], tmp_path / "near", model="irmad", align=False)
+    assert remembered
+
+
 def test_blocks_are_finished_and_buildings_squared_on_the_workers(scheduler, suburb, suburb_run, tmp_path, monkeypatch):
     def not_here(*_):
         raise AssertionError("The client did a worker's job.")
@@ -143,6 +177,19 @@ def test_a_worker_closes_a_function_that_is_idle_or_replaced(tmp_path, monkeypat
     run("second")
     assert is_closed("first")
     assert is_closed("second")
+
+
+def test_a_worker_keeps_a_function_whose_task_outlasted_the_idle_time(monkeypatch):
+    def outlast(items):
+        while items and "slow" in cluster_task._HELD:
+            time.sleep(0.01)
+        monkeypatch.setattr(cluster_task, "IDLE", 30)
+        return items
+
+    monkeypatch.setattr(cluster_task, "IDLE", 0.05)
+    monkeypatch.setattr(cluster_task._Held, "_open", lambda _: outlast)
+    cluster_task.run_task(cluster_task.Task("slow", "pool", pack([1]), pack(None)))
+    assert unpack(cluster_task.run_task(cluster_task.Task("slow", "pool", pack([])))) == []
 
 
 @contextmanager
