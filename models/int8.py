@@ -15,7 +15,7 @@ RANGE = "input_range"
 WEIGHT_STEPS = 63
 """7 bits: on processors without VNNI, sums of 8-bit products saturate."""
 MOST_LOST = 0.2
-"""Points of F1."""
+"""Points of a score in percent."""
 
 
 def mark(layer: nn.Module) -> None:
@@ -44,14 +44,14 @@ def calibrate(network: nn.Module, batches: Iterable[Iterable[Tensor]]) -> None:
 
 
 def calibrate_if_harmless(
-    network: nn.Module, batches: Iterable[Iterable[Tensor]], f1: float, measure_f1: Callable[[nn.Module], float]
+    network: nn.Module, batches: Iterable[Iterable[Tensor]], score: float, measure: Callable[[nn.Module], float]
 ) -> None:
-    """Calibrate a network that scores `f1`, unless rounding would cost too much of that."""
+    """Calibrate a network that has this `score`, unless rounding would cost too much of that."""
     if marked(network):
         calibrate(network, batches)
         rounded = deepcopy(network)
         quantize(rounded)
-        if measure_f1(rounded) < f1 - MOST_LOST:
+        if measure(rounded) < score - MOST_LOST:
             calibrate(network, [])
 
 

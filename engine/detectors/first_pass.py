@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -78,6 +79,5 @@ def _by_cell(window: NDArray[Any]) -> NDArray[Any]:
     return window.reshape(WINDOW, CELL, WINDOW, CELL).swapaxes(1, 2).reshape(WINDOW, WINDOW, -1)
 
 
-def halved(tiles: Bytes) -> NDArray[Any]:
-    rows = np.add(tiles[..., ::2, :], tiles[..., 1::2, :], dtype=np.uint16)
-    return np.asarray((rows[..., ::2] + rows[..., 1::2] + 2) >> 2, np.uint8)
+def halved(date: Bytes) -> Bytes:
+    return np.stack([cv2.resize(band, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for band in date])

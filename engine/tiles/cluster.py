@@ -93,7 +93,7 @@ def _quiet_dask() -> Iterator[None]:
 
 def _join(address: str, started: ExitStack) -> Any:
     from distributed import Client
-    from distributed.comm import get_address_host
+    from distributed.comm.addressing import get_address_host
 
     try:
         get_address_host(address)  # a client that is given an unknown scheme hangs when it is collected

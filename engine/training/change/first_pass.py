@@ -14,6 +14,8 @@ LONE_WEIGHT = 6
 
 
 class FirstPassTask(ChangeTask):
+    guarded = "recall"
+
     def loss(self, network: Any, *batch: Tensor) -> Tensor:
         sample = Sample(*batch)
         logits = network.cell_logits(sample.before, sample.after)

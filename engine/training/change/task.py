@@ -23,6 +23,9 @@ LEAST_GAIN = 0.1
 
 
 class ChangeTask:
+    guarded = "f1"
+    """The score that rounding to int8 must not harm."""
+
     def __init__(self, batches: Dataset[Batch], validation: list[Example], card: Card, recipe: Recipe) -> None:
         self.batches, self.validation, self.card, self.recipe = batches, validation, card, recipe
         self._stride = 2 if card.network.get("scale", 1) < 1 else 1
@@ -59,5 +62,7 @@ class ChangeTask:
         steps = range(min(self.recipe.steps, 24))
         dates = ([date.to(device_of(network)) for date in self.batches[step][:2]] for step in steps)
         self.card = replace(self.card, threshold=threshold)
-        int8.calibrate_if_harmless(network, dates, best["f1"], lambda rounded: self.validate(rounded)["f1"])
+        int8.calibrate_if_harmless(
+            network, dates, best[self.guarded], lambda rounded: self.validate(rounded)[self.guarded]
+        )
         return self.card, {} if self.recipe.with_validation else best
