@@ -70,25 +70,22 @@ def using_cluster(workers: int | None, scheduler: str | None, device: str) -> It
             python=sys.executable,
         )
     with ExitStack() as started:
-        started.enter_context(_quiet_dask())
+        _quieten_dask(started)
         cluster = Cluster(_join(scheduler, started)) if scheduler else _start(workers or 1, device, started)
         started.callback(current.reset, current.set(cluster))
         yield
 
 
-@contextmanager
-def _quiet_dask() -> Iterator[None]:
+def _quieten_dask(started: ExitStack) -> None:
     """The job says in a sentence whatever went wrong, where Dask would log tracebacks."""
     import distributed
 
     def drop(_: logging.LogRecord) -> bool:
         return False
 
-    with ExitStack() as undo:
-        for handler in logging.getLogger(distributed.__name__).handlers:
-            handler.addFilter(drop)
-            undo.callback(handler.removeFilter, drop)
-        yield
+    for handler in logging.getLogger(distributed.__name__).handlers:
+        handler.addFilter(drop)
+        started.callback(handler.removeFilter, drop)
 
 
 def _join(address: str, started: ExitStack) -> Any:
