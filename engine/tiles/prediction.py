@@ -51,7 +51,7 @@ def _where_observed(output: Maps | None, observed: NDArray[np.bool_], channels: 
 
 
 def fill_gaps(dates: list[Pixels], valid: NDArray[np.bool_], size: int) -> list[NDArray[Any]]:
-    """Whole tiles that look like ordinary ground, for the network weighs each pixel against its whole tile.
+    """Whole tiles that look like ordinary ground, for the network weighs each pixel against the ground around it.
 
     Around the box of observed pixels, the box is mirrored. Inside it, a gap in one date shows the
     other date, and a gap in both an average colour, so that neither looks like change.

@@ -46,6 +46,7 @@ class Recipe:
     zoom: tuple[Positive, Positive] = (1.0, 1.0)
     turn: Share = 0.0
     patchwork: Share = 0.0
+    at_edge: Share = 0.0
     degrade: Share = 0.0
     coarse: Share = 0.0
     dim: Share = 0.0

@@ -10,6 +10,7 @@ from torch.nn import functional
 from .. import int8
 from .dadf import DifferenceAwareDynamicFusion, PlainFusion
 from .dgm import DifferenceGuidingModule
+from .excitation import LocalExcitation
 from .heads import SubPixelHead
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
@@ -17,6 +18,8 @@ CHANNELS = (24, 40, 80, 160)
 """Width of the four stages, at 1/4, 1/8, 1/16 and 1/32 of the input's size."""
 SCAN_CHANNELS = (16, 24, 48, 96)
 """Width of each level's scan. A scan is bound by memory traffic, so it is narrower than its level."""
+EXCITED = {2: 8, 4: 16, 5: 32}
+"""The backbone's groups of blocks that have channel attention, and the width of their features in pixels."""
 IMAGENET_MEAN, IMAGENET_STD = 0.45, 0.225
 VIEWS = ((False, ()), (True, (2, 3)), (False, (3,)), (True, (2,)))
 """Whether the dates are swapped, and the axes along which they are mirrored."""
@@ -29,7 +32,8 @@ class LDGNet(nn.Module):
     depends only on the difference of its two. The images are first resized by `scale`: down where
     changes are broad, up where they are a few pixels wide. Outside training, the answer is the
     mean over several `views` of the pair. A network with `kinds` has a finer head, and a second one,
-    `buildings`, whose two logits say whether a building stands there on each date.
+    `buildings`, whose two logits say whether a building stands there on each date. A `local` one judges each
+    place by the ground around it, and not by the whole image.
     """
 
     def __init__(
@@ -40,6 +44,7 @@ class LDGNet(nn.Module):
         scale: float = 1,
         views: int = 1,
         kinds: bool = False,
+        local: bool = False,
         imagenet: bool = False,
     ) -> None:
         super().__init__()
@@ -48,8 +53,8 @@ class LDGNet(nn.Module):
         if kinds and views > 1:
             raise TypeError("kinds cannot be averaged over views, which swap the dates")
         self.scale, self.views = scale, VIEWS[:views]
-        self.encoder = mobilenet_stages(bands, imagenet)
-        self.difference_encoder = mobilenet_stages(bands, imagenet)[:3] if dgm else nn.ModuleList()
+        self.encoder = mobilenet_stages(bands, imagenet, local)
+        self.difference_encoder = mobilenet_stages(bands, imagenet, local)[:3] if dgm else nn.ModuleList()
         self.guides = nn.ModuleList(DifferenceGuidingModule(width) for width in CHANNELS[:3] if dgm)
         fusion = DifferenceAwareDynamicFusion if dadf else PlainFusion
         self.decoder = nn.ModuleList(map(fusion, CHANNELS, SCAN_CHANNELS, (*CHANNELS[1:], None)))
@@ -110,11 +115,15 @@ def _mirror(images: Tensor, axes: tuple[int, ...]) -> Tensor:
     return images.flip(axes) if axes else images
 
 
-def mobilenet_stages(bands: int, imagenet: bool) -> nn.ModuleList:
+def mobilenet_stages(bands: int, imagenet: bool, local: bool = False) -> nn.ModuleList:
     """MobileNetV3-Large without its classifier, cut where the features have CHANNELS."""
     net: Any = timm.create_model(BACKBONE, pretrained=imagenet, in_chans=bands, features_only=True)
     for name, layer in net.blocks[1:6].named_modules():
         if name.endswith(("conv_pw", "conv_pwl")):
             int8.mark(layer)
+    if local:
+        for index, stride in EXCITED.items():
+            for block in net.blocks[index]:
+                block.se = LocalExcitation(block.se, stride)
     layers = [net.conv_stem, net.bn1, net.act1, *net.blocks]
     return nn.ModuleList(nn.Sequential(*layers[start:stop]) for start, stop in ((0, 5), (5, 6), (6, 7), (7, 9)))

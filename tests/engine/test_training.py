@@ -23,9 +23,11 @@ from terradelta.engine.training.change.examples import Example, load_examples
 from terradelta.engine.training.change.fields import Farmer
 from terradelta.engine.training.change.losses import change_loss, lovasz_softmax
 from terradelta.engine.training.change.mixing import change_task
+from terradelta.engine.training.change.validation import validate
 from terradelta.engine.training.recipe import read_recipe, seeded
 from terradelta.engine.training.trainer import MOST_SKIPPED, Trainer
 from terradelta.errors import TerraDeltaError
+from terradelta.models import int8
 from terradelta.models.catalog import Model, find_model
 from terradelta.models.weights import build_network, inherit_weights, load_network
 
@@ -97,7 +99,7 @@ def test_scores():
     assert (counted + counted).scores() == {"precision": 66.67, "recall": 50, "f1": 57.14, "iou": 40, "accuracy": 62.5}
 
 
-@pytest.mark.parametrize("variety", [{}, {"turn": 1.0}, {"patchwork": 1.0}], ids=str)
+@pytest.mark.parametrize("variety", [{}, {"turn": 1.0}, {"patchwork": 1.0}, {"at_edge": 1.0}], ids=str)
 def test_crops_keep_truth_on_the_change(variety):
     truth = torch.zeros(200, 150, dtype=torch.bool)
     truth[60:110, 40:70] = True
@@ -133,6 +135,17 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(street, tmp_path, monke
     torch.testing.assert_close(load_file(resumed.weights), load_file(unbroken.weights))
     resumed.verify()
     assert PIL.Image.open(tmp_path / "resumed" / "curves.png").width > 500
+
+
+@pytest.mark.parametrize(("lost", "is_rounded"), [("f1", True), ("recall", False)])
+def test_a_first_pass_is_rounded_unless_that_costs_recall(street, tmp_path, monkeypatch, lost, is_rounded):
+    card = read_recipe("ldgnet-buildings-first-pass").card
+    task = trainer.task_for(lay_out(tmp_path, street), replace(BRIEF, steps=1, card=card))
+    network = build_network(task.card).eval()
+    (exact,) = validate(network, task.validation, [task.card.threshold])
+    monkeypatch.setattr(task, "validate", lambda _: exact | {lost: exact[lost] - 1})
+    task.finish(network)
+    assert any(layer.input_range.any() for layer in int8.marked(network).values()) == is_rounded
 
 
 def test_a_rare_overflow_is_skipped_and_a_lasting_one_is_named(street, tmp_path):

@@ -2,12 +2,16 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from safetensors.torch import load_file
 from support import read
+from timm.models._efficientnet_blocks import SqueezeExcite
 from torch.utils.flop_counter import FlopCounterMode
 
 from terradelta.engine.training.change.losses import change_loss
 from terradelta.models.catalog import Model, find_model
+from terradelta.models.ldgnet.excitation import LocalExcitation
 from terradelta.models.ldgnet.heads import SubPixelHead, kind_shares
 from terradelta.models.ldgnet.network import LDGNet
 from terradelta.models.weights import load_network, save_model
@@ -51,6 +55,26 @@ def test_four_views_are_the_mean_of_four_passes(dates):
     orders = {(): (before, after), (2, 3): (after, before), (3,): (before, after), (2,): (after, before)}
     passes = [one(*(date.flip(axes) for date in order)).flip(axes) for axes, order in orders.items()]
     torch.testing.assert_close(four(before, after), sum(passes) / 4, atol=1e-4, rtol=1e-4)
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("name", ["ldgnet-buildings", "ldgnet-buildings-open"])
+def test_what_lies_at_the_far_end_of_a_tile_does_not_sway_a_building(dates, name):
+    network, answers = load_network(find_model(name)), []
+    for far_ground in (0.1, 0.9):
+        tiles = [date.repeat(1, 1, 1, 5)[..., :544] for date in dates]
+        for tile in tiles:
+            tile[..., 300:] = far_ground
+        answers.append(network(*tiles)[..., :128].sigmoid())
+    assert answers[0].max() > 0.9
+    assert (answers[0] - answers[1]).abs().max() < 0.05
+
+
+@given(st.integers(1, 70), st.integers(1, 70), st.sampled_from([8, 16, 32]))
+def test_local_attention_is_the_usual_one_on_even_ground(height, width, stride):
+    whole = SqueezeExcite(8, gate_layer="hard_sigmoid")
+    even = torch.linspace(-2, 2, 8).view(1, 8, 1, 1).repeat(1, 1, height, width)
+    torch.testing.assert_close(LocalExcitation(whole, stride)(even), whole(even))
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])

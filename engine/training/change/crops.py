@@ -4,6 +4,7 @@ import math
 from random import Random
 from typing import TYPE_CHECKING
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -69,6 +70,8 @@ class Batches(Dataset[Batch]):
                 sample = self.composed.overbuild(sample, rng)
         if rng.random() < 0.5:  # what is removed counts as much as what is built
             sample = sample.swapped()
+        if self.recipe.at_edge and rng.random() < self.recipe.at_edge:
+            sample = _at_edge(sample, rng)
         turns, mirrored = rng.randrange(4), rng.random() < 0.5
         parts = [*self._degrade([sample.before, sample.after], rng), *sample[2:]]
         return tuple((part.flip(2) if mirrored else part).rot90(turns, (1, 2)) for part in parts)
@@ -126,6 +129,14 @@ def _turn(image: Tensor, angle: float) -> Tensor:
     grid = functional.affine_grid(matrix, [1, *image.shape], align_corners=False)
     turned = functional.grid_sample(image[None].float(), grid, padding_mode="reflection", align_corners=False)[0]
     return turned > 0.5 if image.dtype == torch.bool else turned
+
+
+def _at_edge(sample: Sample, rng: Random) -> Sample:
+    """As at a corner of the imagery, beyond which `detect` mirrors it. Roofs that the edge cuts take odd shapes."""
+    side = sample.truth.shape[1]
+    kept = [rng.randint(side // 2, side) for _ in range(2)]
+    rows, columns = (torch.from_numpy(np.pad(range(length), (0, side - length), "symmetric")) for length in kept)
+    return Sample(*(part[:, rows][:, :, columns] for part in sample))
 
 
 def _patch(parts: list[Tensor], other: Batch, rng: Random) -> None:
