@@ -183,10 +183,17 @@ def explain(
 
 
 def tune(
-    run: File, *, threshold: float | None = None, min_area: float | None = None, pixel_outlines: bool | None = None
+    run: File,
+    *,
+    threshold: float | None = None,
+    min_area: float | None = None,
+    pixel_outlines: bool | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Detected:
-    """Outline a run's changes again, without the network."""
-    return cast(Detected, perform(job.TuneJob(os.fspath(run), threshold, min_area, pixel_outlines)))
+    """Outline a run's changes again. The network runs only where a first pass skipped what the threshold now needs."""
+    work = job.TuneJob(os.fspath(run), threshold, min_area, pixel_outlines, workers, scheduler)
+    return cast(Detected, perform(work))
 
 
 def assess(

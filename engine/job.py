@@ -224,9 +224,13 @@ class TuneJob:
     threshold: float | None = None
     min_area: float | None = None
     pixel_outlines: bool | None = None
+    workers: int | None = None
+    scheduler: str | None = None
+    """Dask serves only if the threshold calls for a second look at the ground."""
 
     def __post_init__(self) -> None:
         _check_limits(self.threshold, self.min_area)
+        _check_cluster(self.workers, self.scheduler)
 
 
 @dataclass(frozen=True)

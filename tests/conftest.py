@@ -2,11 +2,13 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from support import Run, Scene, read, run, write
 
 from terradelta.engine.demo.synthetic import write_scene
+from terradelta.engine.job import TILE
 from terradelta.engine.runtimes.cache import cache_folder
 
 collect_ignore = ["desktop"]  # test_desktop.py runs these inside QGIS
@@ -75,3 +77,16 @@ def texas_run(tmp_path_factory, texas):
 @pytest.fixture(scope="session")
 def montpellier(tmp_path_factory, samples):
     return run(*(samples / "oscd_montpellier" / date for date in ("before", "after")), tmp_path_factory.mktemp("city"))
+
+
+@pytest.fixture
+def outskirts(street, tmp_path, monkeypatch):
+    """A new street in the first of four tiles, and a field in the rest."""
+    monkeypatch.setattr("terradelta.engine.operations.looking.LEAST_TILES", 4)
+    rng, dates = np.random.default_rng(0), []
+    for name, path in (("before", street.before), ("after", street.after)):
+        values = rng.normal(np.reshape([90, 110, 70], (3, 1, 1)), 2, (3, TILE, 2000)).astype(np.uint8)
+        houses = read(path)[:, :TILE, :400]
+        values[:, : houses.shape[1], : houses.shape[2]] = houses
+        dates.append(write(tmp_path / f"{name}.tif", values))
+    return dates

@@ -103,7 +103,7 @@ def _add_run_commands(command: Command) -> None:
     explain = command(run_commands.explain, "run --aoi --device")
     explain.add_argument("--class", dest="class_name", metavar="NAME", help="default: change, or the commonest class")
     explain.add_argument("--at", nargs=2, type=float, metavar=("X", "Y"), help="one place, in the run's coordinates")
-    tune = command(run_commands.tune, "run --threshold --min-area")
+    tune = command(run_commands.tune, "run --threshold --min-area --workers --scheduler")
     tune.add_argument("--pixel-outlines", action=BooleanOptionalAction, help=str(SHARED["--pixel-outlines"]["help"]))
     assess = command(run_commands.assess, "run --aoi --field --json")
     of_classes = "for land cover, features or a raster of the true classes (default: the run's labelled sample)"

@@ -13,7 +13,7 @@ from ..tiles.memory import reuse_freed_memory
 
 
 def _cluster_for(job: Job) -> AbstractContextManager[None]:
-    if not (isinstance(job, DetectJob | ClassifyJob) and (job.workers or job.scheduler)):
+    if not isinstance(job, DetectJob | ClassifyJob):
         return nullcontext()
     from ..tiles.cluster import using_cluster
 

@@ -27,10 +27,12 @@ def tune(job: TuneJob, progress: ProgressCallback = ignore) -> Detected:
     plan = replace(run.record.plan, job=replace(run.record.plan.job, **given))
     with amending(run.folder, outdated=MEASUREMENTS) as scratch:
         if plan.threshold < (plan.first_pass_from or 0):
+            from ..tiles.cluster import using_cluster
             from .looking import look_closely  # which loads all that reads imagery
 
             plan = replace(plan, first_pass_from=None)
-            result = look_closely(run, replace(run.plan.job, **given), scratch, progress)
+            with using_cluster(job.workers, job.scheduler, plan.job.device):
+                result = look_closely(run, replace(run.plan.job, **given), scratch, progress)
         else:
             result = outline_stored(plan, run.folder, scratch, progress)
         result = replace(result, unobserved=run.record.result.unobserved)

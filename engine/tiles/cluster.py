@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import TerraDeltaError
-from ...i18n import tr
 from ..runtimes.runtime import resolve_device
 
 PATIENCE = 15
@@ -30,7 +29,7 @@ class Cluster:
     client: Any
     processes: list["subprocess.Popen[bytes]"] = field(default_factory=list)
     """The workers, if they were started here."""
-    _threads: int = 1
+    _threads: int = 0
     _counted: float = -math.inf
 
     @property
@@ -39,12 +38,10 @@ class Cluster:
         if time.monotonic() - self._counted > 1:
             self.check_alive()
             try:
-                threads = sum(self.client.nthreads().values())
+                self._threads = sum(self.client.nthreads().values())
             except OSError as error:
                 raise scheduler_gone() from error
-            if self._threads and not threads and not self.processes:  # a batch job shows no progress
-                logging.getLogger(__name__).warning(tr("The Dask cluster has no worker; waiting for one."))
-            self._threads, self._counted = threads, time.monotonic()
+            self._counted = time.monotonic()
         return self._threads
 
     def check_alive(self) -> None:
@@ -64,6 +61,10 @@ current: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 @contextmanager
 def using_cluster(workers: int | None, scheduler: str | None, device: str) -> Iterator[None]:
+    """With neither workers nor a scheduler, the work stays in this process."""
+    if not (workers or scheduler):
+        yield
+        return
     if not find_spec("distributed"):
         raise TerraDeltaError(
             "Running on several workers needs Dask. Install it with: uv pip install --python {python} distributed",

@@ -1,5 +1,6 @@
 """Computing a plan's tiles, and finishing its blocks, on a Dask cluster."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -38,10 +39,17 @@ class RemoteComputer(TileComputer):
     def _pool(self, on_wait: Callable[[], None]) -> Pool[Key, Computed]:
         def waiting() -> None:
             if not self._cluster.threads:
-                self.detector.description = tr("Dask, waiting for a worker")
+                self._say_workerless()
             on_wait()
 
         return ClusterPool(self._cluster, partial(_computing, self.plan), TILES, KEYS_IN_A_TASK, waiting)
+
+    def _say_workerless(self) -> None:
+        """In the log too, for a batch job shows no progress. Workers that were started here are on their way."""
+        workerless = tr("Dask, waiting for a worker")
+        if self.detector.description != workerless and not self._cluster.processes:
+            logging.getLogger(__name__).warning(tr("The Dask cluster has no worker; waiting for one."))
+        self.detector.description = workerless
 
     def _note(self, computed: Computed) -> None:
         super()._note(computed)

@@ -7,6 +7,8 @@ import sys
 import time
 from contextlib import contextmanager
 from functools import partial
+from itertools import count
+from textwrap import dedent
 
 import numpy as np
 import pytest
@@ -106,15 +108,41 @@ def test_a_worker_with_another_copy_of_an_image_says_so(scheduler, strip, tmp_pa
         api.detect(before, copy, tmp_path / "run", model="irmad", align=False, scheduler=scheduler, progress=outdate)
 
 
-def test_a_cluster_without_workers_says_so_once_even_with_no_terminal(caplog, monkeypatch):
+def test_a_cluster_without_workers_says_so_once_even_with_no_terminal(strip, tmp_path, caplog):
+    waits = count(1)
+
+    def give_up(event):
+        if "waiting for a worker" in event.message and next(waits) == 3:
+            raise CancelledError("Cancelled.")
+
     with (
         distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as local,
-        cluster.using_cluster(None, local.scheduler_address, "cpu"),
+        pytest.raises(CancelledError),
     ):
-        for _ in range(2):
-            monkeypatch.setattr(cluster.current.get(), "_counted", -np.inf)
-            assert cluster.current.get().threads == 0
+        api.detect(*strip[0], tmp_path, model="irmad", align=False, scheduler=local.scheduler_address, progress=give_up)
     assert caplog.text.count("no worker") == 1
+
+
+def test_dask_logs_nothing_during_a_job_and_as_before_after_it(scheduler):
+    program = f"""
+        import logging
+        from terradelta.engine.tiles.cluster import using_cluster
+        with using_cluster(None, {scheduler!r}, "cpu"):
+            logging.getLogger("distributed.client").error("during")
+        logging.getLogger("distributed.client").error("afterwards")
+    """
+    logged = subprocess.run([sys.executable, "-c", dedent(program)], capture_output=True, check=True).stderr
+    assert [line.split()[-1] for line in logged.splitlines()] == [b"afterwards"]
+
+
+def test_a_lower_threshold_takes_its_second_look_on_the_cluster(scheduler, outskirts, tmp_path, monkeypatch):
+    for name in ("here", "there"):
+        api.detect(*outskirts, tmp_path / name, device="cpu", align=False)
+    api.tune(tmp_path / "here", threshold=0.1)
+    monkeypatch.delattr("terradelta.engine.operations.inference.TileComputer")
+    api.tune(tmp_path / "there", threshold=0.1, scheduler=scheduler)
+    assert_same(Run(tmp_path / "there"), Run(tmp_path / "here"))
+    assert Run(tmp_path / "there").record["first_pass_from"] is None
 
 
 def test_a_clusters_speed_is_not_taken_for_this_computers(scheduler, strip, tmp_path, monkeypatch):
@@ -208,6 +236,13 @@ def test_a_worker_without_the_engine_survives_and_is_blamed(scheduler, strip, tm
                 api.detect(*strip[0], tmp_path, model="irmad", align=False, scheduler=scheduler)
         finally:
             assert client.run(exec, f"import sys; del sys.modules[{module!r}]")
+
+
+def test_a_web_address_ends_the_command_with_one_sentence(strip, tmp_path):
+    options = ["detect", *strip[0], "--out", tmp_path, "--scheduler", "http://127.0.0.1:1"]
+    ended = subprocess.run([sys.executable, cluster.LAUNCHER, "cli", *options], capture_output=True, timeout=60)
+    assert ended.returncode == 1
+    assert [b"No Dask scheduler" in line for line in ended.stderr.splitlines()] == [True]
 
 
 def test_a_wrong_address_or_count_is_one_sentence(strip, tmp_path):

@@ -23,19 +23,6 @@ MODEL = find_model("ldgnet-buildings")
 PLAIN = {"model": MODEL.card.name, "device": "cpu", "align": False, "match": False}
 
 
-@pytest.fixture
-def outskirts(street, tmp_path, monkeypatch):
-    """A new street in the first of four tiles, and a field in the rest."""
-    monkeypatch.setattr(looking, "LEAST_TILES", 4)
-    rng, dates = np.random.default_rng(0), []
-    for name, path in (("before", street.before), ("after", street.after)):
-        values = rng.normal(np.reshape([90, 110, 70], (3, 1, 1)), 2, (3, TILE, 2000)).astype(np.uint8)
-        houses = read(path)[:, :TILE, :400]
-        values[:, : houses.shape[1], : houses.shape[2]] = houses
-        dates.append(write(tmp_path / f"{name}.tif", values))
-    return dates
-
-
 def overlap(first, second):
     return (first & second).sum() / max((first | second).sum(), 1)
 
