@@ -13,7 +13,7 @@ from .crops import Batches, Pool
 from .examples import Example
 from .task import ChangeTask
 
-BLENDS = (0.5, 0.75, 1.0)
+BLENDS = (0.4, 0.5, 0.6, 0.75, 1.0)
 """Shares of the way from the parent's weights to the fine-tuned ones."""
 GAIN_KEPT = 0.6
 
