@@ -179,7 +179,7 @@ def test_one_image_and_its_footprints_train_a_model(town, tmp_path, monkeypatch)
     assert main(["train", *map(str, arguments)]) == 0
     model = Model.at(tmp_path / "my-buildings.json")
     model.verify()
-    assert model.card.network == {"kinds": True}
+    assert model.card.network == {"kinds": True, "local": True}
     assert (model.card.terms, model.card.commercial) == (find_model("ldgnet-buildings").card.terms, False)
 
 
