@@ -4,7 +4,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 SPAN = 144
-"""Pixels of the encoder's input over which a channel is averaged, roughly. A training crop is about this wide."""
+"""Pixels of the encoder's input over which a channel is averaged, roughly. A first pass's window is one span."""
 
 
 class LocalExcitation(nn.Module):
