@@ -59,7 +59,7 @@ def reading(folder: Path) -> Iterator[None]:
             with suppress(TerraDeltaError), changing(folder, patience=0):
                 pass
         with ExitStack() as held:
-            with suppress(sqlite3.OperationalError):  # a folder that cannot be written is still read
+            with suppress(OSError, sqlite3.OperationalError):  # a folder that cannot be written is still read
                 held.enter_context(locked(outermost / LOCK, folder, PATIENCE, shared=True))
             if not _interrupted(folder):  # or else the job that it waited for was killed
                 yield

@@ -1,18 +1,22 @@
-"""A lock between processes, which ends with its holder however that ends.
+"""A lock between threads and processes, which ends with its holder however that ends.
 
-It is SQLite's lock on an empty file, because QGIS takes it too and has only the standard library.
+It is held on an empty file. QGIS takes it too, and has only the standard library.
 """
 
 from __future__ import annotations
 
 import os
 import sqlite3
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from ...errors import TerraDeltaError
+
+if sys.platform != "win32":
+    import fcntl
 
 POLL = 0.05
 
@@ -25,48 +29,59 @@ class BusyError(TerraDeltaError):
 def locked(file: Path, place: Path, patience: float, shared: bool = False) -> Iterator[None]:
     """Hold the lock that guards `place`, waiting `patience` seconds for it. Its last holder removes `file`."""
     deadline = time.monotonic() + patience
-    while (holder := _acquire(file, shared)) is None:
-        if time.monotonic() >= deadline:
-            raise BusyError("Another run or job is using {place}; wait for it to end, and try again.", place=place)
-        time.sleep(POLL)
     try:
-        yield
+        while True:
+            with _attempt(file, shared) as is_held:
+                if is_held:
+                    yield
+                    return
+            if time.monotonic() >= deadline:
+                raise BusyError("Another run or job is using {place}; wait for it to end, and try again.", place=place)
+            time.sleep(POLL)
     finally:
-        holder.close()
-        _remove_if_unused(file)
+        with suppress(OSError):
+            _remove_if_unused(file)
 
 
-def _acquire(file: Path, shared: bool) -> sqlite3.Connection | None:
-    before = _identity(file)
-    holder = sqlite3.connect(file, timeout=0, isolation_level=None)
+@contextmanager
+def _attempt_by_flock(file: Path, shared: bool) -> Iterator[bool]:
+    access, kind = (os.O_RDONLY, fcntl.LOCK_SH) if shared else (os.O_RDWR, fcntl.LOCK_EX)
+    descriptor = os.open(file, access | os.O_CREAT, 0o666)
     try:
-        before = before or _identity(file)
-        holder.execute("PRAGMA journal_mode = MEMORY")
-        holder.execute("BEGIN" if shared else "BEGIN EXCLUSIVE")
-        holder.execute("SELECT count(*) FROM sqlite_master").fetchall()
-    except sqlite3.OperationalError as error:
-        holder.close()
-        if "locked" in str(error) or _identity(file) != before:
-            return None
-        raise
-    if before and _identity(file) == before:
-        return holder
-    holder.close()  # the last holder removed the file meanwhile
-    return None
+        is_held = False
+        with suppress(BlockingIOError, FileNotFoundError):
+            fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+            is_held = os.path.samestat(os.fstat(descriptor), file.stat())  # or the last holder has just removed it
+        yield is_held
+    finally:
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_UN)  # or a process that was forked meanwhile would keep it
+        os.close(descriptor)
+
+
+@contextmanager
+def _attempt_by_sqlite(file: Path, shared: bool) -> Iterator[bool]:
+    """On Windows, the standard library has no other lock that readers can share."""
+    with closing(sqlite3.connect(file, timeout=0, isolation_level=None)) as holder:
+        is_held = True
+        try:
+            holder.execute("PRAGMA journal_mode = MEMORY")
+            holder.execute("BEGIN" if shared else "BEGIN EXCLUSIVE")
+            holder.execute("SELECT count(*) FROM sqlite_master").fetchall()
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error):
+                raise
+            is_held = False
+        yield is_held
+
+
+_attempt = _attempt_by_sqlite if sys.platform == "win32" else _attempt_by_flock
 
 
 def _remove_if_unused(file: Path) -> None:
-    with suppress(sqlite3.OperationalError, OSError):
-        if os.name == "nt":
-            file.unlink()  # Windows removes no file that anyone has open
-        elif sole_holder := _acquire(file, shared=False):
-            with closing(sole_holder):
+    if sys.platform == "win32":
+        file.unlink()  # Windows removes no file that anyone has open
+    else:
+        with _attempt(file, shared=False) as is_held:
+            if is_held:
                 file.unlink()
-
-
-def _identity(file: Path) -> tuple[int, int] | None:
-    try:
-        status = file.stat()
-    except FileNotFoundError:
-        return None
-    return status.st_dev, status.st_ino
