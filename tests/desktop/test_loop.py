@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 from itertools import cycle
 from pathlib import Path
+from unittest.mock import patch
 
 from analyst import (
     LEFT,
@@ -141,7 +142,11 @@ def review(run):
 def tune(run, layers):
     """With the review still open."""
     area, screen = record(layers)["result"]["changed_area"], results().check.review
-    assert slide(results().tune.threshold, 80)
+    choices().settings.cluster.workers.setValue(2)  # which only a lower threshold could need
+    with patch.object(dock().session, "perform", wraps=dock().session.perform) as perform:
+        assert slide(results().tune.threshold, 80)
+    choices().settings.cluster.workers.setValue(0)
+    assert perform.call_args.args[1].workers == 2
     assert slide(results().tune.min_area, results().tune.min_area.value() + 6)
     assert record(layers)["job"]["threshold"] == 0.8
     assert record(layers)["result"]["changed_area"] < area

@@ -14,6 +14,7 @@ from ...plugin.runs.review import ChangeReview
 from ...plugin.runs.tally import StoredTotals
 from ...plugin.runs.zones import mark_outdated
 from ...plugin.session import Session
+from ..choices.cluster_picker import ClusterPicker
 from ..widgets import text_label
 from .check_panel import CheckPanel
 from .export_panel import ExportPanel
@@ -24,12 +25,12 @@ from .tune_panel import TunePanel
 
 
 class ResultsPage(QWidget):
-    def __init__(self, iface: QgisInterface, session: Session) -> None:
+    def __init__(self, iface: QgisInterface, session: Session, cluster: ClusterPicker) -> None:
         super().__init__()
         self._session, self._totals = session, StoredTotals()
         self.picker, self.summary, self.tally = RunPicker(iface, session), text_label(), text_label()
         self.check, self.look = CheckPanel(iface, session), LookPanel(iface.mapCanvas(), session)
-        self.tune, self.export = TunePanel(session), ExportPanel(session)
+        self.tune, self.export = TunePanel(session, cluster), ExportPanel(session)
         self.series = SeriesPanel(iface, session)
         self._panels = self.tune, self.look, self.series, self.check, self.export
         layout = QVBoxLayout(self)

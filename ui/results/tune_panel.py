@@ -12,6 +12,7 @@ from ...engine.runs.run import Run
 from ...i18n import tr
 from ...plugin.runs.tuning import TuningPreview, min_area_steps
 from ...plugin.session import Session
+from ..choices.cluster_picker import ClusterPicker
 from ..messages import warning_of_problems
 
 REST_MS = 150
@@ -21,9 +22,9 @@ REST_MS = 150
 class TunePanel(QWidget):
     retuning, retuned = pyqtSignal(), pyqtSignal()
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, cluster: ClusterPicker) -> None:
         super().__init__()
-        self._session, self._preview = session, TuningPreview()
+        self._session, self._cluster, self._preview = session, cluster, TuningPreview()
         self._run: Run | None = None
         self._areas = [0.0]
         self._moved = self._outlining = False
@@ -83,12 +84,11 @@ class TunePanel(QWidget):
         elif self._run:
             self._moved = False
             with warning_of_problems():
+                job = TuneJob(str(self._run.folder), *self._settings(), **self._cluster.values())
                 self._preview.release(self._run)
                 self._outlining = True
                 self.retuning.emit()
-                self._session.perform(
-                    tr("outlining changes"), TuneJob(str(self._run.folder), *self._settings()), self._ended
-                )
+                self._session.perform(tr("outlining changes"), job, self._ended)
             if not self._outlining:
                 self.show_run(self._run)
 
