@@ -20,6 +20,7 @@ from .change.mixing import change_task
 from .change.task import ChangeTask
 from .cover.task import CoverTask
 from .curves import write_curves
+from .fingerprint import fingerprint
 from .recipe import Recipe
 from .trainer import Trainer
 
@@ -40,6 +41,7 @@ def train(
     if not checkpoint.exists():
         check_unused(recipe, out)
     task = task_for(dataset, recipe, footprints)
+    inputs = fingerprint(dataset, footprints, start, out)
 
     torch.manual_seed(recipe.seed)
     network = build_network(task.card, recipe.imagenet and not start and not checkpoint.exists())
@@ -51,9 +53,9 @@ def train(
     with _own_device(device) as own:
         trainer = Trainer(network, task, recipe, own)
         if checkpoint.exists():
-            trainer.restore(checkpoint)
+            trainer.restore(checkpoint, inputs)
         for _ in trainer.rounds():
-            trainer.save(checkpoint)
+            trainer.save(checkpoint, inputs)
             write_curves(trainer.history, out)
         first, history = trainer.rank == 0, trainer.history
         del trainer  # its threads must end before the group does

@@ -104,18 +104,24 @@ class Trainer:
         for buffer, earlier in zip(self.network.buffers(), statistics, strict=True):
             buffer.copy_(earlier)
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, inputs: str) -> None:
         state = {name: part.state_dict() for name, part in self._parts().items()}
         partial = path.with_suffix(".partial")
-        torch.save(state | {"history": self.history, "recipe": self.recipe.as_table()}, partial)
+        torch.save(state | {"history": self.history, "recipe": self.recipe.as_table(), "inputs": inputs}, partial)
         partial.replace(path)
 
-    def restore(self, path: Path) -> None:
+    def restore(self, path: Path, inputs: str) -> None:
+        """`inputs` stands for the data and the model that the run starts from."""
         state = torch.load(path, map_location=self.device, weights_only=True)
         # The card's wording may be corrected between sittings.
         if replace(Recipe(**state["recipe"]), card=self.recipe.card) != self.recipe:
             raise TerraDeltaError(
                 "{parent} holds a run of another recipe; choose another --out folder.", parent=path.parent
+            )
+        if state.get("inputs", inputs) != inputs:
+            raise TerraDeltaError(
+                "{parent} holds a run on other data, or from another --start; choose another --out folder.",
+                parent=path.parent,
             )
         for name, part in self._parts().items():
             if state[name]:  # a scaler that was not needed saves nothing

@@ -148,6 +148,18 @@ def test_a_first_pass_is_rounded_unless_that_costs_recall(street, tmp_path, monk
     assert any(layer.input_range.any() for layer in int8.marked(network).values()) == is_rounded
 
 
+def test_a_run_resumes_with_no_other_data_and_no_other_start(street, tmp_path):
+    data, recipe = lay_out(tmp_path / "data", street), replace(BRIEF, steps=1)
+    first = trainer.train(data, recipe, tmp_path / "first", "cpu")
+    trainer.train(data, recipe, data / "second", "cpu", Model.at(first))
+    trainer.train(data, recipe, data / "second", "cpu", Model.at(first))
+    with pytest.raises(TerraDeltaError, match="another --start"):
+        trainer.train(data, recipe, data / "second", "cpu")
+    PIL.Image.fromarray(~street.truth).save(data / "train" / "label" / "street.png")
+    with pytest.raises(TerraDeltaError, match="other data"):
+        trainer.train(data, recipe, data / "second", "cpu", Model.at(first))
+
+
 def test_a_rare_overflow_is_skipped_and_a_lasting_one_is_named(street, tmp_path):
     task = trainer.task_for(lay_out(tmp_path, street), BRIEF)
     learner = Trainer(build_network(task.card), task, BRIEF, torch.device("cpu"))

@@ -1,0 +1,29 @@
+"""What a training run began with, so that it resumes with nothing else, on whichever computer."""
+
+from pathlib import Path
+
+from ...models.catalog import Model
+from ..geo.layers import NAMED_BY
+from ..plan import digest
+from ..runs.ownership import checksum
+
+IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff", ".jp2")
+
+
+def fingerprint(dataset: Path, footprints: Path | None, start: Model | None, out: Path) -> str:
+    parent = start and start.card.sha256
+    if footprints is None:
+        return digest([parent, _listing(dataset.resolve(), out.resolve())])
+    layer_file, _, layer = str(footprints).partition(NAMED_BY)
+    return digest([parent, _contents(dataset), _contents(Path(layer_file)), layer])
+
+
+def _listing(folder: Path, out: Path) -> list[tuple[str, int]]:
+    """The names and sizes of a set's images, which are too many to read."""
+    files = (file for pattern in ("*/*", "*/*/*") for file in folder.glob(pattern) if file.parent != out)
+    images = (file for file in files if file.suffix.lower() in IMAGES and not file.name.startswith("."))
+    return sorted((file.relative_to(folder).as_posix(), file.stat().st_size) for file in images)
+
+
+def _contents(file: Path) -> str:
+    return checksum(file) if file.is_file() else file.name
