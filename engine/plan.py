@@ -95,7 +95,7 @@ class Scene:
     """Red, green and blue, if they are known."""
     reflectance: bool = False
     time: str | None = None
-    """When it was taken, in ISO 8601, as exactly as is known: "2019", "2019-06-30" or "2019-06-30T10:20:31"."""
+    """When it was taken, in ISO 8601, as exactly as is known: from "2019" to "2019-06-30T10:20:31"."""
     masks: list[Mask] = field(default_factory=list)
     hidden: Area | None = None
     crs: str | None = None
@@ -236,7 +236,7 @@ class SeriesDate:
 
     @property
     def day(self) -> str:
-        """A bare year counts as its first day."""
+        """A bare year or month counts as its first day."""
         return f"{self.scene.time}-01-01"[:10]
 
 

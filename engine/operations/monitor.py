@@ -18,7 +18,7 @@ from ..runs.folder import amending, check_free, unfinished_run
 from ..runs.outlining import outline_stored
 from ..runs.record import Record, now
 from ..runs.run import Run, write_record
-from ..series.dates import check_order, describe_date
+from ..series.dates import check_company, check_order, describe_date
 from ..series.dating import date_pixels
 from ..series.planning import SEASONAL, plan_series
 from .series_steps import StepMaker
@@ -53,7 +53,8 @@ def _extend(run: Run, asked: MonitorJob, progress: ProgressCallback, started: fl
             folder=run.folder,
         )
     limits = {name: value for name in ("threshold", "min_area") if (value := getattr(asked, name)) is not None}
-    settings = replace(stored, out=asked.out, device=asked.device, commercial=stored.commercial or asked.commercial)
+    ticked = {name: getattr(stored, name) or getattr(asked, name) for name in ("commercial", "pixel_outlines")}
+    settings = replace(stored, out=asked.out, device=asked.device, **ticked)
     job = MonitorJob.like(replace(settings, **limits), asked.all_images)
     dates = _dates(job, series.dates, progress)
     plan = replace(plan_series(job, dates), grid=run.plan.grid, area=run.plan.area)  # verdicts lie on this grid
@@ -83,6 +84,7 @@ def _dates(job: MonitorJob, known: list[SeriesDate], progress: ProgressCallback)
             "If their names do not tell the days, give --dates."
         )
     ordered = sorted(distinct.values(), key=lambda date: date.scene.time or "")
+    check_company(ordered)
     check_order(ordered)
     return ordered
 

@@ -171,6 +171,6 @@ def _masks_beside(product: Product) -> list[Layer]:
     for file in product.sidecars(rf"(?<=\w[._-])({'|'.join(MASKS.values())})(_[a-z_]+|_\d0m)?\.(tiff?|jp2)"):
         if (label := file_label(stem_of(file))) and label.code in MASKS:
             start = label.before.rstrip("._-")
-            if start == stem_of(product.names[0]) or len(acquisition_time(start) or "") > len("2020"):
+            if start == stem_of(product.names[0]) or len(acquisition_time(start) or "") > len("2020-06"):
                 return [Layer(file, 1, label.code)]
     return []

@@ -1,6 +1,7 @@
 """When a scene was taken, from what its product or its name says."""
 
 import re
+from calendar import monthrange
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 
@@ -17,11 +18,13 @@ _NOT_THE_TIME = re.compile(
 _ORBIT = re.compile(r"S2A_OPER_MSI_L1C_TL_.{4}_A(\d{6})_")
 LAUNCH, ORBITS_A_DAY = date(2015, 6, 23), 14.3
 """Of Sentinel-2A, whose early tiles tell their day only by the count of its orbits."""
+_DAY_FIRST = re.compile(r"(?<![0-9])(\d\d?)([-_.])(\d\d?)\2(19[3-9]\d|20\d\d)(?![0-9])")
+_MONTH = re.compile(_YEAR + r"-(0[1-9]|1[0-2])(?![0-9]|-\d)")
 _YEAR_ALONE = re.compile(_YEAR + r"(?![0-9])")
 
 
 def acquisition_time(*texts: str) -> str | None:
-    """In ISO 8601: the first day that any text names, or else a year if a text names just one."""
+    """In ISO 8601: the first day that any text names, or else a month or a year if a text names just one."""
     texts = tuple(_NOT_THE_TIME.sub("", text) for text in texts)
     for text in texts:
         if maxar := _MAXAR.search(text):
@@ -35,13 +38,39 @@ def acquisition_time(*texts: str) -> str | None:
             with suppress(ValueError):  # digits that only look like a date
                 taken = date(int(year), int(month), int(day))
                 return datetime.fromisoformat(f"{taken}T{':'.join(clock)}").isoformat() if clock[0] else str(taken)
-    years = (set(_YEAR_ALONE.findall(text)) for text in texts)
-    return next((own.pop() for own in years if len(own) == 1), None)
+        if taken_on := _day_before_year(text):
+            return taken_on
+    for text in texts:
+        if len(years := set(_YEAR_ALONE.findall(text))) == 1:
+            return month[0] if (month := _MONTH.search(text)) else years.pop()
+    return None
+
+
+def _day_before_year(text: str) -> str | None:
+    """As in 20.09.2021. With dots the day comes first; otherwise the numbers must leave no doubt."""
+    for first, mark, second, year in _DAY_FIRST.findall(text):
+        day, month = (int(first), int(second)) if mark == "." else sorted(map(int, (first, second)), reverse=True)
+        if mark == "." or day > 12 or day == month:
+            with suppress(ValueError):
+                return date(int(year), month, day).isoformat()
+    return None
+
+
+def first_day(time: str) -> date:
+    return date.fromisoformat(f"{time}-01-01"[:10])
+
+
+def last_day(time: str) -> date:
+    """A bare year or month may be any of its days."""
+    first = first_day(time)
+    if len(time) == len("2021-06"):
+        return first.replace(day=monthrange(first.year, first.month)[1])
+    return first.replace(month=12, day=31) if len(time) == len("2021") else first
 
 
 def least_days_between(first: str | None, second: str | None) -> int:
-    """Of two such times, in either order. A bare year may be any of its days, and an unknown time any day at all."""
+    """Of two such times, in either order. An unknown time may be any day at all."""
     if not (first and second):
         return 0
     earlier, later = sorted((first, second))
-    return max((date.fromisoformat(f"{later}-01-01"[:10]) - date.fromisoformat(f"{earlier}-12-31"[:10])).days, 0)
+    return max((first_day(later) - last_day(earlier)).days, 0)

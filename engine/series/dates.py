@@ -1,9 +1,9 @@
 """The dates of a series: their order, how much each shows, and which of them the others are compared with."""
 
 from datetime import date
-from itertools import combinations, groupby
 
 import numpy as np
+import shapely
 
 from ...errors import TerraDeltaError
 from ..geo.grid import sample_windows
@@ -48,18 +48,31 @@ def describe_date(image: Image, area: Area | None) -> SeriesDate:
 
 
 def check_order(dates: list[SeriesDate]) -> None:
-    """Images of the same ground that name only their year, as monthly ones do, could be in any order."""
-    placed = zip(dates, grounds_of(dates), strict=True)
-    yearly = [(own, ground) for own, ground in placed if len(own.scene.time or "") < len(own.day)]
-    for _, same_year in groupby(yearly, lambda pair: pair[0].day):
-        for (one, ground), (other, its_ground) in combinations(same_year, 2):
-            if (ground & its_ground).area > SAME_GROUND * ground.area:
-                raise TerraDeltaError(
-                    "{one} and {other} name only their year; put the day in each name, as in 2021-06-30, "
-                    "or give --dates.",
-                    one=one.scene.name,
-                    other=other.scene.name,
-                )
+    """An image that names only its year or month could come before or after another of that time and ground."""
+    placed = list(zip(dates, grounds_of(dates), strict=True))
+    for vague, ground in placed:
+        if len(time := vague.scene.time or "") < len(vague.day):
+            for other, its_ground in placed:
+                is_rival = other is not vague and (other.scene.time or "").startswith(time)
+                if is_rival and (ground & its_ground).area > SAME_GROUND * ground.area:
+                    raise TerraDeltaError(
+                        "{one} does not name its day, so it may come before or after {other}; "
+                        "put the day in its name, as in 2021-06-30, or give --dates.",
+                        one=vague.scene.name,
+                        other=other.scene.name,
+                    )
+
+
+def check_company(dates: list[SeriesDate]) -> None:
+    """An image of some other place would add nothing, and was given by mistake."""
+    grounds = grounds_of(dates)
+    tree = shapely.STRtree(grounds)
+    alone = [own for own, ground in zip(dates, grounds, strict=True) if own.shown and len(tree.query(ground)) < 2]
+    if 0 < len(alone) < len(dates):
+        raise TerraDeltaError(
+            "{image} shows none of the ground of the other dates; leave it out, or check its CRS.",
+            image=alone[0].scene.name,
+        )
 
 
 def days_of(dates: list[SeriesDate]) -> list[int]:

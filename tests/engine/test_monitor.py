@@ -173,7 +173,15 @@ def test_a_series_knows_its_imagery(tmp_path):
         api.monitor(images[3:], out, dates=DAYS[3:4])
 
 
-def test_images_whose_order_is_unknown_are_refused(tmp_path):
-    names = ["2019_05.tif", "2020_05.tif", "2021_05.tif", "2021_11.tif"]
-    with pytest.raises(TerraDeltaError, match="name only their year"):
+def test_an_image_of_another_place_is_refused(years, tmp_path):
+    far = Affine.translation(90_000, 0) @ GRID
+    elsewhere = write(tmp_path / "S2_2024-07-01.tif", read(years[0]), transform=far, names=BANDS)
+    with pytest.raises(TerraDeltaError, match=r"2024-07-01\.tif shows none of the ground"):
+        api.monitor([*years[:3], elsewhere], tmp_path / "run")
+
+
+@pytest.mark.parametrize("last", [["2021_05", "2021_11"], ["2021-03-10", "2021"], ["2021-03-10", "2021-03"]])
+def test_images_whose_order_is_unknown_are_refused(tmp_path, last):
+    names = [f"{name}.tif" for name in ("2019_05", "2020_05", *last)]
+    with pytest.raises(TerraDeltaError, match="does not name its day"):
         api.monitor([clearing(tmp_path, index, name=name) for index, name in enumerate(names)], tmp_path / "run")
