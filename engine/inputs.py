@@ -47,7 +47,7 @@ def model_at(model: File | None) -> str | None:
 def area_in(source: File | Area | None) -> Area | None:
     if source is None or isinstance(source, Area):
         return source
-    from .geo.areas import read_area
+    from .tables.areas import read_area
 
     return read_area(os.fspath(source))
 
@@ -55,7 +55,7 @@ def area_in(source: File | Area | None) -> Area | None:
 def labelled_in(source: File | Labelled, field: str | None = None) -> Labelled:
     if isinstance(source, dict):
         return source
-    from .geo.labelled import read_labelled
+    from .tables.areas import read_labelled
 
     return read_labelled(os.fspath(source), field)
 
@@ -64,9 +64,9 @@ def reference_in(source: File | Area) -> Area | str:
     """Polygons, of which there may be none, or the path of a raster."""
     if isinstance(source, Area):
         return source
-    from .geo.areas import is_vector, read_area
+    from .tables.areas import is_vector, read_area
 
-    return read_area(os.fspath(source), may_be_empty=True) if is_vector(os.fspath(source)) else absolute(source)
+    return read_area(os.fspath(source), is_reference=True) if is_vector(os.fspath(source)) else absolute(source)
 
 
 def reference_for(run: File, source: File | Area | Labelled | None, field: str | None) -> Area | str | Labelled | None:
@@ -75,7 +75,7 @@ def reference_for(run: File, source: File | Area | Labelled | None, field: str |
         return source
     if isinstance(source, Area) or Run.open(os.fspath(run)).kind == "change":
         return reference_in(source)
-    from .geo.areas import is_vector
+    from .tables.areas import is_vector
 
     return labelled_in(source, field) if is_vector(os.fspath(source)) else absolute(source)
 

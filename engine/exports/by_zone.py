@@ -18,6 +18,7 @@ from .totals import Totals, groupings_of
 
 NOTICEABLE = 0.001
 """The share of the changed area by which the zones' sum may differ from the run's without a word."""
+NEARLY_WHOLE = 0.98
 
 
 class ByZone:
@@ -82,10 +83,22 @@ class ByZone:
             for value, total in self.totals.by(grouping).items():
                 columns[free_name(f"{_slug(grouping.prefix + value)}_count", columns)] = pa.array(total.counts)
                 add_area(grouping.prefix + value, total.sizes)
-        for date, cover in self._findings.run.labelled_dates().items():
-            for name, sizes in class_areas(cover, self.zones).items():
-                add_area(f"{date}_{name}", sizes)
+        for name, sizes in self._cover_by_date().items():
+            add_area(name, sizes)
         return columns
+
+    def _cover_by_date(self) -> dict[str, NDArray[np.float64]]:
+        """NaN for a zone that is only partly labelled, as when land cover was mapped only around the changes."""
+        areas: dict[str, NDArray[np.float64]] = {}
+        for date, cover in self._findings.run.labelled_dates().items():
+            classes = class_areas(cover, self.zones)
+            is_whole = sum(classes.values()) >= NEARLY_WHOLE * self.observed
+            areas |= {f"{date}_{name}": np.where(is_whole, sizes, np.nan) for name, sizes in classes.items()}
+        if any(np.isnan(sizes).any() for sizes in areas.values()):
+            self._findings.notes.append(
+                tr("Land cover is blank for the zones in which only the ground around the changes was labelled.")
+            )
+        return areas
 
     def _percent(self, sizes: NDArray[np.float64]) -> NDArray[np.float64]:
         """NaN for a zone without a shape."""

@@ -22,9 +22,9 @@ def overall_text(result: CoverAssessed) -> str:
     return tr("Overall accuracy: {overall:.1f} %, over {count:,} pixels of the reference.", **figures)
 
 
-def accuracy_table(result: CoverAssessed) -> list[list[str]]:
+def accuracy_table(result: CoverAssessed, unit: AreaUnit | None = None) -> list[list[str]]:
     """Headings, and a row for each class."""
-    unit = unit_for(max((own.mapped for own in result.classes.values()), default=0), result.pixel_size)
+    unit = unit or unit_for(max((own.mapped for own in result.classes.values()), default=0), result.pixel_size)
     rows = [
         [name, _percent(own.users), _percent(own.producers), unit.text(own.mapped), _estimate(own, unit)]
         for name, own in result.classes.items()
@@ -37,8 +37,8 @@ def confusion_table(result: CoverAssessed) -> list[list[str]]:
     return [[tr("Mapped (down), true (across)"), *result.classes], *rows]
 
 
-def cover_accuracy_text(result: CoverAssessed) -> str:
-    headings, *rows = accuracy_table(result)
+def cover_accuracy_text(result: CoverAssessed, unit: AreaUnit | None = None) -> str:
+    headings, *rows = accuracy_table(result, unit)
     lines = [f"{name}: " + "; ".join(map(" ".join, zip(headings[1:], cells))) + "." for name, *cells in rows]
     return "\n".join([overall_text(result), *lines, *result.notes])
 

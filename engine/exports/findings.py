@@ -13,18 +13,19 @@ from numpy.typing import NDArray
 
 from ...errors import TerraDeltaError
 from ..formatting import PIXELS, UNITS, AreaUnit, unit_for
+from ..geo.shapes import polygonal
 from ..geo.vectors import Rows, read_batches
 from ..job import Handover, LayerFile
 from ..review.reviewed import Verdicts
 from ..runs.files import BY_ZONE, LABEL_POLYGONS
 from ..runs.rasters import StoredRaster
 from ..runs.run import Run
-from ..tables.reading import LayerReader, polygonal
+from ..tables.reading import LayerReader
 from ..tables.table import Columns, Table, as_column, free_name
 from ..tables.writing import append_to_package
 from ..zones.overlay import Shares
 from ..zones.register import GONE, STANDING, Register
-from ..zones.zones import Zones
+from ..zones.zones import Zones, field_called
 
 ZONES = "zones"
 """The name of their layer."""
@@ -106,7 +107,8 @@ class Findings:
         kept = json.loads(layer.metadata()["terradelta"])
         own = {name: column for name, column in layer.attributes().items() if name in kept["fields"]}
         crs = layer.crs if self.grid.crs else None
-        return Zones(Table(own, layer.shapes(), crs), kept["id"] if kept["id"] in own else None, self.grid)
+        chosen = field_called(wanted, own, layer.name) if (wanted := self.handover.zone_id) else kept["id"]
+        return Zones(Table(own, layer.shapes(), crs), chosen if chosen in own else None, self.grid)
 
 
 def remember_zones(zones: Zones, table: Table, path: Path) -> None:

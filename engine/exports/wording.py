@@ -42,7 +42,7 @@ def estimate_text(estimate: Estimate, pixel_size: float | None, unit: AreaUnit |
 def accuracy_texts(run: Run, unit: AreaUnit | None = None) -> list[str]:
     """A paragraph for each way in which a run was measured."""
     if run.kind == "cover":
-        return [cover_accuracy_text(measured) for measured in measurements(run)]
+        return [cover_accuracy_text(measured, unit) for measured in measurements(run)]
     texts = []
     if run.has(ACCURACY):
         measured = Assessed(**json.loads((run.folder / ACCURACY).read_bytes()))

@@ -1,55 +1,19 @@
-"""Polygons and points that each have a class: reading them from a file, and laying them on a grid's pixels."""
+"""Polygons and points that each have a class, laid on a grid's pixels."""
 
 from typing import Any
 
 import numpy as np
-import pyogrio
 import shapely
 from affine import Affine
 from numpy.typing import NDArray
-from pyogrio.errors import DataLayerError, DataSourceError
 from rasterio.features import rasterize
 from rasterio.windows import Window
 
 from ...errors import TerraDeltaError
-from ...models.legends import class_name, group_by_class
 from ..job import Area, Labelled
 from .grid import Grid
-from .layers import NAMED_BY, polygon_layers
-from .shapes import apply_affine, clip_area, parse_crs, transformer
-
-USUAL_FIELDS = ("class", "label", "name")
-
-
-def read_labelled(path: str, field: str | None = None) -> Labelled:
-    """A layer's features, by their value in `field`. Those without a value are left out."""
-    file, _, layer_name = path.partition(NAMED_BY)
-    try:
-        read = [layer.read(pyogrio.raw.read) for layer in polygon_layers(file, layer_name or None, or_points=True)]
-    except (DataSourceError, DataLayerError):  # whose message repeats an address with its token
-        raise TerraDeltaError(
-            "{path} cannot be read as polygons; give a GeoPackage or GeoJSON file.", path=path
-        ) from None
-    named: list[tuple[str, shapely.Geometry]] = []
-    for about, _, geometries, columns in read:
-        values = columns[_field_index(list(about["fields"]), field, path)]
-        features = zip(values.tolist(), shapely.from_wkb(geometries, on_invalid="fix"), strict=True)
-        named += [(class_name(value), shape) for value, shape in features if shape is not None]
-    return {
-        name: Area(shapely.to_wkt(shapely.GeometryCollection(shapes), -1, output_dimension=2), about["crs"])
-        for name, shapes in group_by_class(named).items()
-    }
-
-
-def _field_index(fields: list[str], wanted: str | None, path: str) -> int:
-    """Unasked, the only field, or one with a usual name."""
-    folded = [name.casefold() for name in fields]
-    names = [wanted.casefold()] if wanted else folded if len(fields) == 1 else USUAL_FIELDS
-    if found := [folded.index(name) for name in names if name in folded]:
-        return found[0]
-    raise TerraDeltaError(
-        "Choose the field of {path} that holds the class, from: {names}.", path=path, names=", ".join(fields) or "-"
-    )
+from .placing import on_grid
+from .shapes import apply_affine, parse_crs, polygonal, transformer
 
 
 class LabelledShapes:
@@ -78,12 +42,17 @@ class LabelledShapes:
 
 
 def _on_pixels(area: Area, grid: Grid) -> NDArray[Any]:
-    polygons = shapely.get_parts(apply_affine(clip_area(area, grid.footprint, grid.crs), ~grid.transform))
-    polygons = polygons[shapely.area(polygons) > 0]
+    """Polygons that touch or overlap stay apart, for each was drawn by itself."""
     parts = shapely.get_parts(shapely.get_parts(shapely.from_wkt(area.wkt, on_invalid="fix")))
+    if not np.isfinite(shapely.get_coordinates(parts)).all():
+        raise TerraDeltaError("Some of the polygons have coordinates that are not numbers; correct or remove them.")
+    crs = parse_crs(area.crs) if area.crs and grid.crs else grid.crs
+    placed = apply_affine(on_grid(polygonal(parts), crs, grid), ~grid.transform)
+    polygons = shapely.get_parts(polygonal(shapely.intersection(placed, shapely.box(0, 0, grid.width, grid.height))))
+    polygons = polygons[shapely.area(polygons) > 0]
     x, y = shapely.get_coordinates(parts[shapely.get_dimensions(parts) == 0]).T
-    if area.crs and grid.crs:
-        x, y = transformer(parse_crs(area.crs), grid.crs).transform(x, y)
+    if crs != grid.crs:
+        x, y = transformer(crs, grid.crs).transform(x, y)
     tiny = shapely.area(polygons) < 1
     middles = shapely.get_coordinates(shapely.point_on_surface(polygons[tiny]))
     corners = np.floor(np.concatenate([np.column_stack(~grid.transform @ (x, y)), middles]))

@@ -17,6 +17,7 @@ from .plain_path import plain_path
 
 SUFFIXES = (".shp", ".gpkg", ".geojson", ".kml", ".fgb")
 """Of the files that are looked for in a ZIP."""
+COORDINATE_COLUMNS = {"X_POSSIBLE_NAMES": "lon,long,lng,longitude", "Y_POSSIBLE_NAMES": "lat,latitude"}
 NAMED_BY = "|layername="
 """One of several layers is named as QGIS names it: `office.gpkg|layername=parcels`."""
 
@@ -30,9 +31,12 @@ class Layer:
     """It is read by its place in the file, for KML's folders may share a name."""
     name: str
     geometry_type: str
+    by_columns: bool = False
+    """Whether it is a table whose points are given by columns of longitude and latitude."""
 
     def read(self, read: Callable[..., Any], **options: Any) -> Any:
         """With one of pyogrio's functions. GDAL warns of heights and unclosed rings, which callers mend."""
+        options |= COORDINATE_COLUMNS if self.by_columns else {}
         with plain_path(self.path) as file, warnings.catch_warnings(action="ignore"):
             return read(_inside(file, self.member), layer=self.index, **options)
 
@@ -40,12 +44,16 @@ class Layer:
 def layers_of(path: str) -> list[Layer]:
     """Those that have shapes. Raises DataSourceError if it is no vector file."""
     with plain_path(path) as file:
-        return [
+        layers = [
             Layer(path, member, index, name, kind)
             for member in _members(file)
             for index, (name, kind) in enumerate(pyogrio.list_layers(_inside(file, member)))
             if kind
         ]
+    if layers or not path.lower().endswith(".csv"):
+        return layers
+    table = Layer(path, "", 0, PurePosixPath(path).stem, "Point", by_columns=True)
+    return [table] if table.read(pyogrio.read_info, encoding="ISO-8859-1")["geometry_type"] else []
 
 
 def polygon_layers(path: str, name: str | None = None, *, or_points: bool = False) -> list[Layer]:
@@ -84,7 +92,9 @@ def _members(path: str) -> list[str]:
         return [""]
     with zipfile.ZipFile(path) as archive:
         members = [PurePosixPath(name.replace("\\", "/")) for name in archive.namelist()]
-    return [str(own) for own in members if own.suffix.lower() in SUFFIXES and not own.name.startswith("._")] or [""]
+    members = [own for own in members if not own.name.startswith("._")]
+    databases = sorted({own.parent for own in members if own.suffix == ".gdbtable" and own.parent.name})
+    return [str(own) for own in members if own.suffix.lower() in SUFFIXES] + list(map(str, databases)) or [""]
 
 
 def _inside(path: str, member: str) -> str:

@@ -23,6 +23,7 @@ MOST_HOLES = 2000
 """GDAL draws a polygon in time by the square of its holes, so any more are drawn apart."""
 SHORT_WAY = 340 / 360
 """An area's side that spans this much of the world, as from 179° to -179°, is taken the short way round."""
+_POLYGONS = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
 
 
 def parse_crs(text: str) -> CRS:
@@ -93,6 +94,15 @@ def repair(shape: Geometry) -> Geometry:
     """The ground that the polygons in `shape` cover, whatever is wrong with their rings."""
     polygons = _polygons_in(shapely.force_2d(shape))
     return shapely.union_all(shapely.make_valid(polygons, method="structure", keep_collapsed=False))
+
+
+def polygonal(shapes: NDArray[Any]) -> NDArray[Any]:
+    """The ground that each shape covers, as a valid polygon or several."""
+    shapes = shapely.force_2d(shapes)
+    for index in np.flatnonzero(~np.isin(shapely.get_type_id(shapes), _POLYGONS) | ~shapely.is_valid(shapes)):
+        ground = repair(shapes[index])
+        shapes[index] = ground if ground.area else shapely.Polygon()
+    return shapes
 
 
 def _polygons_in(shape: Geometry) -> NDArray[Any]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ...models.card import MOST_CLASSES
 from ...models.legends import class_name
 from ..geo.grid import Grid
@@ -19,6 +20,8 @@ from ..scenes.raster import Raster
 
 ALIKE = 32
 """Side of the squares of a raster that each count as one observation, since neighbouring pixels err together."""
+BLANK_CODES = ("0", "255")
+"""Unless they are paired, these stand for ground that nobody labelled."""
 Codes = NDArray[np.int64]
 
 
@@ -63,7 +66,8 @@ class ClassReference:
 def shared_legend(run: Run, theirs: list[str], same: dict[str, list[str]]) -> tuple[dict[str, str], dict[str, str]]:
     """The name under which each of the map's classes is compared, and each of the reference's that is.
 
-    Classes are the same if their names are, or if `same` says so. With `same`, the reference's others are left out.
+    Classes are the same if their names are, or if `same` says so. If `same` leaves some of the reference's classes
+    unpaired, nothing is known of how they match the map's other classes, so all those count as one.
     """
     ours = {name.casefold(): name for name in run.classes}
     said = {class_name(name).casefold(): [class_name(own).casefold() for own in owns] for name, owns in same.items()}
@@ -84,7 +88,10 @@ def shared_legend(run: Run, theirs: list[str], same: dict[str, list[str]]) -> tu
         merged = set().union(*(groups[own] for own in owns))
         groups |= dict.fromkeys(merged, merged)
     titles = {own: " + ".join(ours[other] for other in ours if other in group) for own, group in groups.items()}
-    unmatched = {} if same else {name: name for name in theirs}
+    unmatched = {name: name for name in theirs if name not in matched}
+    if same and (unmatched := {name: tr("All other classes") for name in unmatched if name not in BLANK_CODES}):
+        paired = {own for owns in matched.values() for own in owns}
+        titles |= {own: tr("All other classes") for own in ours if own not in paired}
     of_reference = unmatched | {name: titles[owns[0]] for name, owns in matched.items()}
     return {name: titles[name.casefold()] for name in run.classes}, of_reference
 

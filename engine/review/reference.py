@@ -7,14 +7,16 @@ from contextlib import closing
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from rasterio.enums import ColorInterp
 from rasterio.windows import Window
 
 from ...errors import TerraDeltaError
 from ..blocks.frame import box_of, rasterize_in
 from ..blocks.tracing import Tracer
 from ..geo.grid import Grid
-from ..geo.shapes import apply_affine, clip_area
+from ..geo.shapes import apply_affine, as_area, clip_area
 from ..job import Area
+from ..scenes.pixels import Pixels
 from ..scenes.raster import Raster
 
 BLOCK = 512
@@ -44,7 +46,10 @@ class Shapes:
 
 
 class Reference:
-    """What really changed: polygons, or a raster that is not 0 there. A raster's nodata is not known either way."""
+    """What really changed: polygons, or a raster that is not 0 there. A raster's nodata is not known either way.
+
+    In a raster without any 0, though, nodata stands for unchanged ground.
+    """
 
     def __init__(self, reference: Area | str, grid: Grid) -> None:
         self.unknown = Shapes([])
@@ -68,20 +73,46 @@ def blocks(grid: Grid, side: int = BLOCK) -> list[Window]:
 
 
 def _traced(raster: Raster, grid: Grid) -> tuple[Shapes, Shapes]:
-    tracers = Tracer(), Tracer()
+    """What changed, and what is not known."""
+    tracers, codes = (Tracer(), Tracer()), set[float]()
     found: tuple[list[shapely.Geometry], ...] = [], []
     for window in blocks(grid):
-        pixels = raster.read([1], grid.crop(window))
-        # A mask is often saved with 0 as its nodata, so that only the changes show.
-        inside = pixels.valid if raster.dataset.nodata != 0 else _covered(raster, grid, window)
-        for tracer, patches, mask in zip(tracers, found, ((pixels.values[0] != 0) & inside, ~inside), strict=True):
+        pixels = _marks(raster, grid.crop(window))
+        codes.update(np.unique(pixels.values[pixels.valid])[:3].tolist())
+        for tracer, patches, mask in zip(
+            tracers, found, ((pixels.values != 0) & pixels.valid, ~pixels.valid), strict=True
+        ):
             patches += [patch.outline() for patch in tracer.add(window, mask, mask.astype(np.float32), 1)]
-    changed, unknown = (
+    changed, blank = (
         Shapes(a + [patch.outline() for patch in b.finish()]) for a, b in zip(found, tracers, strict=True)
     )
-    return changed, unknown
+    beyond = _beyond(raster, grid)
+    has_gaps = (
+        shapely.area(blank.polygons).sum() > shapely.area(beyond.polygons).sum() + 0.005 * grid.width * grid.height
+    )
+    if codes == {0} and has_gaps:
+        raise TerraDeltaError(
+            "{reference} holds only 0 and nodata; if its changes have the nodata value, clear that value.",
+            reference=raster.path,
+        )
+    if 0 in codes and raster.dataset.nodata != 0:
+        return changed, blank
+    if len(codes) > 1 and raster.dataset.nodata != 0 and (codes == {1, 2} or not has_gaps):
+        raise TerraDeltaError(
+            "{reference} is nowhere 0, so all the ground would count as changed; give unchanged ground the value 0.",
+            reference=raster.path,
+        )
+    return changed, beyond  # it is a mask in which only the changes show
 
 
-def _covered(raster: Raster, grid: Grid, window: Window) -> NDArray[np.bool_]:
-    crs = raster.grid.crs
-    return Shapes.of_area(Area(raster.grid.footprint.wkt, crs.to_wkt() if crs else None), grid).rasterize(window)
+def _marks(raster: Raster, grid: Grid) -> Pixels:
+    """One plane, which is 0 where nothing is marked. A picture may mark in any colour, and JPEG leaves stray greys."""
+    is_picture = raster.dataset.colorinterp[:3] == (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
+    pixels = raster.read([1, 2, 3] if is_picture else [1], grid)
+    values = pixels.values.max(axis=0)
+    return Pixels(values * (values > 127) if raster.lossy else values, pixels.valid)
+
+
+def _beyond(raster: Raster, grid: Grid) -> Shapes:
+    covered = clip_area(as_area(raster.grid.footprint, raster.grid.crs), grid.footprint, grid.crs)
+    return Shapes.on_map([grid.footprint - covered], grid)

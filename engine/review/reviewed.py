@@ -10,12 +10,16 @@ from typing import Any
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from rasterio.crs import CRS
 
 from ..geo.grid import Grid
+from ..geo.placing import ground_areas
+from ..geo.shapes import polygonal
 from ..geo.vectors import Rows, append_rows, read_rows
 from ..kinds import OTHER
 from ..runs.changes import read_changes
 from ..runs.files import CHANGES, REVIEW
+from ..runs.ownership import was_edited
 from ..runs.record import now
 from ..runs.run import Run
 from ..runs.verdicts import (
@@ -55,10 +59,7 @@ class Verdicts:
             yield rows
         if missed := self._missed():
             shapes, notes = (np.array(column, object) for column in zip(*missed, strict=True))
-            grid, kinds = replace(Grid.planned(self._run.plan.grid), crs=rows.crs), self._run.plan.kinds
-            pixels = shapely.area(shapes) / abs(grid.transform.determinant)
-            area = pixels * [grid.covering(shape).pixel_area() if grid.crs else np.nan for shape in shapes]
-            fields = {"area_m2": area.round(2), "pixels": pixels.round().astype(np.int64), "note": notes}
+            fields, kinds = self._sizes(shapes, rows.crs) | {"note": notes}, self._run.plan.kinds
             fields["kind"] = np.full(len(shapes), kinds[0] if len(kinds) == 1 else OTHER, object)
             yield _shaped_like(rows, shapes, fields | {"verdict": np.full(len(shapes), MISSED, object)})
 
@@ -82,8 +83,17 @@ class Verdicts:
         return replace(checks, settled=checks.settled + [check_key(*self._stamps[index]) for index in unsettled])
 
     def _detected(self) -> Iterator[Rows]:
+        """Splitting or reshaping a polygon by hand leaves its attributes as they were, so it is measured again."""
+        edited = was_edited(self._run.folder, CHANGES, self._run.record)
         for rows in read_changes(self._run.folder):
-            yield replace(rows, fields=rows.fields | self._on(rows))
+            sizes = self._sizes(polygonal(rows.shapes), rows.crs) if edited else {}
+            yield replace(rows, fields=rows.fields | sizes | self._on(rows))
+
+    def _sizes(self, shapes: NDArray[Any], crs: CRS | None) -> dict[str, NDArray[Any]]:
+        grid = replace(Grid.planned(self._run.plan.grid), crs=crs)
+        pixels = shapely.area(shapes) / abs(grid.transform.determinant)
+        areas = ground_areas(shapes, crs, grid) if crs else np.full(len(shapes), np.nan)
+        return {"area_m2": areas.round(2), "pixels": pixels.round().astype(np.int64)}
 
     def _on(self, changes: Rows) -> dict[str, NDArray[Any]]:
         """The fields `verdict` and `note` for these changes."""

@@ -46,6 +46,11 @@ def is_edited(file: Path, written: str) -> bool:
     return not is_record(file.name) and checksum(file) != written
 
 
+def was_edited(folder: Path, name: str, record: Record) -> bool:
+    written = record.files.get(name)
+    return is_edited(folder / name, written) if written else _seems_edited(folder, name, record)
+
+
 def files_in(scratch: Path) -> list[str]:
     """Without their sidecars."""
     names = {path.relative_to(scratch).as_posix() for path in scratch.rglob("*") if path.is_file()}

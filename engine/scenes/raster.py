@@ -42,7 +42,7 @@ class Raster:
         self.grid = self._place(crs)
         self._nodata = [*nodata, *{value for value in self.dataset.nodatavals if value is not None}]
         self._has_mask_band = self.dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
-        self._lossy = self.dataset.driver == "JPEG" or "JPEG" in self.dataset.tags(ns="IMAGE_STRUCTURE").get(
+        self.lossy = self.dataset.driver == "JPEG" or "JPEG" in self.dataset.tags(ns="IMAGE_STRUCTURE").get(
             "COMPRESSION", ""
         )
         self.palette = None if classes else self._read_palette()
@@ -137,7 +137,7 @@ class Raster:
         return Pixels(values, valid)
 
     def _collar(self, indexes: tuple[int, ...]) -> Collar:
-        return self._collars.setdefault(indexes, Collar(partial(self._decode, indexes), self.grid.shape, self._lossy))
+        return self._collars.setdefault(indexes, Collar(partial(self._decode, indexes), self.grid.shape, self.lossy))
 
     def _decode(
         self, indexes: Sequence[int], window: Window, step: int = 1, classes: bool = False, mask: bool = False

@@ -17,7 +17,7 @@ from rasterio.crs import CRS
 from ...errors import TerraDeltaError
 from ...i18n import tr
 from ..geo.layers import Layer, polygon_layers
-from ..geo.shapes import parse_crs, repair
+from ..geo.shapes import parse_crs, polygonal
 from ..job import LayerFile
 from .formats import FORMATS, GEOPARQUET
 from .geoparquet import read_geoparquet
@@ -27,7 +27,6 @@ ROW_NUMBERS = ("", "fid", "ogc_fid", "terradelta_row")
 """A key of another name is one of the user's attributes."""
 KML_SETTINGS = {"timestamp", "begin", "end", "altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon"}
 WESTERN = "cp1252"
-_POLYGONS = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
 
 Bounds = tuple[float, float, float, float]
 
@@ -35,7 +34,7 @@ Bounds = tuple[float, float, float, float]
 class LayerReader:
     """`notes` gains what the analyst should know of how the layer was read."""
 
-    def __init__(self, source: LayerFile, notes: list[str]) -> None:
+    def __init__(self, source: LayerFile, notes: list[str], or_points: bool = False) -> None:
         self._source, self._notes = source, notes
         self.name = source.name or Path(source.path).name
         self.crs: CRS | None
@@ -46,23 +45,38 @@ class LayerReader:
             self.bounds: Bounds = tuple(shapely.total_bounds([*self._shapes, shapely.Polygon()]))
             return
         try:
-            self._layers = polygon_layers(source.path, source.layer)
+            self._layers = polygon_layers(source.path, source.layer, or_points=or_points)
         except DataSourceError:
             raise self._unreadable() from None
         options = {"force_total_bounds": True, "encoding": "ISO-8859-1"}
         self._abouts = {layer: self._read(layer, pyogrio.read_info, **options) for layer in self._layers}
         self._about = self._abouts[self._layers[0]]
-        self.crs = parse_crs(self._about["crs"]) if self._about["crs"] else None
+        crs = "EPSG:4326" if self._layers[0].by_columns else self._about["crs"]
+        self.crs = parse_crs(crs) if crs else None
         extents = np.array([about["total_bounds"] or (np.nan,) * 4 for about in self._abouts.values()])
         self.bounds = (*np.fmin.reduce(extents[:, :2]), *np.fmax.reduce(extents[:, 2:]))
 
     def shapes(self, near: shapely.Geometry | None = None) -> NDArray[Any]:
         """Valid and flat; empty for a feature without a polygon. Those that are not `near` may be left out."""
-        if self._whole is not None:
-            return polygonal(self._shapes)
+        return polygonal(self.features(near))
+
+    def features(self, near: shapely.Geometry | None = None) -> NDArray[Any]:
+        """As they are stored; but a closed path, as drawings have for an outline, is the ground inside it."""
+        features = shapely.force_2d(self._shapes) if self._whole is not None else self._stored(near)
+        paths = np.flatnonzero(shapely.get_dimensions(features) == 1)
+        enclosed = shapely.build_area(features[paths])
+        features[paths] = np.where(shapely.is_empty(enclosed), features[paths], enclosed)
+        return np.asarray(features)
+
+    def _stored(self, near: shapely.Geometry | None) -> NDArray[Any]:
         options: dict[str, Any] = {"columns": [], "force_2d": True, "mask": near, "encoding": "ISO-8859-1"}
         outlines = np.concatenate([self._read(layer, pyogrio.raw.read, **options)[2] for layer in self._layers])
-        return polygonal(shapely.from_wkb(outlines, on_invalid="fix"))
+        return np.asarray(shapely.from_wkb(outlines, on_invalid="fix"))
+
+    @property
+    def key(self) -> str:
+        """The attribute that numbers the rows, if any does."""
+        return "" if self._whole is not None else str(self._about["fid_column"])
 
     def attributes(self) -> Columns:
         table = self._whole
@@ -115,22 +129,13 @@ class LayerReader:
     def _read(self, layer: Layer, read: Any, **options: Any) -> Any:
         try:
             return layer.read(read, **self._options, **options)
-        except (DataSourceError, DataLayerError, OSError) as error:
-            raise self._unreadable() from error
+        except (DataSourceError, DataLayerError, OSError):  # whose message repeats an address with its token
+            raise self._unreadable() from None
 
     def _unreadable(self) -> TerraDeltaError:
         return TerraDeltaError(
             "{path} cannot be read as polygons; check that it is there, with all its files.", path=self._source.path
         )
-
-
-def polygonal(shapes: NDArray[Any]) -> NDArray[Any]:
-    """The ground that each shape covers, as a valid polygon or several."""
-    shapes = shapely.force_2d(shapes)
-    for index in np.flatnonzero(~np.isin(shapely.get_type_id(shapes), _POLYGONS) | ~shapely.is_valid(shapes)):
-        ground = repair(shapes[index])
-        shapes[index] = ground if ground.area else shapely.Polygon()
-    return shapes
 
 
 def _plain(column: pa.Array) -> pa.Array:

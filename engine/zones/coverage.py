@@ -12,13 +12,12 @@ from rasterio.windows import Window, subdivide
 
 from ...i18n import tr
 from ..events import ProgressCallback, with_progress
-from ..geo.shapes import reproject
+from ..geo.placing import ground_areas
+from ..geo.shapes import polygonal, reproject
 from ..geo.vectors import BATCH, read_batches
 from ..runs.files import LABEL_POLYGONS
 from ..runs.rasters import NOT_OBSERVED, StoredRaster
 from ..runs.run import Run
-from ..tables.reading import polygonal
-from .placing import ground_areas
 from .zones import Zones
 
 TRACED_SIDE = 128

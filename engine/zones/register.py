@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from ...i18n import tr
 from ..geo.grid import Grid
+from ..geo.placing import on_grid, surroundings
 from ..job import LayerFile
 from ..kinds import OTHER
 from ..tables.reading import LayerReader
-from .placing import layer_crs, on_grid, surroundings
+from .layer_crs import layer_crs
 
 REGISTERED, UNREGISTERED, STILL_LISTED, NOT_LISTED = "registered", "unregistered", "still_listed", "not_listed"
 STANDING, GONE = ("built", "rebuilt", "urban", OTHER), "demolished"

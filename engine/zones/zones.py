@@ -12,18 +12,27 @@ from pyarrow import compute
 
 from ...errors import TerraDeltaError
 from ..geo.grid import Grid
+from ..geo.placing import ground_areas, on_grid
 from ..job import LayerFile
 from ..tables.reading import LayerReader
 from ..tables.table import Columns, Table, free_name
+from .layer_crs import layer_crs
 from .overlay import NOWHERE, Overlay, Shares
-from .placing import ground_areas, layer_crs, on_grid
 
-IDENTIFYING = re.compile(r"(?i)(^|[\W_])(id|code|key|ref|no|nr|num|number|apn|pin|parcel|plot|zone|district)$|id$")
+IDENTIFYING = re.compile(
+    r"(?i)(^|[\W_]|parcel|plot|lot|zone|district|ward|block|field)"
+    r"(id|code|key|ref|no|nr|num|number|apn|pin|parcel|plot|zone|district)$|(?<!pa)(?<!val)id$"
+)
+PERSONAL = re.compile(
+    r"(?i)owner|(^|[\W_])own|holder|tenant|lessee|occupa|resident|taxpayer|farmer|contact|person|surname|addr|adress|mail|phone|"
+    r"propri[eé]|titular|eigent|eigenaar|besitz|ejer|eier|[aä]gare"
+)
+"""Of fields that tell who lives there or owns it, which must not end up on a page unasked."""
 NAMING = re.compile(
     r"(?i)^((zone|district|ward|area|region|county|shape|adm|muni|gem|com)\w*?)?"
     r"(name|naam|navn|nom|nome|nombre|label|title)([\W_]\w{1,2})?$"
 )
-"""The name of a place. That of an owner must not end up on a page."""
+"""The name of a place."""
 BOOKKEEPING = re.compile(r"(?i)(ogc_|o)?fid|gid|objectid(_\d)?|globalid")
 NEARLY_ALL = 0.75
 """Of the zones differ in an identifier, even where some lack one or come in several rows."""
@@ -33,7 +42,7 @@ class Zones:
     """`table` is in the zones' own CRS, and `placed` is what lies near the run of each, in the run's."""
 
     def __init__(self, table: Table, id_field: str | None, grid: Grid) -> None:
-        if id_field is None and (id_field := _identifier(table.columns)) is None:
+        if not id_field and (id_field := _identifier(table.columns)) is None:
             id_field = free_name("zone", table.columns)
             table = replace(table, columns={id_field: pa.array(np.arange(1, len(table) + 1))} | table.columns)
         self.table, self.id_field, self.grid = table, id_field, grid
@@ -46,13 +55,7 @@ class Zones:
         shapes, columns = layer.shapes(), layer.attributes()
         if shapely.is_empty(shapes).all():
             raise TerraDeltaError("{path} holds no polygons; give a file that does.", path=layer.name)
-        spellings = {name.casefold(): name for name in columns}
-        if id_field is not None and (id_field := spellings.get(id_field.casefold())) is None:
-            raise TerraDeltaError(
-                "{name} has no such field to identify its zones by; it has: {fields}.",
-                name=layer.name,
-                fields=", ".join(columns),
-            )
+        id_field = id_field and field_called(id_field, columns, layer.name)
         return cls(Table(columns, shapes, layer_crs(layer, grid, notes)), id_field, grid)
 
     def __len__(self) -> int:
@@ -82,12 +85,23 @@ class Zones:
         ]
 
 
+def field_called(wanted: str, columns: Columns, layer: str) -> str:
+    """In any case."""
+    if found := [name for name in columns if name.casefold() == wanted.casefold()]:
+        return found[0]
+    raise TerraDeltaError(
+        "{name} has no such field to identify its zones by; it has: {fields}.", name=layer, fields=", ".join(columns)
+    )
+
+
 def _identifier(columns: Columns) -> str | None:
     """A field that is named like an identifier and nearly is one; or else text, or a row number, that never repeats."""
     ranked = []
     for place, (name, column) in enumerate(columns.items()):
         distinct = compute.count_distinct(column).as_py() / len(column)
-        if BOOKKEEPING.fullmatch(name):
+        if PERSONAL.search(name):
+            rank = None
+        elif BOOKKEEPING.fullmatch(name):
             rank = 3 if distinct == 1 else None
         elif IDENTIFYING.search(name) or NAMING.match(name):
             rank = (0 if IDENTIFYING.search(name) else 1) if distinct >= NEARLY_ALL else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 from collections import Counter, defaultdict
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from qgis.core import QgsFeature, QgsFeatureRequest, QgsGeometry, QgsRectangle
 
@@ -13,6 +13,7 @@ from ...engine.formatting import unit_for
 from ...engine.kinds import COLOURS, OTHER, kind_text
 from ...engine.runs import verdicts
 from ...engine.runs.files import CHANGES, REVIEW
+from ...engine.runs.ownership import was_edited
 from ...engine.runs.run import Run
 from ...engine.runs.verdicts import ACCEPTED, MISSED, REJECTED, UNREVIEWED, verdict_on, verdict_text
 from ...i18n import tr_count
@@ -34,6 +35,9 @@ class Tally:
         self._run, self.changes = run, _read_changes(run)
         self.change_layer = vector_layer(f"{run.folder / CHANGES}|layername=changes", "")
         self.verdict_layer = vector_layer(f"{run.folder / REVIEW}|layername={verdicts.TABLE}", "")
+        if was_edited(run.folder, CHANGES, run.record):  # which leaves a polygon's attributes as they were
+            for row in self._changes_in(QgsRectangle()):
+                self.changes[row.id()] = replace(self.changes[row.id()], size=self._size(row.geometry()))
         self._verdicts: dict[int, str] = {}
         self._missed: dict[str, list[Change]] = {}
         self._counts = Counter({UNREVIEWED: len(self.changes)})
@@ -107,10 +111,12 @@ class Tally:
         for found in self._changes_in(shape.boundingBox()):
             if self.verdict(found.id()) != REJECTED:
                 shape = shape.difference(found.geometry())
-        across, skew_x, _, skew_y, down, _ = plan.grid.transform
-        unit_area = (self._run.pixel_size or 1) ** 2 / abs(across * down - skew_x * skew_y)
         kind = plan.kinds[0] if len(plan.kinds) == 1 else OTHER
-        return [Change(kind, part.area() * unit_area, 1.0) for part in shape.asGeometryCollection() if part.area() > 0]
+        return [Change(kind, self._size(part), 1.0) for part in shape.asGeometryCollection() if part.area() > 0]
+
+    def _size(self, shape: QgsGeometry) -> float:
+        across, skew_x, _, skew_y, down, _ = self._run.plan.grid.transform
+        return max(shape.area(), 0.0) * (self._run.pixel_size or 1) ** 2 / abs(across * down - skew_x * skew_y)
 
 
 class StoredTotals:

@@ -1,14 +1,19 @@
 """Areas in the files that people send."""
 
+import shutil
 import zipfile
 
+import numpy as np
 import pyogrio
 import pytest
 import shapely
 
-from terradelta.engine.geo.areas import is_vector, read_area
+from terradelta.engine.geo.shapes import parse_crs
 from terradelta.engine.job import LayerFile
+from terradelta.engine.tables.areas import is_vector, read_area
+from terradelta.engine.tables.geoparquet import write_geoparquet
 from terradelta.engine.tables.reading import LayerReader
+from terradelta.engine.tables.table import Table
 from terradelta.errors import TerraDeltaError
 
 
@@ -71,3 +76,27 @@ def test_zones_are_read_from_every_folder_of_a_kml_and_from_a_zipped_subfolder(t
     sent = zipped(tmp_path, lakes=shapely.box(5, 5, 6, 6), plots=shapely.box(0, 0, 2, 3))
     assert LayerReader(LayerFile(sent, "plots"), []).bounds == (0, 0, 2, 3)
     assert shapely.from_wkt(read_area(f"{sent}|layername=plots").wkt).area == 6
+
+
+def test_a_closed_path_is_an_outline_and_a_reference_of_pins_is_refused(tmp_path):
+    boxes = [shapely.box(west, 0, west + 1, 1) for west in range(0, 8, 2)]
+
+    def saved(name, shapes):
+        pyogrio.raw.write(tmp_path / name, shapely.to_wkb(shapes), [], [], geometry_type="Unknown", crs="EPSG:4326")
+        return str(tmp_path / name)
+
+    drawn = saved("drawn.geojson", [*boxes[:2], *map(shapely.boundary, boxes[2:]), shapely.Point(9, 9)])
+    assert shapely.from_wkt(read_area(drawn, is_reference=True).wkt).area == 4
+    assert shapely.area(LayerReader(LayerFile(drawn), []).shapes()).tolist() == [1, 1, 1, 1, 0]
+    with pytest.raises(TerraDeltaError, match="3 points or open lines"):
+        read_area(saved("pins.geojson", [boxes[0], *shapely.centroid(boxes[1:])]), is_reference=True)
+
+
+def test_a_zipped_geodatabase_and_geoparquet_are_areas(tmp_path):
+    plot, options = shapely.box(0, 0, 2, 3), {"geometry_type": "Polygon", "crs": "EPSG:32614"}
+    pyogrio.raw.write(tmp_path / "plots.gdb", shapely.to_wkb([plot]), [], [], driver="OpenFileGDB", **options)
+    archive = shutil.make_archive(tmp_path / "sent", "zip", tmp_path, "plots.gdb")
+    write_geoparquet(Table({}, np.array([plot]), parse_crs("EPSG:32614")), tmp_path / "plots.parquet")
+    for path in (archive, str(tmp_path / "plots.parquet")):
+        area = read_area(path)
+        assert (is_vector(path), shapely.from_wkt(area.wkt).area, area.crs) == (True, 6, "EPSG:32614")

@@ -142,6 +142,28 @@ def test_measuring_against_a_reference(own_run, suburb, tmp_path, form):
     assert 0 < lower.found < result.found
 
 
+MASKS = {
+    "changes on nodata": lambda truth: (np.where(truth, 1, 255).astype(np.uint8), {"nodata": 255}),
+    "changes on NaN": lambda truth: (np.where(truth, 1, np.nan).astype(np.float32), {}),
+    "green": lambda truth: (truth * np.uint8([0, 255, 0])[:, None, None], {"photometric": "RGB"}),
+    "JPEG": lambda truth: (truth * np.uint8(255), {"compress": "jpeg"}),
+}
+
+
+@pytest.mark.parametrize("form", MASKS)
+def test_a_mask_in_any_form_measures_the_same(own_run, suburb, tmp_path, form):
+    values, options = MASKS[form](suburb.truth[None])
+    measured = api.assess(own_run.folder, suburb.save(tmp_path / "truth.tif", values, **options))
+    assert measured.scores == api.assess(own_run.folder, suburb.truth_file).scores
+
+
+@pytest.mark.parametrize(("unchanged", "changed", "problem"), [(1, 2, "nowhere 0"), (0, 255, "only 0 and nodata")])
+def test_a_mask_of_doubtful_codes_is_refused(own_run, suburb, tmp_path, unchanged, changed, problem):
+    values = np.where(suburb.truth[None], changed, unchanged).astype(np.uint8)
+    with pytest.raises(TerraDeltaError, match=problem):
+        api.assess(own_run.folder, suburb.save(tmp_path / "truth.tif", values, nodata=255))
+
+
 def test_a_reference_elsewhere_is_refused(own_run, tmp_path):
     far = write(tmp_path / "far.tif", np.ones((1, 9, 9), np.uint8), crs="EPSG:32615")
     for reference in (far, api.Area(shapely.box(0, 0, 9, 9).wkt, "EPSG:32614")):

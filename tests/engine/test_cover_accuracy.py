@@ -56,7 +56,7 @@ def test_a_raster_of_other_codes_is_measured_once_they_are_explained(coast, fold
 
     same = ["--same", "1", "river", "--same", "1", "Sea, lake", "--same", "2", "Forest"]
     main(["assess", str(folder), str(reference), *same])
-    assert "Left out of the reference: 9." in capsys.readouterr().out
+    assert "All other classes: User's 100.0 %" in capsys.readouterr().out
     with (folder / "confusion.csv").open(encoding="utf-8-sig") as file:
         table = {name: row for row in csv.DictReader(file) for name in list(row.values())[:1]}
     assert int(table["Forest"]["River + Sea, lake"]) == wrong.sum()
@@ -67,6 +67,20 @@ def test_a_raster_of_other_codes_is_measured_once_they_are_explained(coast, fold
     itself = api.assess(folder, Path(coast.run, "labels.tif"))
     assert itself.overall == 100
     assert {own.margin for own in itself.classes.values()} == {0}
+
+
+@pytest.mark.parametrize(("rest", "is_counted"), [(9, True), (0, False), (255, False)])
+def test_unpaired_classes_count_against_a_paired_one_unless_they_are_blank(coast, folder, tmp_path, rest, is_counted):
+    with rasterio.open(folder / "labels.tif") as file:
+        labels, place = file.read(), {"crs": file.crs, "transform": file.transform}
+    mapped = labels == list(coast.areas).index("Forest") + 1
+    true = mapped & (np.arange(mapped.shape[2]) % 2 == 0)
+    reference = write(tmp_path / "truth.tif", np.where(true, 2, rest).astype(np.uint8), **place)
+    forest = api.assess(folder, reference, same={2: "Forest"}).classes["Forest"]
+    share = true.sum() / mapped.sum() if is_counted else 1
+    assert (forest.users, forest.area) == pytest.approx((100 * share, share * coast.areas["Forest"]), rel=0.01)
+    api.report(folder, tmp_path / "report.html", unit="acres")
+    assert "km²" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_labelled_sample_and_the_same_points_as_a_reference(coast, folder, tmp_path):

@@ -19,8 +19,8 @@ from rasterio.crs import CRS
 from rasterio.env import PROJDataFinder
 
 import terradelta
-from terradelta.engine.geo.areas import read_area
 from terradelta.engine.geo.vectors import append_rows, check_whole, read_rows
+from terradelta.engine.tables.areas import read_area
 
 SQUARE = shapely.box(0, 0, 1, 1)
 

@@ -6,8 +6,13 @@ import numpy as np
 import pyogrio
 import pytest
 import shapely
+from affine import Affine
+from rasterio.windows import Window
 
-from terradelta.engine.geo.labelled import read_labelled
+from terradelta.engine.geo.grid import Grid
+from terradelta.engine.geo.labelled import LabelledShapes
+from terradelta.engine.job import Area
+from terradelta.engine.tables.areas import read_labelled
 from terradelta.errors import TerraDeltaError
 
 SQUARE = shapely.box(0, 0, 1, 1)
@@ -39,3 +44,26 @@ def test_a_shapefile_may_lie_in_a_folder_of_a_zip(tmp_path):
 def test_a_class_is_one_in_any_case(tmp_path):
     labelled = read_labelled(save(tmp_path / "drawn.gpkg", ["Water", "Forest", "water "]))
     assert {name: len(shapely.from_wkt(area.wkt).geoms) for name, area in labelled.items()} == {"Water": 2, "Forest": 1}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_a_spreadsheet_of_longitudes_and_latitudes(tmp_path, encoding):
+    (tmp_path / "visits.csv").write_text("Longitude;Latitude;Class\n8,5;55,25;Forêt\n", encoding=encoding)
+    ((name, area),) = read_labelled(str(tmp_path / "visits.csv")).items()
+    assert (name, area.crs, shapely.from_wkt(area.wkt).centroid) == ("Forêt", "EPSG:4326", shapely.Point(8.5, 55.25))
+
+
+def test_a_shapefile_without_its_code_page(tmp_path):
+    path = save(tmp_path / "drawn.shp", ["Forêt"])
+    (tmp_path / "drawn.cpg").unlink()
+    assert list(read_labelled(path)) == ["Forêt"]
+
+
+def test_polygons_of_one_class_stay_apart():
+    def area(*sides):
+        return Area(shapely.GeometryCollection([shapely.box(*side) for side in sides]).wkt, None)
+
+    forest = area((0, 0, 10, 10), (3, 3, 7, 7), (10, 0, 12, 10))
+    shapes = LabelledShapes({"Forest": forest, "Lake": area((2, 2, 8, 8))}, Grid(None, Affine.identity(), 12, 10))
+    assert len(shapes.shapes) == 4
+    assert np.bincount(shapes.classes[shapes.rasterize(Window(0, 0, 12, 10))].ravel()).tolist() == [100, 20]

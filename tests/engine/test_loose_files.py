@@ -9,7 +9,7 @@ import shapely
 
 from terradelta import api
 from terradelta.engine.exports.delivery import deliver
-from terradelta.engine.geo.areas import read_area
+from terradelta.engine.tables.areas import read_area
 from terradelta.redact import expect, redact
 
 

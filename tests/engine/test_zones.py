@@ -9,11 +9,18 @@ import shapely
 from estate import box, columns_in, csv_rows, make_estate, save_layer
 from hypothesis import given
 from hypothesis import strategies as st
+from rasterio.windows import Window
 from support import Run
 
 from terradelta import api
 from terradelta.engine.cli import main
+from terradelta.engine.exports.findings import Findings
+from terradelta.engine.geo.grid import Grid
+from terradelta.engine.geo.vectors import append_rows, read_rows
+from terradelta.engine.job import Handover, LayerFile
+from terradelta.engine.runs.run import Run as StoredRun
 from terradelta.engine.zones.overlay import Overlay
+from terradelta.errors import TerraDeltaError
 
 HALVES = [box(0, 0, 100, 100), box(100, 0, 400, 100)]
 NAMES = {"code": ["007", "008"], "name": ["Orée", "Süd"]}
@@ -214,3 +221,55 @@ def test_zones_that_tile_the_ground_share_all_of_every_shape(discs):
     met = Overlay(np.array(cells)).shares(shapes)
     np.testing.assert_allclose(np.bincount(met.shapes, met.shares), 1, atol=1e-5)
     assert list(np.bincount(met.shapes, met.counted(len(shapes)))) == [1] * len(shapes)
+
+
+@pytest.mark.parametrize(
+    ("fields", "chosen"),
+    [
+        ({"OWNER": ["Ann", "Bo"], "PARCELNO": [7, 8]}, "PARCELNO"),
+        ({"tax_paid": [1.5, 2.5], "parcel_no": [7, 8]}, "parcel_no"),
+        ({"Eigentuemer": ["Ann", "Bo"], "town": ["Orée", "Süd"]}, "town"),
+        ({"site_address": ["1 High St", "2 High St"]}, "zone"),
+    ],
+)
+def test_zones_are_not_identified_by_their_owners(estate, tmp_path, fields, chosen):
+    zones = LayerFile(str(save_layer(tmp_path / "zones.gpkg", HALVES, fields)))
+    assert Findings(StoredRun.open(estate.folder), Handover(zones)).zones.id_field == chosen
+
+
+def test_remembered_zones_take_another_identifier(estate, tmp_path):
+    summed(estate, save_layer(tmp_path / "zones.gpkg", HALVES, NAMES))
+    api.export(estate.folder, tmp_path / "changes.gpkg", zone_id="NAME")
+    assert set(columns_in(tmp_path / "changes.gpkg", "changes")["zone"]) >= set(NAMES["name"])
+    with pytest.raises(TerraDeltaError, match="no such field"):
+        api.export(estate.folder, tmp_path / "other.gpkg", zone_id="plot")
+
+
+def test_changes_that_were_split_by_hand_are_measured_again(estate, tmp_path):
+    zones = save_layer(tmp_path / "zones.gpkg", HALVES, NAMES)
+    whole, _ = summed(estate, zones)
+    rows = read_rows(estate.folder / "changes.gpkg", "changes")
+    west, south, east, north = shapely.bounds(rows.shapes).T
+    left = shapely.box(west, south, (west + east) / 2, north)
+    (estate.folder / "changes.gpkg").unlink()
+    for halves in (rows.shapes & left, rows.shapes - left):
+        append_rows(estate.folder / "changes.gpkg", "changes", rows.fields, halves, rows.crs)
+    split, _ = summed(estate, zones)
+    assert (sum(split["changes"]), split["changed_m2"]) == (2 * sum(whole["changes"]), about(whole["changed_m2"]))
+
+
+def test_land_cover_is_blank_where_only_part_of_a_zone_was_labelled(montpellier, tmp_path):
+    shutil.copytree(montpellier.folder, tmp_path / "run")
+    run = StoredRun.open(tmp_path / "run")
+    grid, labels = Grid.planned(run.plan.grid), run.labelled_dates()["before"].folder / "labels.gpkg"
+    corner = grid.crop(Window(0, 0, 60, 60)).footprint
+    rows = read_rows(labels, "labels", bbox=corner.bounds)
+    labels.unlink()
+    append_rows(labels, "labels", rows.fields, rows.shapes, rows.crs)
+    append_rows(tmp_path / "zones.gpkg", "zones", {}, np.array([corner, grid.footprint]), grid.crs)
+    table, notes = summed(Run(run.folder), tmp_path / "zones.gpkg")
+    assert [[area is None for area in table[f"{date}_residential_m2"]] for date in ("before", "after")] == [
+        [False, True],
+        [False, False],
+    ]
+    assert "Land cover is blank" in notes

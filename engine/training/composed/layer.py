@@ -10,13 +10,13 @@ from ....errors import TerraDeltaError
 from ....models.card import Card
 from ...blocks.frame import box_of
 from ...detectors.needs import named_bands
-from ...geo.areas import read_area
 from ...job import Image
 from ...planning.overlap import working_grid
 from ...review.reference import Shapes, blocks
 from ...scenes.discovery import discover_scenes
 from ...scenes.radiometry import measure_levels, normalise, typical_levels
 from ...scenes.reader import OpenFiles, SceneReader
+from ...tables.areas import read_area
 from ..pictures import BUILDING, NO_DATA, OPEN
 from ..recipe import seeded
 from .regions import PIXEL_SIZE, Sheet

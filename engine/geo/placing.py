@@ -7,38 +7,14 @@ import shapely
 from numpy.typing import NDArray
 from rasterio.crs import CRS
 
-from ...errors import TerraDeltaError
-from ...i18n import tr
-from ..geo.grid import WGS84, Grid
-from ..geo.shapes import transformer
-from ..geo.wrapping import is_on_earth, period, turns
-from ..tables.reading import LayerReader, polygonal
-from ..tables.table import inner_points
+from .grid import WGS84, Grid
+from .shapes import polygonal, transformer
+from .wrapping import is_on_earth, period, turns
 
 LONGEST_EDGE = 1000
 """Metres. A straight edge of this length bends by about 2 cm from one CRS to another."""
 MOST_CUTS = 10_000
 METRES_PER_RADIAN = 6.37e6
-
-
-def layer_crs(layer: LayerReader, grid: Grid, notes: list[str]) -> CRS | None:
-    """The layer's own; but where it has none, or one that its coordinates belie, the one that puts it on the run."""
-    west, south, east, north = layer.bounds
-    are_degrees = not (max(abs(west), abs(east)) > 400 or max(abs(south), abs(north)) > 100)
-    if is_on_earth(grid.crs) and layer.crs and (layer.crs.is_projected or (layer.crs.is_geographic and are_degrees)):
-        return layer.crs
-    if not np.isfinite(layer.bounds).all():
-        return grid.crs
-    for crs in (grid.crs, WGS84) if is_on_earth(grid.crs) else (grid.crs,):
-        if surroundings(grid, crs).intersects(shapely.box(*layer.bounds)):
-            if is_on_earth(crs):
-                notes.append(tr("{name} has no usable CRS, and was taken to be in {crs}.", name=layer.name, crs=crs))
-            return crs
-    if not is_on_earth(grid.crs):
-        raise TerraDeltaError(
-            "The run's imagery has no place on Earth, and {name} does not lie on it.", name=layer.name
-        )
-    raise TerraDeltaError("{name} has no CRS that fits its coordinates; save it with the right one.", name=layer.name)
 
 
 def surroundings(grid: Grid, crs: CRS | None) -> shapely.Geometry:
@@ -70,7 +46,7 @@ def ground_areas(shapes: NDArray[Any], crs: CRS | None, grid: Grid) -> NDArray[n
     """In square metres, or in pixels for plain pictures."""
     if not is_on_earth(crs):
         return np.asarray(shapely.area(shapes) * grid.pixel_area() / abs(grid.transform.determinant))
-    (longitude,), (latitude,) = inner_points(np.array([grid.footprint]), grid.crs)
+    longitude, latitude = transformer(grid.crs, WGS84).transform(*grid.middle)
     equal_area = CRS.from_dict(proj="laea", lon_0=longitude, lat_0=latitude, datum="WGS84")
     with np.errstate(invalid="ignore"):  # for a shape that leaves its own CRS
         return np.asarray(shapely.area(_reprojected(shapes, crs, equal_area)))

@@ -1,0 +1,72 @@
+"""Reading an area, or ground by its classes, from a vector file as people save and send them."""
+
+import numpy as np
+import shapely
+from pyogrio.errors import DataSourceError
+
+from ...errors import TerraDeltaError
+from ...models.legends import class_name, group_by_class
+from ..geo.layers import NAMED_BY, layers_of
+from ..geo.shapes import as_area, repair
+from ..job import Area, Labelled, LayerFile
+from .reading import LayerReader
+
+USUAL_FIELDS = ("class", "label", "name")
+MOST_STRAYS = 0.1
+"""The share of a reference's features that may be points or open lines, such as a pin that was left in it."""
+
+
+def is_vector(path: str) -> bool:
+    """A damaged one is still no raster."""
+    file = path.partition(NAMED_BY)[0]
+    if file.lower().endswith((".geojson", ".json", ".shp", ".kml", ".kmz", ".csv", ".parquet")):
+        return True
+    try:
+        return bool(layers_of(file))
+    except DataSourceError:
+        return False
+
+
+def read_area(path: str, is_reference: bool = False) -> Area:
+    """All the polygons of a vector file's layer. A reference may be empty, but must not stand for more than those."""
+    layer = _open(path)
+    features = layer.features()
+    if not np.isfinite(shapely.get_coordinates(features)).all():
+        raise TerraDeltaError("{path} has coordinates that are not numbers; correct or remove them.", path=path)
+    shape = repair(shapely.GeometryCollection(list(features[shapely.is_geometry(features)])))
+    if shape.is_empty and not (is_reference and not len(features)):
+        raise TerraDeltaError("{path} holds no polygons; give a file that does.", path=path)
+    strays = int(np.isin(shapely.get_dimensions(features), (0, 1)).sum())
+    if is_reference and strays > max(MOST_STRAYS * len(features), 1):
+        raise TerraDeltaError(
+            "{path} has {count} points or open lines among its polygons; outline those changes, or remove them.",
+            path=path,
+            count=strays,
+        )
+    return as_area(shape, layer.crs)
+
+
+def read_labelled(path: str, field: str | None = None) -> Labelled:
+    """A layer's polygons and points, by their value in `field`. Those without a value are left out."""
+    layer = _open(path, or_points=True)
+    columns = layer.attributes()
+    values = columns[_class_field([name for name in columns if name != layer.key], field, path)].to_pylist()
+    features = zip(map(class_name, values), layer.features(), strict=True)
+    by_class = group_by_class((name, shape) for name, shape in features if shape is not None)
+    return {name: as_area(shapely.GeometryCollection(shapes), layer.crs) for name, shapes in by_class.items()}
+
+
+def _open(path: str, or_points: bool = False) -> LayerReader:
+    file, _, name = path.partition(NAMED_BY)
+    return LayerReader(LayerFile(file, name or None), [], or_points)
+
+
+def _class_field(fields: list[str], wanted: str | None, path: str) -> str:
+    """Unasked, the only field, or one with a usual name."""
+    spellings = {name.casefold(): name for name in fields}
+    names = [wanted.casefold()] if wanted else list(spellings) if len(fields) == 1 else USUAL_FIELDS
+    if found := [spellings[name] for name in names if name in spellings]:
+        return found[0]
+    raise TerraDeltaError(
+        "Choose the field of {path} that holds the class, from: {names}.", path=path, names=", ".join(fields) or "-"
+    )
