@@ -23,7 +23,7 @@ class Question:
 _STATED = json.loads((Path(__file__).parents[1] / "resources" / "questions.json").read_bytes())
 QUESTIONS = {fields["name"]: Question(**fields) for fields in _STATED["questions"]}
 UNASKED: dict[str, list[list[str]]] = _STATED["unasked"]
-"""What optical and radar imagery are searched for when nothing is asked.
+"""What optical imagery, radar and a ready-made vegetation index are searched for when nothing is asked.
 
 The first list whose first question can be answered is taken, with those of its other questions that can.
 """

@@ -3,7 +3,7 @@
 from ...errors import TerraDeltaError
 from ...models.card import Card
 from ..plan import ATMOSPHERE, RGB, Band, Scene
-from ..scenes.labels import RADAR, UNUSED
+from ..scenes.labels import NDVI, RADAR, UNUSED
 
 
 class MisfitError(TerraDeltaError):
@@ -35,6 +35,11 @@ def shared_names(scenes: list[Scene]) -> set[str]:
 def is_radar(scene: Scene) -> bool:
     """Whether it has backscatter and no optical bands."""
     return any(band.name in RADAR for band in scene.bands) and not (scene.colours or scene.band("nir"))
+
+
+def is_index(scene: Scene) -> bool:
+    """Whether its one band is a ready-made vegetation index."""
+    return [band.name for band in scene.bands] == [NDVI]
 
 
 def radar_bands(card: Card, scenes: list[Scene]) -> list[list[Band]]:

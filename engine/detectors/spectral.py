@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from ...i18n import tr
 from ..plan import Band, Normalisation, Plan, Scene
+from ..scenes.labels import NDVI
 from ..scenes.pixels import Pixels, Samples, shared_ground
 from .base import Detector, Maps, Tiles
-from .needs import MisfitError, shared_names
+from .needs import MisfitError, is_index, shared_names
 from .regions import MARGIN
 
 Spectrum = dict[str, Maps]
@@ -106,7 +107,7 @@ class Baseline:
                 return cls({}, {}, ALIKE / 2)
             centre = float(np.clip(np.median(fall[unchanged]), -limit, limit))
         # Haze adds to the visible bands, and dims the infrared.
-        visible = [role for role in before if role in ("red", "green")]
+        visible = [role for role in before if role in ("red", "green", NDVI)]
         bias = {role: float(np.median((before[role] - after[role])[unchanged])) for role in visible}
         ratios = {role: before[role] / np.maximum(after[role], 1e-3) for role in before if role not in visible}
         gain = {role: float(np.median(ratio[unchanged])) for role, ratio in ratios.items()}
@@ -118,7 +119,9 @@ class Baseline:
 
 
 def is_calibrated(scene: Scene) -> bool:
-    """Whether its values are true reflectance, which bytes never are."""
+    """Whether its values are true reflectance, which bytes never are, or an index of that."""
+    if is_index(scene):
+        return True
     return scene.reflectance and not any(band.scale > 1 / 300 and band.scale != 1 for band in scene.bands)
 
 

@@ -7,8 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..plan import KIND, MAGNITUDE, PROBABILITY, Output, Plan, Scene
+from ..scenes.labels import NDVI
 from ..scenes.pixels import Pixels
 from .base import Maps, Tiles
+from .needs import is_index
 from .regions import grown, inside, mostly, probability, smoothed
 from .spectral import NEAR_INFRARED, Baseline, SpectralDetector, Spectrum, is_calibrated, normalised_difference
 
@@ -29,19 +31,16 @@ class Vegetation(SpectralDetector):
     least_pixels = 4
 
     def essential(self, cast: dict[str, str]) -> tuple[str, ...]:
-        return ("nir", "red")
+        return (NDVI,) if NDVI in cast else ("nir", "red")
+
+    def cast(self, scenes: list[Scene]) -> dict[str, str]:
+        return {NDVI: NDVI} if all(map(is_index, scenes)) else super().cast(scenes)
 
     def fit(self, scenes: list[Scene], samples: Iterable[list[Pixels]]) -> dict[str, Any]:
         dates, calibrated = self.sampled(scenes, samples), all(map(is_calibrated, scenes))
         if (land := np.maximum(*map(ndvi, dates)) > 0).mean() > 0.01:  # over water NDVI swings from end to end
             dates = [{role: band[land] for role, band in date.items()} for date in dates]
-        # Haze moves NDVI further than the search for unchanged ground looks, so the darkest reds are matched first.
-        darkest = [float(np.percentile(date["red"], 2)) for date in dates]
-        haze = float(np.clip(darkest[0] - darkest[1], -MOST_HAZE, MOST_HAZE))
-        baseline = Baseline.fit(
-            [dates[0], dates[1] | {"red": dates[1]["red"] + haze}], ndvi, None if calibrated else 50
-        )
-        baseline = replace(baseline, bias={"red": baseline.bias.get("red", 0.0) + haze})
+        baseline = Baseline.fit(dates, ndvi, None) if NDVI in dates[0] else _through_haze(dates, calibrated)
         # A stretch moves NDVI, so vegetation is then judged against the scene's greenest ground.
         greenest = max(float(np.percentile(ndvi(date), 95)) for date in (dates[0], baseline.applied(dates[1])))
         return {
@@ -74,8 +73,16 @@ class Vegetation(SpectralDetector):
         return np.stack([chance, evidence <= 0, evidence > 0, MEASURE.encoded(change * (chance > 0))], axis=1)
 
 
+def _through_haze(dates: list[Spectrum], calibrated: bool) -> Baseline:
+    """Haze moves NDVI further than the search for unchanged ground looks, so the darkest reds are matched first."""
+    darkest = [float(np.percentile(date["red"], 2)) for date in dates]
+    haze = float(np.clip(darkest[0] - darkest[1], -MOST_HAZE, MOST_HAZE))
+    baseline = Baseline.fit([dates[0], dates[1] | {"red": dates[1]["red"] + haze}], ndvi, None if calibrated else 50)
+    return replace(baseline, bias={"red": baseline.bias.get("red", 0.0) + haze})
+
+
 def ndvi(date: Spectrum) -> Maps:
-    return normalised_difference(date["nir"], date["red"])
+    return date[NDVI].clip(-1, 1) if NDVI in date else normalised_difference(date["nir"], date["red"])
 
 
 DETECTOR = Vegetation

@@ -7,7 +7,7 @@ from ...models.catalog import Model, candidates
 from ...models.questions import QUESTIONS, UNASKED, Question, question_of, sought_text
 from ..detectors.base import Detector
 from ..detectors.combined import Combined
-from ..detectors.needs import MisfitError, is_radar
+from ..detectors.needs import MisfitError, is_index, is_radar
 from ..detectors.registry import make_detector
 from ..job import RunJob
 from ..plan import Band, Scene
@@ -79,7 +79,8 @@ class Selection:
         """For all that is worth looking for in imagery of this sort."""
         if self._task == "cover":
             return [self.best()]
-        *preferred, last = UNASKED["radar" if any(map(is_radar, self._scenes)) else "optical"]
+        sort = "index" if any(map(is_index, self._scenes)) else "optical"
+        *preferred, last = UNASKED["radar" if any(map(is_radar, self._scenes)) else sort]
         for names in preferred:
             with suppress(MisfitError):
                 return self._led_by_first(names)

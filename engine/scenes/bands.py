@@ -9,13 +9,17 @@ import numpy as np
 
 from ...i18n import tr
 from ..plan import RGB
-from .labels import RADAR, is_number
-from .orders import CLOSE, FALSE_COLOUR, Candidate, by_colours, choose, usual_orders
+from .labels import GREENNESS, NDVI, OTHER_INDICES, RADAR, is_number
+from .orders import CLOSE, FALSE_COLOURS, Candidate, by_colours, choose, usual_orders
 from .probe import Probe
 from .product import Product
 from .sensors import SENSORS, Sensor
 from .sensors.sentinel1 import SENTINEL1
 from .spectra import Spectra
+
+LANDSATS = [SENSORS["landsat-8"], SENSORS["landsat-5"]]
+FINEST_SATELLITE = 5
+"""Metres. Finer imagery is not from Landsat or Sentinel-2, however it was resampled."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,9 @@ class BandNamer:
         around = " ".join(product.folders[:4])
         found = [sensor for sensor in sensors if self._is_called(sensor)]
         found += [sensor for sensor in sensors if re.search(sensor.identifier, around)]
-        found += [sensor for sensor in sensors if sensor.comes_at(self._probe.metres)]
+        is_named_so = product.says(r"(?i)(?<![a-z])sr_b\d")
+        found += LANDSATS if is_named_so or self._has_landsats_black() else []
+        found += [sensor for sensor in sensors if sensor.comes_at(self._probe.metres) and not is_named_so]
         return [SENSORS[name] for name in dict.fromkeys(sensor.name for sensor in found)]
 
     def name(self) -> Naming:
@@ -60,13 +66,30 @@ class BandNamer:
         if len(codes) == 1:
             if codes[0] in RADAR:
                 return Naming(codes, tr("One band."))
+            if index := self._index():
+                return index
             radar = SENTINEL1 in self.likely and self._probe.dtype(self._product.bands[0]).kind == "f"
             return Naming(["grey"], tr("One band, read as grey."), SENTINEL1 if radar else None)
-        if sum(map(is_number, codes)) >= 2 and ((self._sensor and self._sensor.bands) or not set(RGB) <= set(words)):
+        has_numbers = sum(map(is_number, codes)) >= 2 and not self._is_fine_picture()
+        if has_numbers and ((self._sensor and self._sensor.bands) or not set(RGB) <= set(words)):
             return self._by_numbers()
         if len({*words} & {*RGB, "nir", "nir08", "swir16", "swir22"}) >= 2 or {*words} & {*RADAR}:
             return Naming(self._with_spare(words), tr("Bands are known by their names or wavelengths."))
         return self._by_order()
+
+    def _index(self) -> Naming | None:
+        """Of one band that is named for an index. What bytes stand for is not known."""
+        product, bytes_ = self._product, self._probe.dtype(self._product.bands[0]) == np.uint8
+        if product.says(GREENNESS) and not bytes_:
+            return Naming([NDVI], tr("One band, read as a vegetation index."))
+        if product.says(GREENNESS if bytes_ else OTHER_INDICES):
+            return Naming([None], tr("One band, which is an index."))
+        return None
+
+    def _is_fine_picture(self) -> bool:
+        """Its bands may keep the numbers that they had in the file from which they were picked."""
+        is_picture = len(self._codes) == 3 and self._probe.dtype(self._product.bands[0]) == np.uint8
+        return is_picture and not self._sensor and (self._probe.metres or math.inf) < FINEST_SATELLITE
 
     @cached_property
     def _spectra(self) -> Spectra:
@@ -100,7 +123,7 @@ class BandNamer:
 
     def _sensors_with(self, numbers: set[str]) -> list[Sensor]:
         """Those that could have given these band numbers, the likeliest first."""
-        usual = [SENSORS[name] for name in ("sentinel-2", "landsat-8", "landsat-5")]
+        usual = [SENSORS["sentinel-2"], *LANDSATS]
         ranked = {sensor.name: sensor for sensor in [*self.likely, *usual] if numbers <= sensor.bands.keys()}
         darkest = min(self._probe.level(band, 1) for band in self._product.bands)
         if "B2" in numbers and darkest > 4500 and usual[0] not in self.likely:
@@ -117,6 +140,13 @@ class BandNamer:
         allowed = [own for own in candidates if own.numbered and self._spectra.likeness(own.names) > -CLOSE]
         return _only([own for own in allowed if len(candidates) == 1 or (own.sensor and self._is_called(own.sensor))])
 
+    def _has_landsats_black(self) -> bool:
+        """Its Level 2 stores no light as 7,273, at whatever pixel size it was exported."""
+        bands, probe = self._product.bands, self._probe
+        if len(bands) < 4 or (probe.metres or 0) < FINEST_SATELLITE:
+            return False
+        return 6500 < min(probe.level(band, 1) for band in bands) < 10_500
+
     def _is_called(self, sensor: Sensor) -> bool:
         return bool(re.search(sensor.nickname, self._product.names[0]))
 
@@ -125,7 +155,9 @@ class BandNamer:
         bytes_ = probe.dtype(first) == np.uint8
         sensors = self.likely + [sensor for sensor in SENSORS.values() if sensor.metres and sensor not in self.likely]
         candidates = [
-            Candidate(order, sensor, sensor in self.likely) for sensor in sensors for order in sensor.orders(count)
+            Candidate(order, sensor, sensor in self.likely)
+            for sensor in sensors
+            for order in sensor.orders(count, sensor in self.likely)
         ]
         if (radar := SENTINEL1.orders(count)) and (pair := self._polarisations()):
             return Naming([*pair, *radar[0][2:]], tr("The bands are unlabelled, and taken for VV and VH."), SENTINEL1)
@@ -142,7 +174,7 @@ class BandNamer:
             return Naming(list((tagged or usual[0]).names), reason)
 
         if count == 4 and not self._spectra.are_visible(usual[0].names):
-            usual.append(Candidate(FALSE_COLOUR.split()))
+            usual += [Candidate(order.split()) for order in FALSE_COLOURS]
         presumed = None
         if self._sensor and candidates and candidates[0].likely:
             presumed = candidates[0]
@@ -151,7 +183,7 @@ class BandNamer:
             presumed = next(agreeing, tagged) if count > 4 else tagged
         elif count == 3 or (count == 4 and bytes_):
             presumed = usual[0]
-        elif count >= 10 and candidates and candidates[0].likely:
+        elif (count == 5 or count >= 10) and candidates and candidates[0].likely:
             presumed = candidates[0]
         naming = self._chosen(candidates + usual, presumed, "")
         if naming.answers is not None:
@@ -179,7 +211,8 @@ class BandNamer:
             return []
         first, second = (self._probe.level(band, 50) for band in bands[:2])
         decibels = -25 < max(first, second) < -2 and 3 < abs(first - second) < 12
-        power = len(bands) == 2 and 0 < 2 * second < first < min(16 * second, 0.3)
+        has_ratio = len(bands) == 3 and first > 0 and 0.7 < self._probe.level(bands[2], 50) * second / first < 1.4
+        power = (len(bands) == 2 or has_ratio) and 0 < 2 * second < first < min(16 * second, 0.3)
         if not (decibels or power or (named and (len(bands) == 2 or first > second))):
             return []
         return ["vh", "vv"] if second > first and self._probe.dtype(bands[0]) != np.uint8 else ["vv", "vh"]

@@ -13,6 +13,8 @@ LIKELY, UNUSUAL, IMPOSSIBLE = range(3)
 _TELLING = ("blue", "red", "nir", "swir22")
 _PICTURE = r"(?i)(true|false).?colou?r"
 """Rendered for the eye, whatever its type."""
+_OWN_MAKING = (Scaling(1e-3), Scaling(1e-2))
+"""No maker stores thousandths or percent, but analysts do."""
 
 
 def in_reflectance(
@@ -35,6 +37,8 @@ def in_reflectance(
     if tagged and (usual or any(band.name == "nir" for band in bands)):
         options.append(bands)
     options += [_scaled(bands, [scaling] * len(bands)) for scaling in usual]
+    if usual and _shows_plants(bands, layers, probe):  # or else dark water might be taken for land in another unit
+        options += [_scaled(bands, [scaling] * len(bands)) for scaling in _OWN_MAKING if sure and dtype != np.uint8]
     misfits = [_misfit(option, layers, probe) for option in options]
     if not options or min(misfits) > (UNUSUAL if sure else LIKELY):
         return None
@@ -45,6 +49,11 @@ def _usual_scalings(sensor: Sensor, product: Product, dtype: np.dtype[np.generic
     """A scale of 1/255 is for bytes alone, which are otherwise stretched for display. Fractions may need none."""
     allowed = [own for own in sensor.scalings if product.allows(own) and (own.scale == 1 / 255) == (dtype == np.uint8)]
     return [Scaling(1), *allowed] if allowed and dtype.kind == "f" else allowed
+
+
+def _shows_plants(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
+    middle = {band.name: probe.level(layer, 50) for band, layer in zip(bands, layers, strict=True)}
+    return middle.get("nir", 0) > 1.2 * middle.get("red", np.inf) > 0
 
 
 def _scaled(bands: list[Band], scalings: list[Scaling]) -> list[Band]:

@@ -1,6 +1,6 @@
 """One date's product as bands with names and units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...i18n import tr
 from ..job import Image
@@ -8,12 +8,12 @@ from ..plan import Band
 from .bands import BandNamer, Naming, identify
 from .calibration import in_reflectance
 from .declared import Declared, read_declared
-from .labels import OTHER, RADAR, UNUSED, is_number
+from .labels import NDVI, OTHER, RADAR, UNUSED, is_number
 from .offset import Offset, dark_level, find_offset
 from .probe import Probe
 from .product import Layer, Product
 from .sensors import Sensor
-from .sensors.sentinel1 import SENTINEL1, in_decibels
+from .sensors.sentinel1 import SENTINEL1, in_decibels, stored_alike
 from .sensors.sentinel2 import SENTINEL2
 
 
@@ -46,11 +46,13 @@ def interpret(product: Product, image: Image, probe: Probe) -> Interpretation:
     naming = _as_declared(declared, sure) or namer.name()
     bands = _named_bands(product, naming, probe)
     found = Interpretation(product, probe, naming, bands, [naming.note], sure or naming.sensor)
-    if naming.answers is None:
+    if naming.names == [NDVI]:
+        found.bands = [_within_one(bands[0], product.bands[0], probe)]
+    elif naming.answers is None:
         _convert_light(found, [found.sensor] if sure else [*filter(None, [naming.sensor]), *namer.likely], bool(sure))
     if found.sensor is SENTINEL2 and found.reflectance:
         light = list(filter(_is_reflective, found.bands))
-        found.offset = find_offset(light, _layers(light, product), image.sentinel2_offset, probe)
+        found.offset = find_offset(light, _layers(light, product), image.sentinel2_offset, product, probe)
     elif found.sensor:
         found.notes.append(_sensor_note(found.sensor, bool(sure), found.reflectance))
     return found
@@ -80,11 +82,19 @@ def _named_bands(product: Product, naming: Naming, probe: Probe) -> list[Band]:
     return bands
 
 
+def _within_one(index: Band, layer: Layer, probe: Probe) -> Band:
+    """An index is often stored as 100, 1,000 or 10,000 times itself, without a tag that says so."""
+    largest = max(abs(probe.level(layer, share) * index.scale + index.offset) for share in (1, 99))
+    factor = next((factor for factor in (1, 100, 1000) if largest <= 1.2 * factor), 10_000)
+    return replace(index, scale=index.scale / factor, offset=index.offset / factor)
+
+
 def convert_radar(found: Interpretation, dates: list[Interpretation]) -> None:
     """To decibels, in the light of the first and the last date."""
     names = (*RADAR, "grey") if found.sensor is SENTINEL1 else RADAR
-    if radar := [band for band in found.bands if band.name in names]:
-        others = [(date.product, date.probe) for date in (dates[0], dates[-1]) if date is not found]
+    others = [(date.product, date.probe) for date in (dates[0], dates[-1]) if date is not found]
+    bands = [band for band in found.bands if band.name in names]
+    for radar in stored_alike(bands, _layers(bands, found.product), found.probe):
         converted, note = in_decibels(radar, _layers(radar, found.product), found.product, found.probe, others)
         _put(found, converted)
         found.notes.insert(1, note)

@@ -6,11 +6,18 @@ from ...i18n import tr
 from ..plan import Band
 from .labels import RADAR
 from .probe import Probe
-from .product import Layer
-from .sensors.sentinel2 import OFFSET
+from .product import Layer, Product
+from .sensors.sentinel2 import OFFSET, RAW
+from .times import acquisition_time
 
 REDDEST = 2.8
 """The ratio of red to blue reflectance that little bare ground exceeds."""
+DARK_BANDS = {"cirrus", "swir22", "red", "blue"}
+"""Those that are near 0 somewhere in almost any scene. The others are so only over water."""
+GREEN_EXCESS = 0.03
+"""By how much the darkest green is brighter than the darkest of those."""
+FIRST_YEAR = "2022"
+"""Earlier scenes have the offset only if they have been processed again."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,8 @@ class Offset:
     """The reflectance of the darkest pixels, offset included, if they were looked at."""
     in_doubt: bool = False
     """Only their brightness speaks for it: a desert is as bright without one, and another date can tell."""
+    has_dark_band: bool = True
+    is_early: bool = False
 
     def applied(self, bands: list[Band]) -> list[Band]:
         return [band if band.name in RADAR else replace(band, offset=-OFFSET * self.present) for band in bands]
@@ -32,17 +41,23 @@ class Offset:
         return tr("Sentinel-2 without the +1000 offset, {reason}.", reason=self.reason)
 
 
-def find_offset(bands: list[Band], layers: list[Layer], told: bool | None, probe: Probe) -> Offset:
+def find_offset(bands: list[Band], layers: list[Layer], told: bool | None, product: Product, probe: Probe) -> Offset:
     if told is not None:
         return Offset(told, tr("as you set"))
     if (stated := layers[0].scaling) and stated.scale == bands[0].scale:
         return Offset(bool(stated.offset), tr("by the product's metadata"))
+    if product.says(RAW):
+        return Offset(False, tr("as the Copernicus Browser saves it"))
     # Tags and catalogues often claim an offset that was already taken off, so the pixels decide.
     dark, tagged = dark_level(bands, layers, probe), any(probe.tags(layer)[1] for layer in layers)
     present = dark > OFFSET * (0.7 if tagged else 0.9)
     if present and not tagged and _is_desert(bands, layers, probe):
         return Offset(False, tr("judging by the colour of its bare ground"))
-    return Offset(present, tr("judging by its darkest pixels"), dark, in_doubt=present and not tagged)
+    has_dark_band = any(band.name in DARK_BANDS for band in bands)
+    is_early = (acquisition_time(product.time or "", product.names[0]) or FIRST_YEAR) < FIRST_YEAR
+    if present and is_early and not (tagged or has_dark_band):
+        return Offset(False, tr("judging by its date"), is_early=True)
+    return Offset(present, tr("judging by its darkest pixels"), dark, present and not tagged, has_dark_band, is_early)
 
 
 def _is_desert(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
@@ -52,15 +67,21 @@ def _is_desert(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
     return len(dark) == 2 and dark["red"] > 2 * OFFSET and dark["red"] - OFFSET > REDDEST * (dark["blue"] - OFFSET)
 
 
-def settled(offset: Offset, other_dark_levels: list[float]) -> Offset:
-    """Drop an offset that was a hunch, if another date is as bright without one."""
-    if offset.in_doubt and any((offset.dark or 0) - dark < OFFSET / 2 for dark in other_dark_levels):
-        return Offset(False, tr("judging by the other date"))
+def settled(offset: Offset, sure: list[tuple[Offset, float]]) -> Offset:
+    """Drop an offset that was a hunch, if another date is as bright without one. Each comes with its dark level.
+
+    Without a dark band, a fire or a flood moves that level, so it is enough that the other date's was taken off.
+    """
+    for other, dark in sure if offset.in_doubt else []:
+        was_taken_off = not (other.present or other.is_early)
+        if (offset.dark or 0) - dark < OFFSET / 2 or (was_taken_off and not offset.has_dark_band):
+            return Offset(False, tr("judging by the other date"))
     return offset
 
 
 def dark_level(bands: list[Band], layers: list[Layer], probe: Probe) -> float:
     """The scaled value of the darkest pixels in the darkest band, which is near 0 in almost any scene."""
     pairs = list(zip(bands, layers, strict=True))
-    telling = [pair for pair in pairs if pair[0].name in ("cirrus", "swir22", "red", "blue", "nir")] or pairs
-    return min(probe.level(layer, 1) * band.scale for band, layer in telling)
+    if any(band.name in DARK_BANDS for band in bands):
+        pairs = [pair for pair in pairs if pair[0].name in (*DARK_BANDS, "nir")]
+    return min(probe.level(layer, 1) * band.scale - GREEN_EXCESS * (band.name == "green") for band, layer in pairs)

@@ -21,7 +21,7 @@ _USUAL = (
     "red green blue nir swir16 swir22",
 )
 """Orders that belong to no one sensor."""
-FALSE_COLOUR = "swir16 nir red green"
+FALSE_COLOURS = ("swir16 nir red green", "green red nir swir16")
 SLIGHT, CLOSE, CLEAR = 0.008, 0.03, 0.12
 """Differences in likeness: to settle the order of the infrared; the colours; and to overturn what was presumed."""
 FAINT, PLAIN, STARK = 0.1, 0.3, 0.55
@@ -50,6 +50,10 @@ class Candidate:
     def answer(self) -> str:
         return ",".join(name or OTHER for name in self.names)
 
+    def is_part_of(self, other: "Candidate") -> bool:
+        """Whether it differs only in leaving some bands unnamed."""
+        return all(name in ("", theirs) for name, theirs in zip(self.names, other.names, strict=True))
+
 
 def usual_orders(count: int) -> list[Candidate]:
     return [Candidate(order.replace(OTHER, "").split(" ")) for order in _USUAL if len(order.split()) == count]
@@ -75,7 +79,8 @@ def choose(
         rivals = [own for own in possible if own.sensor is presumed.sensor and own.colours == presumed.colours]
         if better := [own for own in rivals if score(own) > score(presumed) + SLIGHT]:
             return max(better, key=score), possible
-        if "nir" not in presumed.names or all(score(own) < score(presumed) + CLEAR for own in possible):
+        others = [own for own in possible if not own.is_part_of(presumed)]
+        if "nir" not in presumed.names or all(score(own) < score(presumed) + CLEAR for own in others):
             return presumed, possible
 
     # The more bands, the more orders there are that none of these is; so the pixels must speak for one.

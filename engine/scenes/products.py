@@ -24,6 +24,7 @@ _METADATA = re.compile(
     r"(?i)(_?MTL\.(txt|xml|json)|MTD_(MSI\w+|TL)\.xml|manifest\.safe|\.IMD|_metadata\w*\.(xml|json)|METADATA\.DIM"
     r"|^VOL_\w+\.XML|^DIM_.+\.XML)$"
 )
+_ENVI = ("", ".dat", ".img", ".bsq", ".bil", ".bip")
 _TILE_INDEX = re.compile(r"(?i)^DIM_.+\.XML$|\.TIL$")
 _PREVIEW = re.compile(r"(?i)(?<![a-z])(browse|preview|thumb\w*|quick.?look|icon|pvi|clouds|mask)(?![a-z])")
 
@@ -33,6 +34,9 @@ def find_product(path: str, open_raster: Opener) -> Product:
         path = subdataset[1]
     if path.endswith(".dim") and os.path.isdir(data := path.removesuffix("dim") + "data"):  # SNAP's own format
         path = data
+    if path.lower().endswith(".hdr"):  # ENVI's header, which GDAL does not open
+        stem = path[: -len(".hdr")]
+        path = next((file for ending in _ENVI if os.path.isfile(file := stem + ending)), path)
     if (inside := in_archive(path)) and not inside[1]:
         return _only_product(list_archive(inside[0]), path, open_raster)
     if os.path.isdir(path) and not (Path(path, "hdr.adf").exists() or path.endswith(".zarr")):

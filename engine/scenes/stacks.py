@@ -61,6 +61,8 @@ def read_variables(path: str) -> Product | None:
                 with open_dataset(layer.file) as variable:
                     if variable.count > 1:
                         raise TerraDeltaError("{path} holds several dates; save each in a file of its own.", path=path)
+            if all(re.search(r":Band\d+$", layer.file) for layer in layers):  # as GDAL counts the bands of any file
+                layers = [replace(layer, code=None) for layer in layers]
             return Product(layers, [name_of(path)], folders_of(path))
     return None
 

@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 
 from ...errors import TerraDeltaError
+from ..detectors.needs import is_index
 from ..geo.grid import sample_windows
 from ..geo.shapes import as_area, clip_area
 from ..job import Area, Image
@@ -21,6 +22,8 @@ CLEAR = 0.7
 """The share of the clearest date's ground that a date must show to stand for the start or the end."""
 SAME_GROUND = 0.5
 """The share of an image that another must cover to be more than its neighbour."""
+STRAYS = 0.005
+"""The share of an index's values that may lie beyond 1, as over black water."""
 DENSE_DATES, DENSE_DAYS, DENSE_GAP = 16, 540, 80
 """A series with this many dates, over this long, and this far apart on average shows the seasons."""
 
@@ -42,9 +45,10 @@ def describe_date(image: Image, area: Area | None) -> SeriesDate:
         patches = [reader.read(grid.crop(window)) for window in sample_windows(grid, 4, 64)]
     share = np.mean([patch.valid.mean() for patch in patches])
     values = np.concatenate([patch.values[0][patch.valid] for patch in patches])
-    is_index = len(scene.bands) == 1 and values.dtype.kind == "f" and bool((abs(values) <= 1).all())
+    is_unnamed = [band.name for band in scene.bands] == ["grey"] and values.dtype.kind == "f"
+    looks_so = is_unnamed and np.count_nonzero(abs(values) > 1) <= STRAYS * len(values)
     shown = round(float(share) * grid.pixel_area() * grid.width * grid.height, 2)
-    return SeriesDate(image, scene, covered, shown, is_index)
+    return SeriesDate(image, scene, covered, shown, is_index(scene) or bool(looks_so))
 
 
 def check_order(dates: list[SeriesDate]) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from generated import SIX, at, check_reflectance, field, names_of, stack
-from support import pixels_of, run, scenes_of, write
+from support import pixels_of, read, run, scenes_of, write
 
 from terradelta.engine.cli import main
 from terradelta.engine.job import Image
@@ -20,7 +20,12 @@ SHUFFLED = "swir22 nir red green blue swir16"
         ("blue green red nir", 1),
         ("nir red green blue", 1),
         ("swir16 nir red green", 30),
+        ("green red nir swir16", 10),
         ("blue green red rededge1 nir", 5),
+        ("blue green red nir swir16", 10),
+        ("blue green red rededge1 rededge2 rededge3 nir", 10),
+        ("swir16 swir22 blue green red nir", 10),
+        ("coastal swir16 swir22 blue green red rededge1 rededge2 rededge3 nir nir08 nir09", 10),
         ("coastal blue green red nir swir16 swir22", 30),
         ("blue green red nir swir16 lwir swir22", 30),
         ("coastal blue green yellow red rededge1 nir nir09", 0.5),
@@ -78,3 +83,8 @@ def test_a_sensor_can_be_named_and_one_band_can_be_called_radar(tmp_path):
 def test_names_that_cannot_be_right_are_refused(tmp_path, bands, problem):
     with pytest.raises(TerraDeltaError, match=problem):
         scenes_of(Image(str(stack(tmp_path / "a.tif", SHUFFLED, 10)), bands=bands))
+
+
+def test_a_fine_picture_is_as_it_shows_whatever_its_bands_numbers(street, tmp_path):
+    picked = street.save(tmp_path / "a.tif", read(street.after), names=["Band_5", "Band_3", "Band_2"])
+    assert names_of(picked) == "red green blue"

@@ -20,6 +20,7 @@ def power(decibels):
 FORMS = {
     "clipped to black": (BROWSER, None, lambda date: np.uint16(65535 * (date[:1] / 20 + 1).clip(0, 1))),
     "unnamed power": ("flood", None, power),
+    "unnamed power with its ratio": ("flood", None, lambda date: power(np.stack([*date, date[0] - date[1]]))),
     "VH first": ("flood", None, lambda date: date[::-1]),
     "one band of decibels": ("flood", None, lambda date: date[:1]),
     "one band of power": ("S1", None, lambda date: power(date[:1])),

@@ -134,6 +134,17 @@ def test_a_dense_series_is_judged_against_its_seasons(tmp_path):
         api.explain(result.run)
 
 
+@pytest.mark.parametrize(("factor", "dtype"), [(1, np.float32), (10_000, np.int16)])
+def test_a_few_dates_of_ndvi_show_vegetation_and_no_flood(years, tmp_path, factor, dtype):
+    paths = []
+    for day, (_, _, red, nir) in zip(DAYS[1:3] + DAYS[5:], map(read, years[1:3] + years[5:]), strict=True):
+        ndvi = factor * (nir.astype(float) - red) / (nir + red)
+        paths.append(write(tmp_path / f"NDVI_{day}.tif", ndvi[None].astype(dtype), transform=GRID))
+    for result in (api.detect(paths[0], paths[2], tmp_path / "two"), api.monitor(paths, tmp_path / "all")):
+        assert result.questions == ["vegetation"]
+        assert result.kinds["vegetation_lost"] >= 0.9 * 3 * 160**2
+
+
 def clearing(folder, index, left=0, right=128, name=None):
     """Part of a forest that is cleared in the west on the third date, and in the east on the fourth."""
     values = forest(index)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 from affine import Affine
 from generated import GROUND, SIX, at, band_files, check_reflectance, field, names_of, stack, stored
 from scipy.io import netcdf_file
@@ -97,6 +98,9 @@ STACKS = {
     "odc-stac's Landsat": ("landsat-8", 30, "blue green red nir08 swir16 swir22", LEVEL_2),
     "stackstac's Sentinel-2": ("sentinel-2", 10, "blue green red nir swir16 swir22", {"dtype": np.float64}),
     "with the offset": ("sentinel-2", 20, "B02 B03 B04 B8A B11 B12", {"offset": -0.1}),
+    "Landsat exported at 10 m": ("landsat-8", 10, "SR_B2 SR_B3 SR_B4 SR_B5 SR_B6 SR_B7", LEVEL_2),
+    "and as reflectance": ("landsat-8", 10, "SR_B2 SR_B3 SR_B4 SR_B5 SR_B6 SR_B7", {"scale": 1, "dtype": np.float32}),
+    "unlabelled Landsat at 15 m": ("landsat-8", 15, None, LEVEL_2),
     "unlabelled": ("sentinel-2", 10, None, {}),
 }
 
@@ -105,6 +109,19 @@ STACKS = {
 def test_stacks_read_as_reflectance(tmp_path, kind):
     sensor, metres, labels, storage = STACKS[kind]
     check_reflectance(stack(tmp_path / "export.tif", " ".join(SIX), metres, labels, **storage), sensor)
+
+
+@pytest.mark.parametrize("scale", [1e-2, 1e-3])
+def test_reflectance_in_percent_or_thousandths(tmp_path, scale):
+    codes = [code for code in MSI if code != "B10"]
+    order = " ".join(MSI[code] for code in codes)
+    check_reflectance(stack(tmp_path / "a.tif", order, 10, codes, scale=scale, dtype=np.float32), "sentinel-2")
+
+
+@pytest.mark.parametrize(("driver", "saved", "given"), [("netCDF", "a.nc", "a.nc"), ("ENVI", "a.dat", "a.hdr")])
+def test_a_stack_that_gdal_converted(tmp_path, driver, saved, given):
+    rasterio.shutil.copy(stack(tmp_path / "stack.tif", " ".join(SIX), 10), tmp_path / saved, driver=driver)
+    check_reflectance(tmp_path / given, "sentinel-2")
 
 
 def test_all_of_earth_engines_sentinel_2_bands(tmp_path):
@@ -243,6 +260,10 @@ RADAR = {
     "Sigma0_{}_db.tif": DECIBELS,
     "unsaid_{}.tif": 10 ** (DECIBELS / 10),
     "root_{}.tif": 10 ** (DECIBELS / 20),
+    "tenths_{}.tif": 10 * DECIBELS,
+    "thousandths_{}.tif": 1000 * DECIBELS,
+    "spread_{}.tif": (DECIBELS / 25 + 1),
+    "only_one_converted_{}.tif": np.stack([DECIBELS[0], 10 ** (DECIBELS[1] / 10)]),
     "hundredths_{}.tif": (100 * DECIBELS).round().astype(np.int16),
     "2023-03-18-00_00_2023-03-18-23_59_Sentinel-1_IW_VV+VH_{}_(Raw).tiff": 10 ** (DECIBELS / 10),
 }

@@ -96,6 +96,21 @@ def test_a_desert_has_the_offset_only_if_it_does(tmp_path, added):
     assert scenes_of(tmp_path)[0].bands[0].offset == -added / 1e4
 
 
+@pytest.mark.parametrize(
+    ("dates", "offsets"),
+    [
+        ({"2019-06-01": 1300, "2020-06-01": 1300}, [0, 0]),
+        ({"2023-06-01": 1300, "2024-06-01": 500}, [0, 0]),
+        ({"2019-06-01": 1300, "2024-06-01": 2300}, [0, -0.1]),
+    ],
+)
+def test_dry_ground_in_the_infrared_alone_is_not_the_offset(tmp_path, dates, offsets):
+    for day, level in dates.items():
+        for code in ("B8", "B11"):
+            band_file(tmp_path / day / f"S2_{day}_{code}.tif", 10, level, GROUND // 10)
+    assert [scene.bands[0].offset for scene in scenes_of(*(tmp_path / day for day in dates))] == offsets
+
+
 @pytest.mark.parametrize("order", ["product", "EuroSAT", "named"])
 def test_a_stack_finds_b8a_wherever_it_is(tmp_path, order):
     levels = {code: 20 if code == "B10" else 200 * (index + 1) for index, code in enumerate(MSI)}

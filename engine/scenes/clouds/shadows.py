@@ -33,7 +33,8 @@ def shadows_of(clouds: Cells, ground: Cells, darkened: Cells, reach: int) -> Cel
     offsets = np.unique(np.round(np.outer(HEIGHTS, np.subtract(best, reach))).astype(int), axis=0)
     cast = np.logical_or.reduce([_moved(fringed, *offset) for offset in offsets])
     patches, _ = ndimage.label(darkened)
-    mostly_cast = np.bincount(patches.ravel(), cast.ravel()) > 0.6 * np.bincount(patches.ravel())
+    sizes = np.bincount(patches.ravel())
+    mostly_cast = (np.bincount(patches.ravel(), cast.ravel()) > 0.6 * sizes) & (sizes < 1.5 * fringed.sum())
     # Of wider dark ground, only what the best match covers.
     shadows = darkened & ((cast & mostly_cast[patches]) | _moved(fringed, *np.subtract(best, reach)))
     return np.asarray(ndimage.binary_dilation(shadows, np.ones((3, 3), bool)))

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -23,8 +24,18 @@ _NAMED = {
 }
 _BRIGHTEST_LAND = {"vv": -4.0, "hh": -4.0, "grey": -4.0, "vh": -10.5, "hv": -10.5}
 """The upper quartile of backscatter in decibels stays below this, even over towns."""
+_DARKEST = -40
+"""Decibels. A scene's median is never lower, unless it is stored ten or more times over."""
+USUAL_STRETCH = 25
+"""Decibels under 0 that are spread from 0 to 1."""
 STORED_ALIKE = 1.8
 """Dates whose bright ground is within this factor are in one unit. Power and amplitude differ by more."""
+
+
+def stored_alike(bands: list[Band], layers: list[Layer], probe: Probe) -> list[list[Band]]:
+    """Those in decibels and those that are not, for SNAP converts one band at a time."""
+    is_negative = [_levels(layer, probe)[1] < -1 for layer in layers]
+    return [list(compress(bands, np.equal(is_negative, sign))) for sign in sorted(set(is_negative))]
 
 
 def in_decibels(
@@ -41,9 +52,8 @@ def in_decibels(
     middle = probe.level(layer, 50) * band.scale + band.offset
     whole = np.iinfo(np.uint16).max if dtype == np.uint16 else 1
     if middle <= 0:
-        hundredths = 0.01 if middle < -100 else 1
-        scaled = [replace(own, scale=own.scale * hundredths) for own in bands]
-        return scaled, tr("Radar in decibels.")
+        factor = next((factor for factor in (1, 10, 100) if middle > _DARKEST * factor), 1000)
+        return [replace(own, scale=own.scale / factor) for own in bands], tr("Radar in decibels.")
     if product.says("_-_decibel_gamma0"):  # the Copernicus Browser spreads -20 to 0 dB over the type
         return [replace(own, scale=20 / whole, offset=-20) for own in bands], tr("Radar in decibels.")
 
@@ -56,6 +66,9 @@ def in_decibels(
     else:
         same = [(own, other) for product, other in others for own in product.bands if own.code == layer.code]
         dates = [_levels(layer, probe), *(_levels(own, other) for own, other in same if own.code)]
+        if not named and _is_stretched(band.name, dates):
+            stretched = [replace(own, scale=own.scale * USUAL_STRETCH, offset=-USUAL_STRETCH) for own in bands]
+            return stretched, tr("Radar in decibels, spread from 0 to 1.")
         unit, scale = named or _guess_unit(band.name, dates), 1.0
     converted = [replace(own, scale=own.scale * scale, decibels=unit) for own in bands]
     if unit == POWER:
@@ -67,6 +80,12 @@ def _levels(layer: Layer, probe: Probe) -> list[float]:
     """Of its dark, middling, bright and brightest ground."""
     scale, offset = probe.tags(layer)
     return [probe.level(layer, share) * scale + offset for share in (2, 50, 75, 97)]
+
+
+def _is_stretched(polarisation: str, dates: list[list[float]]) -> bool:
+    """Whether its land is too bright even for amplitude, though nothing in it passes 1, as a town would."""
+    _, _, bright, brightest = np.transpose(dates)
+    return bool(brightest.max() <= 1 and AMPLITUDE * math.log10(bright[0]) > _BRIGHTEST_LAND[polarisation])
 
 
 def _guess_unit(polarisation: str, dates: list[list[float]]) -> float:

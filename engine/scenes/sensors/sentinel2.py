@@ -16,7 +16,7 @@ MSI = {
 OFFSET = 0.1
 """The reflectance that processing baseline 04.00 and later add to every value: 1000 of 10000."""
 _MOSAIC = r"(?i)Quarterly_Mosaic|Sentinel-2_mosaic_\d{4}_Q\d"
-_RAW = r"\(Raw\)"
+RAW = r"\(Raw\)"
 """The Copernicus Browser spreads reflectance from 0 to 1 over the whole type, except in its mosaics."""
 
 
@@ -60,7 +60,16 @@ SENTINEL2 = Sensor(
         "B2 B3 B4 B8 B11 B12",
         "B4 B3 B2 B8 B11 B12",
     ),
-    scalings=(Scaling(1 / 65535, when=_RAW, unless=_MOSAIC), Scaling(1 / 255, when=_RAW), Scaling(1e-4)),
+    rare_stacks=(
+        "B2 B3 B4 B8 B11",
+        "B2 B3 B4 B5 B6 B7 B8",
+        "B2 B3 B4 B5 B6 B7 B11 B12 B8A",  # those of 20 m, sorted by name
+        "B1 B10 B11 B12 B2 B3 B4 B5 B6 B7 B8 B8A B9",  # sorted by names without a leading 0
+        "B1 B11 B12 B2 B3 B4 B5 B6 B7 B8 B8A B9",
+        "B11 B12 B2 B3 B4 B5 B6 B7 B8 B8A",
+        "B11 B12 B2 B3 B4 B8",
+    ),
+    scalings=(Scaling(1 / 65535, when=RAW, unless=_MOSAIC), Scaling(1 / 255, when=RAW), Scaling(1e-4)),
     describe=describe,
 )
 SENSORS = (SENTINEL2,)
