@@ -26,6 +26,8 @@ The stride of 512 falls on the block boundaries of most tiled files.
 MOST_OWN_CLASSES = 50
 COVER_SCALE = 2
 """Pixels of the imagery along the side of one pixel of a land-cover map."""
+NAMED_BY = "|layername="
+"""One of several layers is named as QGIS names it: `office.gpkg|layername=parcels`."""
 
 
 @dataclass(frozen=True)

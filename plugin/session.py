@@ -180,6 +180,7 @@ class Session(QObject):
 def show_outcome(outcome: Outcome | None) -> None:
     """Put on the map what a job made."""
     if isinstance(outcome, (Detected, Classified, Assessed)):
+        remove_layers(Path(outcome.run, ERRORS))  # a layer keeps showing the file that it opened
         show_run(Run.open(outcome.run), ["errors"])
     elif isinstance(outcome, Summarized):
         show_shaded(outcome)

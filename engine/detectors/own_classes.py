@@ -73,8 +73,9 @@ class OwnClassesDetector(Detector):
         (scene,), card = scenes, self.card
         if card.units == "reflectance":
             return [replace(scene, tone=haze_correction([pixels for (pixels,) in samples], card.dark))], []
-        gain = card.white / bright_level(samples)
-        if 1 / OTHER_UNITS < gain < OTHER_UNITS:
+        level, are_bytes = bright_level(samples), samples[0][0].values.dtype == np.uint8
+        gain, has_other_depth = card.white / level, card.white > 255 if are_bytes else card.white <= 255 < level / 1.5
+        if 1 / OTHER_UNITS < gain < OTHER_UNITS and not has_other_depth:
             return scenes, []
         tone = Normalisation([gain] * len(card.bands), [0.0] * len(card.bands), display=False)
         return [replace(scene, tone=tone)], [tr("Values are scaled to those that the model was taught on.")]

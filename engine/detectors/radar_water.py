@@ -57,14 +57,16 @@ class RadarWater(Detector):
 
     def normalise(self, scenes: list[Scene], samples: Samples, match: bool) -> tuple[list[Scene], list[str]]:
         """To darkness. Without calibration, each date's own bright land sets the level."""
-        toned = []
-        for scene, values, pixels in zip(scenes, shared_pixels(samples), samples[0], strict=True):
+        toned, dates = [], shared_pixels(samples)
+        spreads = [float(np.ptp(np.percentile(values, (0.5, 99.5)))) or 1.0 for values in dates]
+        if all(values.min() >= 0 and values.max() <= 1 for values in dates):  # one stretch, which a flood fills more
+            spreads = [max(spreads)] * len(dates)
+        for scene, values, pixels, spread in zip(scenes, dates, samples[0], spreads, strict=True):
             land = np.percentile(values, 85, axis=1)
             if _in_decibels(scene, pixels, land):
                 usual = np.array([BRIGHT_LAND.get(band.name, -np.inf) for band in scene.bands])
                 gain, land = 1.0, usual if (land < usual + UNCALIBRATED).all() else land
             else:
-                spread = float(np.ptp(np.percentile(values, (0.5, 99.5)))) or 1.0
                 gain = 1 / LEVELS_PER_DECIBEL if pixels.values.dtype == np.uint8 else 20 / spread
             toned.append(replace(scene, tone=Normalisation([-gain] * len(land), (gain * land).tolist(), display=False)))
         guessed = any(band.name not in BRIGHT_LAND for band in scenes[-1].bands)
@@ -105,7 +107,8 @@ class RadarWater(Detector):
 def _in_decibels(scene: Scene, pixels: Pixels, land: NDArray[Any]) -> bool:
     """By the bands' names or, without any, by the level of their bright `land`."""
     named = all(band.name in BRIGHT_LAND for band in scene.bands)
-    return pixels.values.dtype != np.uint8 and (named or -25 < land.max() < -2)
+    is_stretched = pixels.values.dtype == np.uint8 or (land.min() > 0 and not scene.bands[0].decibels)
+    return not is_stretched and (named or -25 < land.max() < -2)
 
 
 def _despeckled(values: NDArray[Any], observed: Mask) -> Maps:

@@ -18,8 +18,6 @@ from .plain_path import plain_path
 SUFFIXES = (".shp", ".gpkg", ".geojson", ".kml", ".fgb")
 """Of the files that are looked for in a ZIP."""
 COORDINATE_COLUMNS = {"X_POSSIBLE_NAMES": "lon,long,lng,longitude", "Y_POSSIBLE_NAMES": "lat,latitude"}
-NAMED_BY = "|layername="
-"""One of several layers is named as QGIS names it: `office.gpkg|layername=parcels`."""
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,12 @@ def repair(shape: Geometry) -> Geometry:
     return shapely.union_all(shapely.make_valid(polygons, method="structure", keep_collapsed=False))
 
 
+def enclosed(shapes: NDArray[Any]) -> NDArray[Any]:
+    """With each closed path, which drawings have for an outline, as the ground inside it."""
+    inside = shapely.build_area(np.where(shapely.get_dimensions(shapes) == 1, shapes, np.array(None)))
+    return np.where(shapely.area(inside) > 0, inside, shapes)
+
+
 def polygonal(shapes: NDArray[Any]) -> NDArray[Any]:
     """The ground that each shape covers, as a valid polygon or several."""
     shapes = shapely.force_2d(shapes)

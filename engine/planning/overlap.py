@@ -71,7 +71,7 @@ def area_on(area: Area | None, overlap: shapely.Geometry, crs: CRS | None) -> sh
     shape = clip_area(area, overlap, crs) if area else overlap
     if not shape.area:
         raise NothingObservedError(
-            "The area lies outside the ground that the layers show; choose an area on the imagery."
+            "The area lies outside the ground that the layers show; choose an area on the imagery, or check its CRS."
         )
     return shape
 

@@ -11,6 +11,7 @@ from ..detectors.needs import MisfitError, is_index, is_radar
 from ..detectors.registry import make_detector
 from ..job import RunJob
 from ..plan import Band, Scene
+from ..scenes.sensors.sentinel1 import SENTINEL1
 from ..scenes.times import least_days_between
 
 LEEWAY = 1.1
@@ -108,6 +109,8 @@ class Selection:
         members = [self.best(QUESTIONS[names[0]])]
         if least_days_between(self._scenes[0].time, self._scenes[-1].time) > SCAR_DAYS:
             names = [name for name in names if name != "burn"]
+        if any(len(scene.bands) == 1 and scene.sensor != SENTINEL1.name for scene in self._scenes):
+            names = names[:1]  # a lone band is taken for radar only if water is asked for
         for name in names[1:]:
             with suppress(MisfitError):
                 members.append(self.best(QUESTIONS[name]))

@@ -87,17 +87,16 @@ def _traced(raster: Raster, grid: Grid) -> tuple[Shapes, Shapes]:
         Shapes(a + [patch.outline() for patch in b.finish()]) for a, b in zip(found, tracers, strict=True)
     )
     beyond = _beyond(raster, grid)
-    has_gaps = (
-        shapely.area(blank.polygons).sum() > shapely.area(beyond.polygons).sum() + 0.005 * grid.width * grid.height
-    )
-    if codes == {0} and has_gaps:
+    whole, outside = grid.width * grid.height, shapely.area(beyond.polygons).sum()
+    if codes == {0} and shapely.area(blank.polygons).sum() > outside + 0.005 * whole:
         raise TerraDeltaError(
             "{reference} holds only 0 and nodata; if its changes have the nodata value, clear that value.",
             reference=raster.path,
         )
     if 0 in codes and raster.dataset.nodata != 0:
         return changed, blank
-    if len(codes) > 1 and raster.dataset.nodata != 0 and (codes == {1, 2} or not has_gaps):
+    marked = shapely.area(changed.polygons).sum() / max(whole - outside, 1)
+    if marked > (0.5 if len(codes) > 1 else 0.999):
         raise TerraDeltaError(
             "{reference} is nowhere 0, so all the ground would count as changed; give unchanged ground the value 0.",
             reference=raster.path,
@@ -110,7 +109,7 @@ def _marks(raster: Raster, grid: Grid) -> Pixels:
     is_picture = raster.dataset.colorinterp[:3] == (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
     pixels = raster.read([1, 2, 3] if is_picture else [1], grid)
     values = pixels.values.max(axis=0)
-    return Pixels(values * (values > 127) if raster.lossy else values, pixels.valid)
+    return Pixels(values * (values > values.max() / 2) if raster.lossy else values, pixels.valid)
 
 
 def _beyond(raster: Raster, grid: Grid) -> Shapes:

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from rasterio.crs import CRS
 
 from ..geo.grid import Grid
-from ..geo.placing import ground_areas
+from ..geo.placing import ground_areas, on_grid
 from ..geo.shapes import polygonal
 from ..geo.vectors import Rows, append_rows, read_rows
+from ..geo.wrapping import is_on_earth
 from ..kinds import OTHER
 from ..runs.changes import read_changes
 from ..runs.files import CHANGES, REVIEW
@@ -35,6 +36,7 @@ from ..runs.verdicts import (
     check_key,
     verdict_on,
 )
+from ..tables.table import free_name
 
 
 class Verdicts:
@@ -86,8 +88,19 @@ class Verdicts:
         """Splitting or reshaping a polygon by hand leaves its attributes as they were, so it is measured again."""
         edited = was_edited(self._run.folder, CHANGES, self._run.record)
         for rows in read_changes(self._run.folder):
-            sizes = self._sizes(polygonal(rows.shapes), rows.crs) if edited else {}
-            yield replace(rows, fields=rows.fields | sizes | self._on(rows))
+            rows = self._measured(rows) if edited else rows
+            yield replace(rows, fields=rows.fields | self._on(rows))
+
+    def _measured(self, rows: Rows) -> Rows:
+        """On the run's map, each with a kind, and with any field of the analyst's numbered if it has our name."""
+        grid = Grid.planned(self._run.plan.grid)
+        fields: dict[str, NDArray[Any]] = {}
+        for name, column in rows.fields.items():
+            fields[free_name(name, ["verdict", "note", *fields])] = column
+        fields["kind"] = np.array([kind or OTHER for kind in fields["kind"]], object)
+        if is_on_earth(grid.crs) and is_on_earth(rows.crs) and rows.crs != grid.crs:
+            rows = replace(rows, shapes=on_grid(polygonal(rows.shapes), rows.crs, grid), crs=grid.crs)
+        return replace(rows, fields=fields | self._sizes(polygonal(rows.shapes), rows.crs))
 
     def _sizes(self, shapes: NDArray[Any], crs: CRS | None) -> dict[str, NDArray[Any]]:
         grid = replace(Grid.planned(self._run.plan.grid), crs=crs)

@@ -38,7 +38,7 @@ class Checks:
 
     def standing(self, verdict: str, fid: int, time: str) -> str:
         """What a stored verdict counts as today."""
-        if verdict != CHECKED:
+        if (verdict := str(verdict).strip().lower()) != CHECKED:  # it may have been typed in by hand
             return verdict
         if check_key(fid, time) in self.settled:
             return SETTLED

@@ -9,10 +9,11 @@ import numpy as np
 
 from ...i18n import tr
 from ..plan import RGB
-from .labels import GREENNESS, NDVI, OTHER_INDICES, RADAR, is_number
-from .orders import CLOSE, FALSE_COLOURS, Candidate, by_colours, choose, usual_orders
+from .labels import NDVI, RADAR, is_number
+from .orders import CLOSE, FALSE_COLOURS, Candidate, best_likely, by_colours, choose, is_toss_up, usual_orders
 from .probe import Probe
 from .product import Product
+from .ready_indices import is_any_index, is_vegetation_index
 from .sensors import SENSORS, Sensor
 from .sensors.sentinel1 import SENTINEL1
 from .spectra import Spectra
@@ -66,10 +67,11 @@ class BandNamer:
         if len(codes) == 1:
             if codes[0] in RADAR:
                 return Naming(codes, tr("One band."))
-            if index := self._index():
-                return index
-            radar = SENTINEL1 in self.likely and self._probe.dtype(self._product.bands[0]).kind == "f"
-            return Naming(["grey"], tr("One band, read as grey."), SENTINEL1 if radar else None)
+            if is_vegetation_index(self._product, self._probe):
+                return Naming([NDVI], tr("One band, read as a vegetation index."))
+            if is_any_index(self._product, self._probe):
+                return Naming([None], tr("One band, which is an index."))
+            return Naming(["grey"], tr("One band, read as grey."), SENTINEL1 if self._is_backscatter() else None)
         has_numbers = sum(map(is_number, codes)) >= 2 and not self._is_fine_picture()
         if has_numbers and ((self._sensor and self._sensor.bands) or not set(RGB) <= set(words)):
             return self._by_numbers()
@@ -77,14 +79,14 @@ class BandNamer:
             return Naming(self._with_spare(words), tr("Bands are known by their names or wavelengths."))
         return self._by_order()
 
-    def _index(self) -> Naming | None:
-        """Of one band that is named for an index. What bytes stand for is not known."""
-        product, bytes_ = self._product, self._probe.dtype(self._product.bands[0]) == np.uint8
-        if product.says(GREENNESS) and not bytes_:
-            return Naming([NDVI], tr("One band, read as a vegetation index."))
-        if product.says(GREENNESS if bytes_ else OTHER_INDICES):
-            return Naming([None], tr("One band, which is an index."))
-        return None
+    def _is_backscatter(self) -> bool:
+        """Of one band: by its name, or by having the levels of decibels, or the long bright tail of power."""
+        band = self._product.bands[0]
+        if self._probe.dtype(band).kind != "f":
+            return False
+        dark, middle, bright = (self._probe.level(band, share) for share in (1, 50, 99))
+        is_power = dark > 0 and middle < 0.25 and bright > 2.5 * middle
+        return SENTINEL1 in self.likely or -30 < middle < -2 or is_power
 
     def _is_fine_picture(self) -> bool:
         """Its bands may keep the numbers that they had in the file from which they were picked."""
@@ -145,7 +147,9 @@ class BandNamer:
         bands, probe = self._product.bands, self._probe
         if len(bands) < 4 or (probe.metres or 0) < FINEST_SATELLITE:
             return False
-        return 6500 < min(probe.level(band, 1) for band in bands) < 10_500
+        middle = [probe.level(band, 50) for band in bands]
+        is_white = max(middle) < 1.25 * min(middle)  # as cloud is, at that level in Sentinel-2
+        return not is_white and 6500 < min(probe.level(band, 1) for band in bands) < 10_500
 
     def _is_called(self, sensor: Sensor) -> bool:
         return bool(re.search(sensor.nickname, self._product.names[0]))
@@ -175,15 +179,19 @@ class BandNamer:
 
         if count == 4 and not self._spectra.are_visible(usual[0].names):
             usual += [Candidate(order.split()) for order in FALSE_COLOURS]
+        if count == 5 and not tagged and is_toss_up(candidates, self._spectra):
+            return self._in_doubt([own.answer for own in candidates if own.likely])
         presumed = None
-        if self._sensor and candidates and candidates[0].likely:
+        if count == 5 and not tagged and candidates and candidates[0].likely:
+            presumed = best_likely(candidates, self._spectra)
+        elif self._sensor and candidates and candidates[0].likely:
             presumed = candidates[0]
         elif tagged and (count <= 4 or self._spectra.are_visible(tagged.names)):
             agreeing = (own for own in candidates if own.likely and own.colours == tagged.colours)
             presumed = next(agreeing, tagged) if count > 4 else tagged
         elif count == 3 or (count == 4 and bytes_):
             presumed = usual[0]
-        elif (count == 5 or count >= 10) and candidates and candidates[0].likely:
+        elif count >= 10 and candidates and candidates[0].likely:
             presumed = candidates[0]
         naming = self._chosen(candidates + usual, presumed, "")
         if naming.answers is not None:
@@ -197,7 +205,9 @@ class BandNamer:
         if chosen:
             telling = chosen.likely or numbered or len(chosen.names) > 8  # shorter orders are common to many sensors
             return Naming([name or None for name in chosen.names], note, chosen.sensor if telling else None)
-        answers = [own.sensor.name if numbered and own.sensor else own.answer for own in possible]
+        return self._in_doubt([own.sensor.name if numbered and own.sensor else own.answer for own in possible])
+
+    def _in_doubt(self, answers: list[str]) -> Naming:
         return Naming([None] * len(self._codes), tr("The bands are unlabelled."), answers=list(dict.fromkeys(answers)))
 
     def _names_in(self, sensor: Sensor) -> list[str | None]:

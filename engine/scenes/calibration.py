@@ -4,15 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..plan import Band
+from ..plan import RGB, Band
+from .labels import is_number
 from .probe import Probe
 from .product import Layer, Product, Scaling
 from .sensors import Sensor
+from .sensors.sentinel2 import SENTINEL2
 
 LIKELY, UNUSUAL, IMPOSSIBLE = range(3)
 _TELLING = ("blue", "red", "nir", "swir22")
 _PICTURE = r"(?i)(true|false).?colou?r"
 """Rendered for the eye, whatever its type."""
+_WHOLE_TYPE = Scaling(1 / 65535)
+"""As the Copernicus Browser stores it, also once its files are stacked or renamed."""
 _OWN_MAKING = (Scaling(1e-3), Scaling(1e-2))
 """No maker stores thousandths or percent, but analysts do."""
 
@@ -39,16 +43,34 @@ def in_reflectance(
     options += [_scaled(bands, [scaling] * len(bands)) for scaling in usual]
     if usual and _shows_plants(bands, layers, probe):  # or else dark water might be taken for land in another unit
         options += [_scaled(bands, [scaling] * len(bands)) for scaling in _OWN_MAKING if sure and dtype != np.uint8]
+    if sensor is SENTINEL2 and dtype == np.uint16 and not stated and _spans_its_type(bands, layers, probe):
+        options.insert(0, _scaled(bands, [_WHOLE_TYPE] * len(bands)))
     misfits = [_misfit(option, layers, probe) for option in options]
+    if options and misfits[0] == min(misfits) == UNUSUAL and _is_overcast(options[0], layers, probe):
+        return options[0]
     if not options or min(misfits) > (UNUSUAL if sure else LIKELY):
         return None
     return options[misfits.index(min(misfits))]
+
+
+def _is_overcast(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
+    """Or under snow: bright, and as much so in blue and red as in near-infrared."""
+    pairs = (pair for pair in zip(bands, layers, strict=True) if pair[0].name in ("blue", "red", "nir"))
+    middle = [probe.level(layer, 50) * band.scale + band.offset for band, layer in pairs]
+    return len(middle) == 3 and 0.4 < max(middle) < min(1.2 * min(middle), 1.2)
 
 
 def _usual_scalings(sensor: Sensor, product: Product, dtype: np.dtype[np.generic]) -> list[Scaling]:
     """A scale of 1/255 is for bytes alone, which are otherwise stretched for display. Fractions may need none."""
     allowed = [own for own in sensor.scalings if product.allows(own) and (own.scale == 1 / 255) == (dtype == np.uint8)]
     return [Scaling(1), *allowed] if allowed and dtype.kind == "f" else allowed
+
+
+def _spans_its_type(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
+    """Whether a numbered near-infrared passes 10,000 on ground that is not white, as snow and cloud are."""
+    top = {band.name: probe.level(layer, 99) for band, layer in zip(bands, layers, strict=True)}
+    nir, visible = top.get("nir", 0), min(top.get(name, np.inf) for name in RGB)
+    return all(is_number(layer.code) for layer in layers) and nir > 10_000 and visible < 0.5 * nir
 
 
 def _shows_plants(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:

@@ -9,7 +9,7 @@ from ...models.catalog import find_model
 from ...models.questions import question_of
 from ..job import Image, MonitorJob, RunJob
 from ..plan import Scene
-from .labels import MASKS, OTHER, band_code
+from .labels import MASKS, NDVI, OTHER, band_code
 from .listing import name_of
 from .sensors import SENSORS, Sensor
 
@@ -17,6 +17,8 @@ _ALSO = {
     "landsat4": "landsat-5", "landsat7": "landsat-5", "landsat9": "landsat-8", "planetscope": "planet",
     "worldview": "maxar", "spot": "pleiades",
 }  # fmt: skip
+_WORDS = {OTHER: OTHER, "-": OTHER, NDVI: NDVI}
+"""Beside those by which files name their bands."""
 
 
 class BandsInDoubtError(TerraDeltaError):
@@ -37,7 +39,7 @@ def read_declared(image: Image, count: int) -> Declared:
     spelt = re.sub(r"[\W_]", "", text if len(words) == 2 and words[1].isdigit() else "".join(words[:1])).lower()
     sensor = SENSORS[names[spelt]] if spelt in names else None
     words = [word for word in words[bool(sensor) :] if not (sensor and word.isdigit())]
-    codes = [OTHER if word.lower() in (OTHER, "-") else band_code(word) for word in words]
+    codes = [_WORDS.get(word.lower()) or band_code(word) for word in words]
     if unknown := [word for word, code in zip(words, codes, strict=True) if not code or code in MASKS]:
         raise TerraDeltaError(
             "“{word}” is neither a band nor a sensor. Name bands as in blue,green,red,nir,swir16,swir22 or vv,vh, "

@@ -62,13 +62,20 @@ def _like_the_others(own: Interpretation, image: Image, all_found: list[Interpre
 
 def _settle_offsets(found: list[Interpretation]) -> None:
     doubtful = [own for own in found if own.offset and own.offset.in_doubt]
-    sure = [(own.offset, own.dark_level()) for own in found if doubtful and own.offset and not own.offset.in_doubt]
+    sure = [own for own in found if own.offset and not own.offset.in_doubt]
+    dark_levels = [own.dark_level() for own in sure] if doubtful else []
     for own in found:
-        own.offset = own.offset and settled(own.offset, sure)
+        own.offset = own.offset and settled(own.offset, dark_levels)
 
 
 def _scene(found: Interpretation, image: Image, files: OpenFiles) -> Scene:
     product, offset = found.product, found.offset
+    if offset and offset.is_guess:
+        raise TerraDeltaError(
+            "The infrared bands of {image} do not show whether it has Sentinel-2's +1000 offset. Add its red band, "
+            "or say so: under Bands and masks in the dock, or with an option such as --before-offset no.",
+            image=_name(image),
+        )
     origin = found.probe.open_raster(product.bands[0].file).dataset.tags().get(ORIGIN_TAG)
     origins = [*product.names[1:2], *product.folders[:1]] if product.band_files else []
     scene = Scene(

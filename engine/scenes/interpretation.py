@@ -12,6 +12,7 @@ from .labels import NDVI, OTHER, RADAR, UNUSED, is_number
 from .offset import Offset, dark_level, find_offset
 from .probe import Probe
 from .product import Layer, Product
+from .ready_indices import index_scale
 from .sensors import Sensor
 from .sensors.sentinel1 import SENTINEL1, in_decibels, stored_alike
 from .sensors.sentinel2 import SENTINEL2
@@ -39,6 +40,8 @@ class Interpretation:
 
 
 def interpret(product: Product, image: Image, probe: Probe) -> Interpretation:
+    if len(product.bands) == 1:  # the layer's name may be all that says what it is
+        product = replace(product, names=[*product.names, image.name])
     declared = read_declared(image, len(product.bands))
     sure = declared.sensor or identify(product)
     product = sure.describe(product, probe) if sure else product
@@ -46,8 +49,8 @@ def interpret(product: Product, image: Image, probe: Probe) -> Interpretation:
     naming = _as_declared(declared, sure) or namer.name()
     bands = _named_bands(product, naming, probe)
     found = Interpretation(product, probe, naming, bands, [naming.note], sure or naming.sensor)
-    if naming.names == [NDVI]:
-        found.bands = [_within_one(bands[0], product.bands[0], probe)]
+    if naming.names == [NDVI] and (scale := index_scale(product, probe)):
+        found.bands = [replace(band, scale=band.scale * scale, offset=band.offset * scale) for band in bands]
     elif naming.answers is None:
         _convert_light(found, [found.sensor] if sure else [*filter(None, [naming.sensor]), *namer.likely], bool(sure))
     if found.sensor is SENTINEL2 and found.reflectance:
@@ -80,13 +83,6 @@ def _named_bands(product: Product, naming: Naming, probe: Probe) -> list[Band]:
             Band(name if name and not taken else f"band {number}", layer.file, layer.index, *probe.tags(layer))
         )
     return bands
-
-
-def _within_one(index: Band, layer: Layer, probe: Probe) -> Band:
-    """An index is often stored as 100, 1,000 or 10,000 times itself, without a tag that says so."""
-    largest = max(abs(probe.level(layer, share) * index.scale + index.offset) for share in (1, 99))
-    factor = next((factor for factor in (1, 100, 1000) if largest <= 1.2 * factor), 10_000)
-    return replace(index, scale=index.scale / factor, offset=index.offset / factor)
 
 
 def convert_radar(found: Interpretation, dates: list[Interpretation]) -> None:

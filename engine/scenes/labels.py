@@ -12,9 +12,6 @@ UNUSED = ("pan", "lwir")
 """Bands that no detector reads: one repeats the colours at another size, and the other follows the weather."""
 NDVI = "ndvi"
 """The one band of a ready-made vegetation index."""
-GREENNESS, OTHER_INDICES = (
-    rf"(?i)(?<![a-z])({names})(?![a-z])" for names in ("[gk]?ndvi|evi2?|m?savi", "m?ndwi|nd[bms]i|d?nbr2?")
-)
 OTHER = "other"
 """What the analyst calls a band that has no meaning here."""
 MASKS = {

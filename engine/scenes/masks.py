@@ -1,5 +1,6 @@
 """Which codes of a mask hide the ground, by its maker's specification."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -53,6 +54,9 @@ class Scheme:
 
 SCHEMES = {
     "nonzero": Scheme("", _bands(0), margin=0, thorough=False),
+    # The chance of cloud, at the threshold of s2cloudless.
+    "percent": Scheme("", lambda values: values[0] >= 40, thorough=False),
+    "fraction": Scheme("", lambda values: values[0] >= 0.4, thorough=False),
     # No data, defective, cloud shadow, two grades of cloud, cirrus.
     "scl": Scheme("SCL", _classes(0, 1, 3, 8, 9, 10), _classes(11)),
     "msk_classi": Scheme("MSK_CLASSI", _bands(0, 1), _bands(2), bands=3, thorough=False),
@@ -106,15 +110,14 @@ def recognise_scheme(raster: Raster) -> str:
         )
     codes, counts = np.unique(_sample(raster, 1), return_counts=True)
     binary = set(codes) in ({0, 1}, {0, 255})
-    if (
-        named == "fmask"
-        and not binary
-        and codes.max(initial=0) <= 5
-        and counts[codes == 1].sum() > counts[codes == 0].sum()
-    ):
-        return "fmask_classes"  # in which 1 is clear ground, and not cirrus
+    if named == "fmask" and not binary and codes.max(initial=0) <= 5:  # then 1 is clear ground or water, not cirrus
+        return "fmask_classes" if counts[codes == 1].sum() > counts[codes == 0].sum() else "cfmask"
     if named and not (binary and named in ("scl", "qa_pixel", "fmask", "qa60")):  # not one worked out from it
         return "bqa_2013" if named == "bqa" and codes.max(initial=0) >= 1 << 14 else str(named)
+    if len(codes) > 2 and codes.min() >= 0 and codes.max() <= 1:
+        return "fraction"
+    if not binary and codes.max(initial=0) <= 100 and re.search(r"(?i)prob|cldprb", f"{stem} {described}"):
+        return "percent"
     if not codes.size or binary:
         return "msk_classi" if dataset.count == 3 else "nonzero"
     return _scheme_of_codes(codes.astype(np.int64), counts, stem)

@@ -8,7 +8,6 @@ from .labels import RADAR
 from .probe import Probe
 from .product import Layer, Product
 from .sensors.sentinel2 import OFFSET, RAW
-from .times import acquisition_time
 
 REDDEST = 2.8
 """The ratio of red to blue reflectance that little bare ground exceeds."""
@@ -16,8 +15,6 @@ DARK_BANDS = {"cirrus", "swir22", "red", "blue"}
 """Those that are near 0 somewhere in almost any scene. The others are so only over water."""
 GREEN_EXCESS = 0.03
 """By how much the darkest green is brighter than the darkest of those."""
-FIRST_YEAR = "2022"
-"""Earlier scenes have the offset only if they have been processed again."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +25,8 @@ class Offset:
     """The reflectance of the darkest pixels, offset included, if they were looked at."""
     in_doubt: bool = False
     """Only their brightness speaks for it: a desert is as bright without one, and another date can tell."""
-    has_dark_band: bool = True
-    is_early: bool = False
+    is_guess: bool = False
+    """It has only infrared bands, in which any dry ground is that bright."""
 
     def applied(self, bands: list[Band]) -> list[Band]:
         return [band if band.name in RADAR else replace(band, offset=-OFFSET * self.present) for band in bands]
@@ -53,11 +50,9 @@ def find_offset(bands: list[Band], layers: list[Layer], told: bool | None, produ
     present = dark > OFFSET * (0.7 if tagged else 0.9)
     if present and not tagged and _is_desert(bands, layers, probe):
         return Offset(False, tr("judging by the colour of its bare ground"))
-    has_dark_band = any(band.name in DARK_BANDS for band in bands)
-    is_early = (acquisition_time(product.time or "", product.names[0]) or FIRST_YEAR) < FIRST_YEAR
-    if present and is_early and not (tagged or has_dark_band):
-        return Offset(False, tr("judging by its date"), is_early=True)
-    return Offset(present, tr("judging by its darkest pixels"), dark, present and not tagged, has_dark_band, is_early)
+    in_doubt, names = present and not tagged, {band.name for band in bands}
+    is_guess = in_doubt and not names & {*DARK_BANDS, "green"}
+    return Offset(present, tr("judging by its darkest pixels"), dark, in_doubt, is_guess)
 
 
 def _is_desert(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
@@ -67,15 +62,10 @@ def _is_desert(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
     return len(dark) == 2 and dark["red"] > 2 * OFFSET and dark["red"] - OFFSET > REDDEST * (dark["blue"] - OFFSET)
 
 
-def settled(offset: Offset, sure: list[tuple[Offset, float]]) -> Offset:
-    """Drop an offset that was a hunch, if another date is as bright without one. Each comes with its dark level.
-
-    Without a dark band, a fire or a flood moves that level, so it is enough that the other date's was taken off.
-    """
-    for other, dark in sure if offset.in_doubt else []:
-        was_taken_off = not (other.present or other.is_early)
-        if (offset.dark or 0) - dark < OFFSET / 2 or (was_taken_off and not offset.has_dark_band):
-            return Offset(False, tr("judging by the other date"))
+def settled(offset: Offset, other_dark_levels: list[float]) -> Offset:
+    """Drop an offset that was a hunch, if another date is as bright without one."""
+    if offset.in_doubt and any((offset.dark or 0) - dark < OFFSET / 2 for dark in other_dark_levels):
+        return Offset(False, tr("judging by the other date"))
     return offset
 
 

@@ -91,6 +91,18 @@ def choose(
     return next(own for own in fitting if score(own) > best - SLIGHT), possible
 
 
+def best_likely(candidates: list[Candidate], spectra: Spectra) -> Candidate:
+    """Blueness only decides between orders that are otherwise alike."""
+    likely = (own for own in candidates if own.likely)
+    return max(likely, key=lambda own: spectra.likeness(own.names) + CLOSE * (spectra.blueness(own.names) > 0))
+
+
+def is_toss_up(candidates: list[Candidate], spectra: Spectra) -> bool:
+    """Whether likely orders that fit about as well disagree on which band is near-infrared, as over dry ground."""
+    fits = [(spectra.likeness(own.names), own.names.index("nir")) for own in candidates if own.likely]
+    return len({place for fit, place in fits if fit > max(fits)[0] - CLEAR}) > 1
+
+
 def by_colours(raster: Raster, bands: list[Layer], rendered: list[int] | None) -> tuple[list[str | None], bool]:
     """Names from the layer's rendering or else the colour tags, and whether it was the first. Empty if neither."""
     indexes = [band.index for band in bands]

@@ -19,7 +19,7 @@ _ORBIT = re.compile(r"S2A_OPER_MSI_L1C_TL_.{4}_A(\d{6})_")
 LAUNCH, ORBITS_A_DAY = date(2015, 6, 23), 14.3
 """Of Sentinel-2A, whose early tiles tell their day only by the count of its orbits."""
 _DAY_FIRST = re.compile(r"(?<![0-9])(\d\d?)([-_.])(\d\d?)\2(19[3-9]\d|20\d\d)(?![0-9])")
-_MONTH = re.compile(_YEAR + r"-(0[1-9]|1[0-2])(?![0-9]|-\d)")
+_MONTH = re.compile(_YEAR + r"-(0[1-9]|1[0-2])(?![0-9]|-\d|c?m)")
 _YEAR_ALONE = re.compile(_YEAR + r"(?![0-9])")
 
 

@@ -10,8 +10,10 @@ from ..detectors.needs import is_index
 from ..geo.grid import sample_windows
 from ..geo.shapes import as_area, clip_area
 from ..job import Area, Image
-from ..plan import SeriesDate
+from ..plan import Scene, SeriesDate
+from ..scenes.clouds.spectral import looks_like_cloud
 from ..scenes.discovery import discover_scenes
+from ..scenes.pixels import Pixels
 from ..scenes.reader import OpenFiles, SceneReader
 from ..scenes.states import with_states
 from .grounds import grounds_of
@@ -22,6 +24,8 @@ CLEAR = 0.7
 """The share of the clearest date's ground that a date must show to stand for the start or the end."""
 SAME_GROUND = 0.5
 """The share of an image that another must cover to be more than its neighbour."""
+OVERCAST_WORTH = 0.01
+"""An overcast date is no start, end or reference, unless all are as white, as on a salt pan."""
 STRAYS = 0.005
 """The share of an index's values that may lie beyond 1, as over black water."""
 DENSE_DATES, DENSE_DAYS, DENSE_GAP = 16, 540, 80
@@ -44,11 +48,23 @@ def describe_date(image: Image, area: Area | None) -> SeriesDate:
         grid = reader.grid.covering(ground)
         patches = [reader.read(grid.crop(window)) for window in sample_windows(grid, 4, 64)]
     share = np.mean([patch.valid.mean() for patch in patches])
+    if image.clouds and _is_overcast(scene, patches):
+        share *= OVERCAST_WORTH
     values = np.concatenate([patch.values[0][patch.valid] for patch in patches])
     is_unnamed = [band.name for band in scene.bands] == ["grey"] and values.dtype.kind == "f"
     looks_so = is_unnamed and np.count_nonzero(abs(values) > 1) <= STRAYS * len(values)
     shown = round(float(share) * grid.pixel_area() * grid.width * grid.height, 2)
     return SeriesDate(image, scene, covered, shown, is_index(scene) or bool(looks_so))
+
+
+def _is_overcast(scene: Scene, patches: list[Pixels]) -> bool:
+    """Or under snow. Where only another date can tell, a date counts as clear."""
+    names = [band.name for band in scene.bands]
+    if not (scene.reflectance and {"blue", "red", "nir"} <= set(names)):
+        return False
+    values = np.concatenate([patch.values[:, patch.valid] for patch in patches], axis=1)
+    white = looks_like_cloud(*(values[names.index(name)] for name in ("blue", "red", "nir")))
+    return bool(np.count_nonzero(white) > 0.9 * len(white))
 
 
 def check_order(dates: list[SeriesDate]) -> None:

@@ -6,9 +6,9 @@ from pyogrio.errors import DataSourceError
 
 from ...errors import TerraDeltaError
 from ...models.legends import class_name, group_by_class
-from ..geo.layers import NAMED_BY, layers_of
-from ..geo.shapes import as_area, repair
-from ..job import Area, Labelled, LayerFile
+from ..geo.layers import layers_of
+from ..geo.shapes import as_area, enclosed, repair
+from ..job import NAMED_BY, Area, Labelled, LayerFile
 from .reading import LayerReader
 
 USUAL_FIELDS = ("class", "label", "name")
@@ -33,6 +33,8 @@ def read_area(path: str, is_reference: bool = False) -> Area:
     features = layer.features()
     if not np.isfinite(shapely.get_coordinates(features)).all():
         raise TerraDeltaError("{path} has coordinates that are not numbers; correct or remove them.", path=path)
+    if is_reference or 2 not in shapely.get_dimensions(features):  # beside a site's polygon, a loop is a track
+        features = enclosed(features)
     shape = repair(shapely.GeometryCollection(list(features[shapely.is_geometry(features)])))
     if shape.is_empty and not (is_reference and not len(features)):
         raise TerraDeltaError("{path} holds no polygons; give a file that does.", path=path)
@@ -51,7 +53,7 @@ def read_labelled(path: str, field: str | None = None) -> Labelled:
     layer = _open(path, or_points=True)
     columns = layer.attributes()
     values = columns[_class_field([name for name in columns if name != layer.key], field, path)].to_pylist()
-    features = zip(map(class_name, values), layer.features(), strict=True)
+    features = zip(map(class_name, values), enclosed(layer.features()), strict=True)
     by_class = group_by_class((name, shape) for name, shape in features if shape is not None)
     return {name: as_area(shapely.GeometryCollection(shapes), layer.crs) for name, shapes in by_class.items()}
 

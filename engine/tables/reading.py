@@ -17,7 +17,7 @@ from rasterio.crs import CRS
 from ...errors import TerraDeltaError
 from ...i18n import tr
 from ..geo.layers import Layer, polygon_layers
-from ..geo.shapes import parse_crs, polygonal
+from ..geo.shapes import enclosed, parse_crs, polygonal
 from ..job import LayerFile
 from .formats import FORMATS, GEOPARQUET
 from .geoparquet import read_geoparquet
@@ -58,17 +58,12 @@ class LayerReader:
 
     def shapes(self, near: shapely.Geometry | None = None) -> NDArray[Any]:
         """Valid and flat; empty for a feature without a polygon. Those that are not `near` may be left out."""
-        return polygonal(self.features(near))
+        return polygonal(enclosed(self.features(near)))
 
     def features(self, near: shapely.Geometry | None = None) -> NDArray[Any]:
-        """As they are stored; but a closed path, as drawings have for an outline, is the ground inside it."""
-        features = shapely.force_2d(self._shapes) if self._whole is not None else self._stored(near)
-        paths = np.flatnonzero(shapely.get_dimensions(features) == 1)
-        enclosed = shapely.build_area(features[paths])
-        features[paths] = np.where(shapely.is_empty(enclosed), features[paths], enclosed)
-        return np.asarray(features)
-
-    def _stored(self, near: shapely.Geometry | None) -> NDArray[Any]:
+        """As they are stored, but flat."""
+        if self._whole is not None:
+            return np.asarray(shapely.force_2d(self._shapes))
         options: dict[str, Any] = {"columns": [], "force_2d": True, "mask": near, "encoding": "ISO-8859-1"}
         outlines = np.concatenate([self._read(layer, pyogrio.raw.read, **options)[2] for layer in self._layers])
         return np.asarray(shapely.from_wkb(outlines, on_invalid="fix"))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...models.catalog import Model
-from ..geo.layers import NAMED_BY
+from ..job import NAMED_BY
 from ..plan import digest
 from ..runs.ownership import checksum
 

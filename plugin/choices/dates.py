@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from qgis.core import QgsMapLayer, QgsMultiBandColorRenderer, QgsRasterLayer, QgsVectorLayer
+from qgis.core import QgsMapLayer, QgsMultiBandColorRenderer, QgsRasterLayer, QgsRasterRange, QgsVectorLayer
 
 from ...engine.job import Image
 from ...errors import TerraDeltaError
@@ -14,6 +15,8 @@ from ...redact import redact
 from .areas import Region, crs_text
 from .footprint import Footprint
 from .web import WebLayer
+
+WIDEST_NODATA = 64
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class DateChoice:
     ) -> DateChoice:
         """`imagery` is a layer, or the path of a folder or product."""
         choice = cls(Image(imagery, Path(redact(imagery)).name)) if isinstance(imagery, str) else _of_layer(imagery)
-        mask_path = gdal_path(mask) if isinstance(mask, QgsRasterLayer) else None
+        mask_path = path_as_stored(mask) if isinstance(mask, QgsRasterLayer) else None
         return replace(
             choice,
             image=replace(choice.image, rgb=rgb, mask=mask_path, sentinel2_offset=offset),
@@ -66,16 +69,38 @@ def _of_layer(layer: QgsRasterLayer) -> DateChoice:
     if layer.providerType() in WebLayer.PROVIDERS:
         return DateChoice(Image("", name), Footprint.of(layer), WebLayer(layer))
 
-    renderer = layer.renderer()
-    coloured = isinstance(renderer, QgsMultiBandColorRenderer)
     image = Image(
         gdal_path(layer),
         name,
         crs=crs_text(layer.crs()) if layer.crs() != provider.crs() else None,
-        rendered=[renderer.redBand(), renderer.greenBand(), renderer.blueBand()] if coloured else None,
-        nodata=[span.min() for span in provider.userNoDataValues(1) if span.min() == span.max()],
+        rendered=_shown_bands(layer),
+        nodata=[value for span in provider.userNoDataValues(1) for value in _values_in(span)],
     )
     return DateChoice(image, Footprint.of(layer))
+
+
+def _shown_bands(layer: QgsRasterLayer) -> list[int] | None:
+    if isinstance(renderer := layer.renderer(), QgsMultiBandColorRenderer):
+        return [renderer.redBand(), renderer.greenBand(), renderer.blueBand()]
+    return list(renderer.usesBands()) if renderer is not None and layer.bandCount() > 1 else None
+
+
+def _values_in(span: QgsRasterRange) -> list[float]:
+    least, most = span.min(), span.max()
+    if least == most:
+        return [least]
+    return list(range(math.ceil(least), math.floor(most) + 1)) if most - least < WIDEST_NODATA else []
+
+
+def path_as_stored(layer: QgsRasterLayer) -> str:
+    """For a mask or a reference, of which the engine sees only the file."""
+    path, provider = gdal_path(layer), layer.dataProvider()
+    if provider.userNoDataValues(1) or (provider.crs().isValid() and layer.crs() != provider.crs()):
+        raise TerraDeltaError(
+            "{name} has a CRS or nodata that is set in QGIS but not in its file; export it, and choose the copy.",
+            name=layer.name(),
+        )
+    return path
 
 
 def gdal_path(layer: QgsMapLayer) -> str:

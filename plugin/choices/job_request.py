@@ -62,6 +62,14 @@ class JobRequest:
 
     def _job(self) -> RunJob:
         images = [replace(date.image, hidden=date.hidden.area() if date.hidden else None) for date in self.dates]
+        for one, other in zip(images, images[1:]):
+            are_read_alike = (one.path, one.rgb, one.bands) == (other.path, other.rgb, other.bands)
+            if are_read_alike and one.rendered != other.rendered:
+                raise TerraDeltaError(
+                    "{one} and {other} show bands of one file; save each date as a file of its own.",
+                    one=one.name,
+                    other=other.name,
+                )
         settings = {**self.settings, "out": "", "area": self.region.area() if self.region else None}
         if images[2:]:
             return MonitorJob(images[0], images[1], others=images[2:], **settings)

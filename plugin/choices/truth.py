@@ -9,7 +9,7 @@ from qgis.core import QgsMapLayer, QgsVectorLayer, QgsWkbTypes
 
 from ...errors import TerraDeltaError
 from .areas import Region
-from .dates import gdal_path
+from .dates import path_as_stored
 from .examples import Examples
 
 
@@ -24,7 +24,7 @@ class Truth:
     def of(cls, layer: QgsMapLayer | None, complete_in: Region | None, field: str | None = None) -> Truth:
         """For land cover, `field` holds each feature's class."""
         if not isinstance(layer, QgsVectorLayer):
-            return cls(None if layer is None else gdal_path(layer), complete_in)
+            return cls(None if layer is None else path_as_stored(layer), complete_in)
         if field is not None:
             return cls(Examples.of_layer(layer, field), complete_in)
         if layer.geometryType() != QgsWkbTypes.GeometryType.PolygonGeometry:

@@ -33,6 +33,7 @@ from ..briefing.layers import CHANGES, ZONES
 from ..briefing.layout import make_layout
 from ..briefing.pdf import save_pdf
 from ..choices.handover import HandoverRequest, LayerCopy
+from ..runs.layers import check_edits_saved
 from .algorithm import Parameters, Work
 from .run_algorithms import RunAlgorithm
 
@@ -73,7 +74,8 @@ class _HandingOver(RunAlgorithm):
 
         zone_id, title = (self.parameterAsString(parameters, name, context) or None for name in ("ZONE_ID", "TITLE"))
         unit = [None, *UNITS][self.parameterAsEnum(parameters, "UNIT", context)]
-        register = layer("REGISTER", Run.open(self.folder(parameters, context)))
+        check_edits_saved(run := Run.open(self.folder(parameters, context)))
+        register = layer("REGISTER", run)
         return partial(HandoverRequest(layer("ZONES"), zone_id, register, unit, title).run, job)
 
     def outputs_of(self, outcome: Any) -> Parameters:

@@ -8,9 +8,10 @@ from pathlib import Path
 from qgis.core import QgsLayerTreeGroup, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
 from qgis.PyQt.QtXml import QDomDocument
 
-from ...engine.runs.files import COVERS, EXPLAINED_PLACES, RECORD
+from ...engine.runs.files import CHANGES, COVERS, EXPLAINED_PLACES, RECORD, REVIEW
 from ...engine.runs.layers import Layer, layers_of
 from ...engine.runs.run import Run, intact_runs
+from ...errors import TerraDeltaError
 from ...i18n import tr
 
 _OURS = "terradelta/result"
@@ -53,6 +54,13 @@ def add_layer(
 def find_layer(run: Run, file: Path | str) -> QgsMapLayer | None:
     """`file` is a path, or a name in the run's folder."""
     return next(iter(layers_in(run.folder / file)), None)
+
+
+def check_edits_saved(run: Run) -> None:
+    """The engine reads the files, which lack whatever the map shows unsaved."""
+    for layer in (layer for name in (CHANGES, REVIEW) for layer in layers_in(run.folder / name)):
+        if layer.isModified():
+            raise TerraDeltaError("{name} has unsaved edits; save or discard them first.", name=layer.name())
 
 
 def remove_layers(*places: Path) -> None:

@@ -35,7 +35,8 @@ class Tally:
         self._run, self.changes = run, _read_changes(run)
         self.change_layer = vector_layer(f"{run.folder / CHANGES}|layername=changes", "")
         self.verdict_layer = vector_layer(f"{run.folder / REVIEW}|layername={verdicts.TABLE}", "")
-        if was_edited(run.folder, CHANGES, run.record):  # which leaves a polygon's attributes as they were
+        self._is_edited = was_edited(run.folder, CHANGES, run.record)
+        if self._is_edited:  # which leaves a polygon's attributes as they were
             for row in self._changes_in(QgsRectangle()):
                 self.changes[row.id()] = replace(self.changes[row.id()], size=self._size(row.geometry()))
         self._verdicts: dict[int, str] = {}
@@ -77,8 +78,8 @@ class Tally:
         return ", ".join(f"{self.count(verdict):,} {verdict_text(verdict)}" for verdict in listed)
 
     def totals_text(self) -> str:
-        """Empty until something has a verdict."""
-        if self.count(UNREVIEWED) == len(self.changes) and not self.count(MISSED):
+        """Empty until something has a verdict, or was edited."""
+        if self.count(UNREVIEWED) == len(self.changes) and not (self.count(MISSED) or self._is_edited):
             return ""
         sizes = defaultdict(float, self._sizes)
         for change in (change for changes in self._missed.values() for change in changes):
@@ -127,7 +128,7 @@ class StoredTotals:
         self._text = ""
 
     def text(self, run: Run) -> str:
-        if run.kind != "change" or not (run.folder / REVIEW).is_file():
+        if run.kind != "change":
             return ""
         files = (run.folder / f"{name}{log}" for name in (CHANGES, REVIEW) for log in ("", "-wal"))
         written = {file: file.stat() for file in files if file.is_file()}
@@ -136,13 +137,15 @@ class StoredTotals:
             {file: (own.st_size, own.st_mtime_ns) for file, own in written.items() if own.st_size},
         )
         if state != self._counted:
-            self._counted, self._text = state, Tally(run).totals_text()
+            may_differ = run.has(REVIEW) or was_edited(run.folder, CHANGES, run.record)
+            self._counted, self._text = state, Tally(run).totals_text() if may_differ else ""
         return self._text
 
 
 def _read_changes(run: Run) -> dict[int, Change]:
-    """By feature id. Runs of earlier versions have no column of kinds."""
-    kind, size = "NULL" if run.plan.kinds == [OTHER] else "kind", run.size_field
+    """By feature id. Runs of earlier versions have no column of kinds, and the analyst may have deleted any."""
     with closing(sqlite3.connect(run.folder / CHANGES)) as package:
-        rows = package.execute(f"SELECT fid, {kind}, {size}, confidence FROM changes")  # nosec B608
+        present = {name for _, name, *_ in package.execute("PRAGMA table_info(changes)")}
+        columns = ", ".join(name if name in present else "NULL" for name in ("kind", run.size_field, "confidence"))
+        rows = package.execute(f"SELECT fid, {columns} FROM changes")  # nosec B608
         return {key: Change(kind or OTHER, size or 0, confidence or 0) for key, kind, size, confidence in rows}

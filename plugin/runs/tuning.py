@@ -6,13 +6,13 @@ from string import Template
 
 from qgis.core import QgsDataProvider, QgsLayerTreeLayer, QgsMapLayer, QgsProject
 
-from ...engine.runs.files import CHANGES, MASK, PROBABILITY
+from ...engine.runs.files import CHANGES, ERRORS, MASK, PROBABILITY
 from ...engine.runs.layers import Layer, stock_style
 from ...engine.runs.run import Run
 from ...engine.runs.severity import RASTER as SEVERITY
 from ...errors import TerraDeltaError
 from ...i18n import tr
-from .layers import add_layer, find_layer, set_style
+from .layers import add_layer, find_layer, layers_in, remove_layers, set_style
 
 JUST_UNDER = 1e-4
 BLANK = (
@@ -51,12 +51,13 @@ class TuningPreview:
 
     def release_changes(self, run: Run) -> None:
         """Windows cannot replace an open file, and SQLite must not find another database under its log."""
-        changes = find_layer(run, CHANGES)
-        if changes is not None and changes.isEditable():
+        copies = layers_in(run.folder / CHANGES)
+        if any(changes.isEditable() for changes in copies):
             raise TerraDeltaError("The changes are being edited; save or discard the edits first.")
-        if changes is not None:
+        for changes in copies:
             changes.setSubsetString(self._filters.pop(changes.id(), changes.subsetString()))
-        self._let_go(changes, "Polygon", "memory")
+            self._let_go(changes, "Polygon", "memory")
+        remove_layers(run.folder / ERRORS)  # which measured the outlines that are about to go
 
     def release(self, run: Run) -> None:
         """All that tuning replaces."""

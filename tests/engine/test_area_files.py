@@ -87,6 +87,7 @@ def test_a_closed_path_is_an_outline_and_a_reference_of_pins_is_refused(tmp_path
 
     drawn = saved("drawn.geojson", [*boxes[:2], *map(shapely.boundary, boxes[2:]), shapely.Point(9, 9)])
     assert shapely.from_wkt(read_area(drawn, is_reference=True).wkt).area == 4
+    assert shapely.from_wkt(read_area(drawn).wkt).area == 2
     assert shapely.area(LayerReader(LayerFile(drawn), []).shapes()).tolist() == [1, 1, 1, 1, 0]
     with pytest.raises(TerraDeltaError, match="3 points or open lines"):
         read_area(saved("pins.geojson", [boxes[0], *shapely.centroid(boxes[1:])]), is_reference=True)

@@ -23,6 +23,8 @@ SHUFFLED = "swir22 nir red green blue swir16"
         ("green red nir swir16", 10),
         ("blue green red rededge1 nir", 5),
         ("blue green red nir swir16", 10),
+        ("blue green red rededge1 nir", 10),
+        ("green red nir swir16 swir22", 10),
         ("blue green red rededge1 rededge2 rededge3 nir", 10),
         ("swir16 swir22 blue green red nir", 10),
         ("coastal swir16 swir22 blue green red rededge1 rededge2 rededge3 nir nir08 nir09", 10),
@@ -53,6 +55,13 @@ def test_bands_in_doubt_are_refused_by_naming_the_option(tmp_path, capsys):
     assert main([*command, "--before-bands", names, "--after-bands", names, "--after-keep-clouds"]) == 0
     before, after = (line for line in capsys.readouterr().out.splitlines() if line.startswith("a.tif: Bands are as"))
     assert ("Clouds" in before, "Clouds" in after) == (True, False)
+
+
+def test_five_bands_over_dry_ground_are_in_doubt(samples, tmp_path):
+    folder = min((samples / "sentinel2_fire").iterdir())
+    bands = [read(next(folder.glob(f"*_{code}_*")))[0] // 7 for code in ("B02", "B03", "B04", "B08", "B11")]
+    (scene,) = scenes_of(write(tmp_path / "a.tif", np.array(bands), transform=at(10)))
+    assert "blue,green,red,nir,swir16" in scene.answers
 
 
 def test_one_dates_bands_settle_the_others_for_land_cover_too(tmp_path):

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rasterio.windows import Window
 from scipy import ndimage
-from support import image, scenes_of, write
+from support import image, pixels_of, scenes_of, write
 
 from terradelta.engine.job import Area, Image
 from terradelta.engine.scenes.discovery import discover_scenes
@@ -60,6 +60,14 @@ def test_a_renamed_mask_is_known_by_its_codes(tmp_path, kind):
     seen = observed(path, Image(str(path), mask=str(mask_file(tmp_path / "clipped.tif", kind))))
     assert seen[:, :12].all()
     assert not seen[:, 15:].any()
+
+
+@pytest.mark.parametrize(("name", "factor", "dtype"), [("MSK_CLDPRB_20m", 100, np.uint8), ("model", 1, np.float32)])
+def test_a_probability_of_cloud_hides_only_likely_cloud(tmp_path, name, factor, dtype):
+    chance = np.linspace(0.01, 0.99, 60) * np.ones((1, 60, 1))
+    mask = write(tmp_path / f"{name}.tif", (factor * chance).astype(dtype), transform=at(10))
+    valid = pixels_of(Image(str(stack(tmp_path / "a.tif", " ".join(SIX), 10)), mask=str(mask))).valid
+    assert (valid[:60, :20].all(), valid[:60, 25:60].any()) == (True, False)
 
 
 def test_a_mask_that_could_be_either_dates_is_not_used(tmp_path):

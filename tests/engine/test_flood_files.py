@@ -21,6 +21,8 @@ FORMS = {
     "clipped to black": (BROWSER, None, lambda date: np.uint16(65535 * (date[:1] / 20 + 1).clip(0, 1))),
     "unnamed power": ("flood", None, power),
     "unnamed power with its ratio": ("flood", None, lambda date: power(np.stack([*date, date[0] - date[1]]))),
+    "from 0 to 1": ("flood", ["VV", "VH"], lambda date: (date / 30 + 1).clip(0, 1)),
+    "a wider range from 0 to 1": ("flood", ["VV"], lambda date: (date[:1] + 50) / 51),
     "VH first": ("flood", None, lambda date: date[::-1]),
     "one band of decibels": ("flood", None, lambda date: date[:1]),
     "one band of power": ("S1", None, lambda date: power(date[:1])),
@@ -70,3 +72,11 @@ def test_a_coloured_picture_of_scene_classes_is_no_mask(tmp_path):
     picture = write(tmp_path / "Scene_classification_map.tiff", np.full((3, *SHAPE), 9, np.uint8), transform=PLACE)
     with pytest.raises(TerraDeltaError, match="not their codes"):
         hectares(path, api.Image(path, mask=str(picture)), tmp_path / "run", "water")
+
+
+def test_a_lone_band_that_is_no_radar_is_not_searched_for_floods(tmp_path):
+    files = radar(tmp_path, "OUTPUT", None, lambda date: (date[:1] / 20 + 1).clip(-1, 1))
+    assert api.detect(*files, tmp_path / "unasked").questions == ["any"]
+    for told in ({"name": "NDVI of June"}, {"bands": "ndvi"}):
+        dates = (api.Image(str(file), **told) for file in files)
+        assert api.detect(*dates, tmp_path / "told", overwrite=True).questions == ["vegetation"]

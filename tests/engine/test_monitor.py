@@ -106,6 +106,14 @@ def test_a_date_that_is_all_cloud_hides_only_itself(years, tmp_path):
     assert dates_by_place(result.run)[0] == EXPECTED[1]
 
 
+@pytest.mark.parametrize(("day", "level"), [("2015-07-01", 3500), ("2023-07-01", 7500)])
+def test_an_overcast_date_without_a_mask_may_be_the_first_or_the_last(years, tmp_path, day, level):
+    cloud = (level + forest(9)[:1]).repeat(4, 0).astype(np.uint16)
+    overcast = write(tmp_path / f"S2_{day}.tif", cloud, transform=GRID, names=BANDS)
+    clear = api.monitor(years[:3], tmp_path / "clear", find="vegetation")
+    assert api.monitor([*years[:3], overcast], tmp_path / "run", find="vegetation").kinds == clear.kinds
+
+
 def test_too_few_or_undated_images_are_refused(years, tmp_path):
     with pytest.raises(TerraDeltaError, match="three or more"):
         api.monitor([years[0], years[1], years[0]], tmp_path / "run")

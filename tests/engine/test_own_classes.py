@@ -59,8 +59,9 @@ def test_classes_that_differ_only_in_texture_are_learned_and_the_model_stands_al
     assert "no terms but those of your" in find_model(learned.path).card.terms
 
 
-def test_the_same_imagery_on_another_scale_gets_the_same_map(taught, tmp_path):
-    deep = write(tmp_path / "deep.tif", stripes().astype(np.uint16) * 257)
+@pytest.mark.parametrize("factor", [4, 257])
+def test_the_same_imagery_on_another_scale_gets_the_same_map(taught, tmp_path, factor):
+    deep = write(tmp_path / "deep.tif", stripes().astype(np.uint16) * factor)
     assert share_right(api.classify(deep, tmp_path / "run", model=taught[1].path).run) > 0.9
 
 

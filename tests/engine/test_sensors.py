@@ -262,7 +262,6 @@ RADAR = {
     "root_{}.tif": 10 ** (DECIBELS / 20),
     "tenths_{}.tif": 10 * DECIBELS,
     "thousandths_{}.tif": 1000 * DECIBELS,
-    "spread_{}.tif": (DECIBELS / 25 + 1),
     "only_one_converted_{}.tif": np.stack([DECIBELS[0], 10 ** (DECIBELS[1] / 10)]),
     "hundredths_{}.tif": (100 * DECIBELS).round().astype(np.int16),
     "2023-03-18-00_00_2023-03-18-23_59_Sentinel-1_IW_VV+VH_{}_(Raw).tiff": 10 ** (DECIBELS / 10),

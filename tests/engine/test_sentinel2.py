@@ -96,19 +96,14 @@ def test_a_desert_has_the_offset_only_if_it_does(tmp_path, added):
     assert scenes_of(tmp_path)[0].bands[0].offset == -added / 1e4
 
 
-@pytest.mark.parametrize(
-    ("dates", "offsets"),
-    [
-        ({"2019-06-01": 1300, "2020-06-01": 1300}, [0, 0]),
-        ({"2023-06-01": 1300, "2024-06-01": 500}, [0, 0]),
-        ({"2019-06-01": 1300, "2024-06-01": 2300}, [0, -0.1]),
-    ],
-)
-def test_dry_ground_in_the_infrared_alone_is_not_the_offset(tmp_path, dates, offsets):
-    for day, level in dates.items():
-        for code in ("B8", "B11"):
-            band_file(tmp_path / day / f"S2_{day}_{code}.tif", 10, level, GROUND // 10)
-    assert [scene.bands[0].offset for scene in scenes_of(*(tmp_path / day for day in dates))] == offsets
+def test_dry_ground_in_the_infrared_alone_leaves_the_offset_in_doubt(tmp_path):
+    for code in ("B8", "B11"):
+        band_file(tmp_path / f"S2_{code}.tif", 10, 1300, GROUND // 10)
+    with pytest.raises(TerraDeltaError, match="Add its red band"):
+        scenes_of(tmp_path)
+    assert scenes_of(Image(str(tmp_path), sentinel2_offset=False))[0].bands[0].offset == 0
+    band_file(tmp_path / "S2_B3.tif", 10, 950, GROUND // 10)
+    assert scenes_of(tmp_path)[0].bands[0].offset == 0
 
 
 @pytest.mark.parametrize("order", ["product", "EuroSAT", "named"])
@@ -168,6 +163,13 @@ def test_real_band_folders_read_as_reflectance(samples, pattern, full_scale):
         pixels = pixels_of(folder, ("red", "swir16"))
         assert pixels.valid.mean() > 0.9
         np.testing.assert_allclose(pixels.values[0][pixels.valid], red[pixels.valid] / full_scale, atol=1e-6)
+
+
+def test_the_browsers_files_keep_their_scale_when_stacked(samples, tmp_path):
+    folder, codes = min((samples / "sentinel2_fire").iterdir()), ["B02", "B03", "B04", "B08", "B11"]
+    values = np.concatenate([read(next(folder.glob(f"*_{code}_*")))[:1] for code in codes])
+    (scene,) = scenes_of(write(tmp_path / "stack.tif", values, transform=at(10), names=codes))
+    assert (scene.bands[0].scale, scene.bands[0].offset) == (1 / 65535, 0)
 
 
 def test_real_product_metadata_settles_the_offset(samples, tmp_path):

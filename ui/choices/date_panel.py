@@ -119,7 +119,7 @@ class DatePanel(QObject):
 
     def show_preview(self, seen: DatePreview | None) -> None:
         self.notes.setText(f"{self.label.text()}: {' '.join(seen.notes) if seen else tr('not read yet.')}")
-        self.offset.setEnabled(bool(seen and seen.sentinel2))
+        self.offset.setEnabled(not seen or seen.sentinel2)  # a date that was refused may need it
         picture = QPixmap()
         picture.loadFromData(base64.b64decode(seen.thumbnail if seen else ""))
         self.thumbnail.setVisible(not picture.isNull())

@@ -33,6 +33,7 @@ from ...plugin.briefing.layers import CHANGES, ZONES
 from ...plugin.briefing.layout import make_layout
 from ...plugin.briefing.pdf import save_pdf
 from ...plugin.choices.handover import HandoverRequest, LayerCopy
+from ...plugin.runs.layers import check_edits_saved
 from ...plugin.runs.zones import show_shaded
 from ...plugin.session import OnEnd, Session
 from ..messages import tell, tell_saved, warning_of_problems
@@ -56,7 +57,7 @@ class ExportPanel(QWidget):
         self.briefing.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
         self.briefing.setMenu(QMenu(self.briefing))
         atlases = {tr("A page for each accepted change…"): CHANGES, tr("A page for each zone…"): ZONES}
-        fill_menu(self.briefing, {text: partial(self._brief, atlas) for text, atlas in atlases.items()})
+        fill_menu(self.briefing, {text: partial(self._act, self._brief, atlas) for text, atlas in atlases.items()})
 
         self.title, self.unit = QLineEdit(placeholderText=tr("The dates")), QComboBox()
         self.register = ZonePicker(tr("None"))
@@ -79,7 +80,7 @@ class ExportPanel(QWidget):
         }
         for place, (button, action) in enumerate(actions.items()):
             grid.addWidget(button, *divmod(place, 2))
-            button.clicked.connect(lambda _, action=action: action())
+            button.clicked.connect(lambda _, action=action: self._act(action))
         grid.addWidget(self.options, 2, 0, 1, 2)
 
     def show_run(self, run: Run | None) -> None:
@@ -91,6 +92,12 @@ class ExportPanel(QWidget):
 
     def set_idle(self, idle: bool) -> None:
         self.setEnabled(idle)
+
+    def _act(self, action: Callable[..., None], *arguments: str) -> None:
+        if self._run:
+            with warning_of_problems():
+                check_edits_saved(self._run)
+                action(*arguments)
 
     def _request(self, run: Run) -> HandoverRequest:
         layer = self.register.currentLayer() if run.kind == "change" else None

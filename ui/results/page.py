@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 
+from qgis.core import QgsMapLayer, QgsProject, QgsVectorLayer
 from qgis.gui import QgisInterface
+from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
 
 from ...engine.exports.wording import run_text
 from ...engine.runs.run import Run
 from ...i18n import tr
+from ...plugin.runs.layers import is_result
 from ...plugin.runs.review import ChangeReview
 from ...plugin.runs.tally import StoredTotals
 from ...plugin.runs.zones import mark_outdated
@@ -33,6 +37,7 @@ class ResultsPage(QWidget):
         self.tune, self.export = TunePanel(session, cluster), ExportPanel(session)
         self.series = SeriesPanel(iface, session)
         self._panels = self.tune, self.look, self.series, self.check, self.export
+        self._edited = QTimer(self, singleShot=True)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(10)
@@ -44,9 +49,12 @@ class ResultsPage(QWidget):
         self.series.extending.connect(self.check.review.release)
         self.series.extended.connect(self.check.review.resume)
         self.check.review.judged.connect(self._follow_review)
-        self.tune.retuning.connect(self._follow_tuning)
+        self.tune.retuning.connect(self._outdate_zones)
+        QgsProject.instance().layersAdded.connect(self._watch_edits)
+        self._watch_edits(QgsProject.instance().mapLayers().values())
         session.started.connect(self._enable)
         session.ended.connect(self.picker.refresh)
+        self._edited.timeout.connect(self._follow_edits)
         self._show(None)
 
     def select(self, folder: str) -> None:
@@ -60,6 +68,7 @@ class ResultsPage(QWidget):
             self.series.stop()
 
     def shut_down(self) -> None:
+        QgsProject.instance().layersAdded.disconnect(self._watch_edits)
         self.look.stop()
         self.series.stop()
         self.tune.stop()
@@ -80,9 +89,25 @@ class ResultsPage(QWidget):
                 mark_outdated(review.run)
             self._show_tally(totals)
 
-    def _follow_tuning(self) -> None:
+    def _outdate_zones(self) -> None:
         if self.picker.run:
             mark_outdated(self.picker.run)
+
+    def _watch_edits(self, layers: Iterable[QgsMapLayer]) -> None:
+        for layer in layers:
+            if isinstance(layer, QgsVectorLayer) and is_result(layer):
+                layer.beforeCommitChanges.connect(self._expect_edits)
+
+    def _expect_edits(self) -> None:
+        """The timer fires once they have been saved, or have failed to be."""
+        if not self._session.busy:
+            self.check.review.release()
+            self._edited.start()
+
+    def _follow_edits(self) -> None:
+        self._outdate_zones()
+        self.check.review.resume()
+        self.picker.refresh()
 
     def _show_tally(self, text: str) -> None:
         self.tally.setText(text)

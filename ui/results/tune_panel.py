@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from qgis.core import Qgis
 from qgis.PyQt.QtCore import Qt, QTimer, pyqtSignal
 from qgis.PyQt.QtWidgets import QGridLayout, QLabel, QSlider, QWidget
 
 from ...engine.events import Detected, Outcome
 from ...engine.formatting import size_text
 from ...engine.job import TuneJob
+from ...engine.runs.files import CHANGES
+from ...engine.runs.ownership import was_edited
 from ...engine.runs.run import Run
 from ...i18n import tr
 from ...plugin.runs.tuning import TuningPreview, min_area_steps
 from ...plugin.session import Session
 from ..choices.cluster_picker import ClusterPicker
-from ..messages import warning_of_problems
+from ..messages import tell, warning_of_problems
 
 REST_MS = 150
 """How long a slider must rest, once let go, before the changes are outlined again."""
@@ -86,6 +89,9 @@ class TunePanel(QWidget):
             with warning_of_problems():
                 job = TuneJob(str(self._run.folder), *self._settings(), **self._cluster.values())
                 self._preview.release(self._run)
+                if was_edited(self._run.folder, CHANGES, self._run.record):
+                    kept = tr("The outlines are drawn anew. Those that you edited stay in the run's folder, as a copy.")
+                    tell(kept, Qgis.MessageLevel.Warning, seconds=0)
                 self._outlining = True
                 self.retuning.emit()
                 self._session.perform(tr("outlining changes"), job, self._ended)

@@ -26,8 +26,6 @@ _BRIGHTEST_LAND = {"vv": -4.0, "hh": -4.0, "grey": -4.0, "vh": -10.5, "hv": -10.
 """The upper quartile of backscatter in decibels stays below this, even over towns."""
 _DARKEST = -40
 """Decibels. A scene's median is never lower, unless it is stored ten or more times over."""
-USUAL_STRETCH = 25
-"""Decibels under 0 that are spread from 0 to 1."""
 STORED_ALIKE = 1.8
 """Dates whose bright ground is within this factor are in one unit. Power and amplitude differ by more."""
 
@@ -67,8 +65,7 @@ def in_decibels(
         same = [(own, other) for product, other in others for own in product.bands if own.code == layer.code]
         dates = [_levels(layer, probe), *(_levels(own, other) for own, other in same if own.code)]
         if not named and _is_stretched(band.name, dates):
-            stretched = [replace(own, scale=own.scale * USUAL_STRETCH, offset=-USUAL_STRETCH) for own in bands]
-            return stretched, tr("Radar in decibels, spread from 0 to 1.")
+            return bands, tr("Radar, stretched from 0 to 1.")
         unit, scale = named or _guess_unit(band.name, dates), 1.0
     converted = [replace(own, scale=own.scale * scale, decibels=unit) for own in bands]
     if unit == POWER:

@@ -62,6 +62,9 @@ SENTINEL2 = Sensor(
     ),
     rare_stacks=(
         "B2 B3 B4 B8 B11",
+        "B4 B3 B2 B8 B11",
+        "B2 B3 B4 B5 B8",
+        "B3 B4 B8 B11 B12",
         "B2 B3 B4 B5 B6 B7 B8",
         "B2 B3 B4 B5 B6 B7 B11 B12 B8A",  # those of 20 m, sorted by name
         "B1 B10 B11 B12 B2 B3 B4 B5 B6 B7 B8 B8A B9",  # sorted by names without a leading 0

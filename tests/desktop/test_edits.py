@@ -1,0 +1,82 @@
+"""What the analyst changes in QGIS, on the results or on the layers that go in."""
+
+import csv
+
+import processing
+import pytest
+from analyst import (
+    click,
+    detect,
+    finish,
+    layers_by_name,
+    message,
+    outlook,
+    pause,
+    results,
+    run_folder,
+    screenshot,
+    wait_until,
+)
+from qgis.core import (
+    QgsFeature,
+    QgsField,
+    QgsGeometry,
+    QgsProcessingException,
+    QgsRasterLayer,
+    QgsRasterRange,
+    QgsSingleBandGrayRenderer,
+)
+from qgis.PyQt.QtCore import QVariant
+from qgis.PyQt.QtTest import QTest
+
+from terradelta.errors import TerraDeltaError
+from terradelta.plugin.choices.truth import Truth
+
+
+def test_hand_edits_reach_the_review_the_totals_and_the_export(suburb, tmp_path):
+    outlook()
+    layers = detect()
+    changes, run = layers["Changes"], {"RUN": str(run_folder(layers))}
+    click(results().check.start_review)
+    screen, count = results().check.review, changes.featureCount()
+
+    changes.startEditing()
+    changes.addAttribute(QgsField("note", QVariant.String))
+    changes.deleteFeatures([row.id() for row in sorted(changes.getFeatures(), key=lambda row: -row["area_m2"])[:3]])
+    drawn = QgsFeature(changes.fields())
+    drawn.setGeometry(QgsGeometry.fromRect(changes.extent().scaled(0.02)))
+    drawn["note"] = "visited"
+    changes.addFeature(drawn)
+    click(results().export.package)
+    assert "unsaved edits" in message()
+
+    assert changes.commitChanges()
+    pause(100)
+    assert f"{count - 2} changes" in results().tally.text()
+    QTest.keyClicks(screen, "a")
+    assert f"2 of {count - 2}" in screen.about.text()
+    screenshot("edited")
+    screen.close()
+    processing.run("terradelta:report", {**run, "OUTPUT": str(tmp_path / "report.html")})
+    processing.run("terradelta:export", {**run, "OUTPUT": str(tmp_path / "changes.csv")})
+    with (tmp_path / "changes.csv").open(encoding="utf-8-sig") as file:
+        *others, last = csv.DictReader(file)
+    assert (len(others), last["kind"], last["note_2"]) == (count - 3, "other", "visited")
+
+    processing.run("terradelta:assess", {**run, "REFERENCE": layers["Mask"]})
+    assert "Errors" in layers_by_name()
+    results().tune.threshold.setValue(70)
+    wait_until(lambda: "that you edited" in message())
+    finish()
+    assert "Errors" not in layers_by_name()
+
+
+def test_what_the_engine_cannot_see_of_a_layer_is_refused(suburb):
+    dates = [QgsRasterLayer(suburb[0].source(), f"band {band}") for band in (1, 2)]
+    for band, layer in enumerate(dates, 1):
+        layer.setRenderer(QgsSingleBandGrayRenderer(layer.dataProvider(), band))
+    with pytest.raises(QgsProcessingException, match="bands of one file"):
+        processing.run("terradelta:detect", {"BEFORE": dates[0], "AFTER": dates[1]})
+    dates[0].dataProvider().setUserNoDataValue(1, [QgsRasterRange(9, 9)])
+    with pytest.raises(TerraDeltaError, match="not in its file"):
+        Truth.of(dates[0], None)
