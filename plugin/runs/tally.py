@@ -137,7 +137,7 @@ class StoredTotals:
             {file: (own.st_size, own.st_mtime_ns) for file, own in written.items() if own.st_size},
         )
         if state != self._counted:
-            may_differ = run.has(REVIEW) or was_edited(run.folder, CHANGES, run.record)
+            may_differ = (run.folder / REVIEW).is_file() or was_edited(run.folder, CHANGES, run.record)
             self._counted, self._text = state, Tally(run).totals_text() if may_differ else ""
         return self._text
 
