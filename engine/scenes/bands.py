@@ -80,13 +80,10 @@ class BandNamer:
         return self._by_order()
 
     def _is_backscatter(self) -> bool:
-        """Of one band: by its name, or by having the levels of decibels, or the long bright tail of power."""
+        """Of one band: by its name, or by the level of decibels. Power's levels are also those of a winter's NDVI."""
         band = self._product.bands[0]
-        if self._probe.dtype(band).kind != "f":
-            return False
-        dark, middle, bright = (self._probe.level(band, share) for share in (1, 50, 99))
-        is_power = dark > 0 and middle < 0.25 and bright > 2.5 * middle
-        return SENTINEL1 in self.likely or -30 < middle < -2 or is_power
+        is_fraction = self._probe.dtype(band).kind == "f"
+        return is_fraction and (SENTINEL1 in self.likely or -30 < self._probe.level(band, 50) < -2)
 
     def _is_fine_picture(self) -> bool:
         """Its bands may keep the numbers that they had in the file from which they were picked."""

@@ -10,7 +10,7 @@ import pytest
 import shapely
 from affine import Affine
 from scipy import ndimage
-from support import Run, features, read, write
+from support import Run, features, pixels_of, read, write
 
 from terradelta import api
 from terradelta.engine.cli import main
@@ -151,6 +151,12 @@ def test_a_few_dates_of_ndvi_show_vegetation_and_no_flood(years, tmp_path, facto
     for result in (api.detect(paths[0], paths[2], tmp_path / "two"), api.monitor(paths, tmp_path / "all")):
         assert result.questions == ["vegetation"]
         assert result.kinds["vegetation_lost"] >= 0.9 * 3 * 160**2
+
+
+def test_an_unnamed_ndvi_of_winter_is_read_as_it_is(tmp_path):
+    ndvi = np.random.default_rng(0).gamma(3, 0.04, (1, 48, 48)).clip(0, 1).astype(np.float32)
+    path = write(tmp_path / "7.tif", ndvi, transform=GRID)
+    np.testing.assert_array_equal(pixels_of(path, ["grey"]).values, ndvi)
 
 
 def clearing(folder, index, left=0, right=128, name=None):
