@@ -5,6 +5,7 @@ from __future__ import annotations
 from string import Template
 
 from qgis.core import QgsDataProvider, QgsLayerTreeLayer, QgsMapLayer, QgsProject
+from qgis.PyQt.QtXml import QDomDocument, QDomElement
 
 from ...engine.runs.files import CHANGES, ERRORS, MASK, PROBABILITY
 from ...engine.runs.layers import Layer, stock_style
@@ -71,10 +72,24 @@ class TuningPreview:
 
     def _let_go(self, layer: QgsMapLayer | None, stand_in: str, provider: str) -> None:
         if layer is not None:
+            if not self._sources:
+                QgsProject.instance().writeMapLayer.connect(self._save_own_source)
             self._sources[layer.id()] = (layer.source(), layer.providerType())
             _point_at(layer, stand_in, provider)
 
+    def _save_own_source(self, layer: QgsMapLayer, saved: QDomElement, document: QDomDocument) -> None:
+        """A project that is saved meanwhile must not keep the stand-in."""
+        if layer.id() in self._sources:
+            source, provider = self._sources[layer.id()]
+            path, *options = source.split("|")
+            source = "|".join([QgsProject.instance().writePath(path), *options])
+            for tag, text in (("datasource", source), ("provider", provider)):
+                element = saved.firstChildElement(tag)
+                element.replaceChild(document.createTextNode(text), element.firstChild())
+
     def reopen(self) -> None:
+        if self._sources:
+            QgsProject.instance().writeMapLayer.disconnect(self._save_own_source)
         for key, source in self._sources.items():
             if (layer := _layer(key)) is not None:
                 _point_at(layer, *source)

@@ -7,6 +7,7 @@ import pytest
 from analyst import (
     click,
     detect,
+    dock,
     finish,
     layers_by_name,
     message,
@@ -22,6 +23,7 @@ from qgis.core import (
     QgsField,
     QgsGeometry,
     QgsProcessingException,
+    QgsProject,
     QgsRasterLayer,
     QgsRasterRange,
     QgsSingleBandGrayRenderer,
@@ -69,6 +71,19 @@ def test_hand_edits_reach_the_review_the_totals_and_the_export(suburb, tmp_path)
     wait_until(lambda: "that you edited" in message())
     finish()
     assert "Errors" not in layers_by_name()
+
+
+def test_a_project_that_is_saved_while_tuning_keeps_its_layers(suburb, tmp_path):
+    outlook()
+    sources = {name: layer.source() for name, layer in detect().items()}
+    dock().session.started.connect(save := lambda: QgsProject.instance().write(str(tmp_path / "project.qgs")))
+    results().tune.threshold.setValue(70)
+    wait_until((tmp_path / "project.qgs").exists)
+    dock().session.started.disconnect(save)
+    finish()
+    QgsProject.instance().read(str(tmp_path / "project.qgs"))
+    assert {name: layers_by_name()[name].source() for name in sources} == sources
+    assert layers_by_name()["Changes"].featureCount() > 0
 
 
 def test_what_the_engine_cannot_see_of_a_layer_is_refused(suburb):
