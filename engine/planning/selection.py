@@ -80,7 +80,7 @@ class Selection:
         """For all that is worth looking for in imagery of this sort."""
         if self._task == "cover":
             return [self.best()]
-        sort = "index" if any(map(is_index, self._scenes)) else "optical"
+        sort = "index" if all(map(is_index, self._scenes)) else "optical"
         *preferred, last = UNASKED["radar" if any(map(is_radar, self._scenes)) else sort]
         for names in preferred:
             with suppress(MisfitError):

@@ -95,10 +95,10 @@ def _traced(raster: Raster, grid: Grid) -> tuple[Shapes, Shapes]:
         )
     if 0 in codes and raster.dataset.nodata != 0:
         return changed, blank
-    marked = shapely.area(changed.polygons).sum() / max(whole - outside, 1)
-    if marked > (0.5 if len(codes) > 1 else 0.999):
+    marked = shapely.area(changed.polygons).sum()
+    if marked > (min(0.5 * whole, 0.98 * (whole - outside)) if len(codes) > 1 else 0.999 * whole):
         raise TerraDeltaError(
-            "{reference} is nowhere 0, so all the ground would count as changed; give unchanged ground the value 0.",
+            "{reference} marks most of the ground as changed; give unchanged ground the value 0, and not as nodata.",
             reference=raster.path,
         )
     return changed, beyond  # it is a mask in which only the changes show

@@ -10,7 +10,7 @@ import numpy as np
 from ...i18n import tr
 from ..plan import RGB
 from .labels import NDVI, RADAR, is_number
-from .orders import CLOSE, FALSE_COLOURS, Candidate, best_likely, by_colours, choose, is_toss_up, usual_orders
+from .orders import CLOSE, FALSE_COLOURS, Candidate, best_likely, by_colours, choose, toss_up, usual_orders
 from .probe import Probe
 from .product import Product
 from .ready_indices import is_any_index, is_vegetation_index
@@ -86,9 +86,10 @@ class BandNamer:
         return is_fraction and (SENTINEL1 in self.likely or -30 < self._probe.level(band, 50) < -2)
 
     def _is_fine_picture(self) -> bool:
-        """Its bands may keep the numbers that they had in the file from which they were picked."""
+        """Its bands may keep the places, as in "Band_5", that they had in the file from which they were picked."""
         is_picture = len(self._codes) == 3 and self._probe.dtype(self._product.bands[0]) == np.uint8
-        return is_picture and not self._sensor and (self._probe.metres or math.inf) < FINEST_SATELLITE
+        is_fine = (self._probe.metres or math.inf) < FINEST_SATELLITE
+        return is_picture and is_fine and not self._sensor and self._product.says(r"Band[ _]?\d")
 
     @cached_property
     def _spectra(self) -> Spectra:
@@ -156,10 +157,10 @@ class BandNamer:
         bytes_ = probe.dtype(first) == np.uint8
         sensors = self.likely + [sensor for sensor in SENSORS.values() if sensor.metres and sensor not in self.likely]
         candidates = [
-            Candidate(order, sensor, sensor in self.likely)
-            for sensor in sensors
-            for order in sensor.orders(count, sensor in self.likely)
+            Candidate(order, sensor, sensor in self.likely) for sensor in sensors for order in sensor.orders(count)
         ]
+        for sensor in self.likely[:1]:
+            candidates += [Candidate(order, sensor, True, is_rare=True) for order in sensor.orders(count, rare=True)]
         if (radar := SENTINEL1.orders(count)) and (pair := self._polarisations()):
             return Naming([*pair, *radar[0][2:]], tr("The bands are unlabelled, and taken for VV and VH."), SENTINEL1)
         if count == 2:
@@ -176,10 +177,10 @@ class BandNamer:
 
         if count == 4 and not self._spectra.are_visible(usual[0].names):
             usual += [Candidate(order.split()) for order in FALSE_COLOURS]
-        if count == 5 and not tagged and is_toss_up(candidates, self._spectra):
-            return self._in_doubt([own.answer for own in candidates if own.likely])
+        if not tagged and (close := toss_up(candidates, self._spectra)):
+            return self._in_doubt([own.answer for own in close])
         presumed = None
-        if count == 5 and not tagged and candidates and candidates[0].likely:
+        if count == 5 and not tagged and any(own.likely for own in candidates):
             presumed = best_likely(candidates, self._spectra)
         elif self._sensor and candidates and candidates[0].likely:
             presumed = candidates[0]

@@ -72,7 +72,7 @@ def _scene(found: Interpretation, image: Image, files: OpenFiles) -> Scene:
     product, offset = found.product, found.offset
     if offset and offset.is_guess:
         raise TerraDeltaError(
-            "The infrared bands of {image} do not show whether it has Sentinel-2's +1000 offset. Add its red band, "
+            "The bands of {image} do not show whether it has Sentinel-2's +1000 offset. Add its red band, "
             "or say so: under Bands and masks in the dock, or with an option such as --before-offset no.",
             image=_name(image),
         )

@@ -116,7 +116,7 @@ def recognise_scheme(raster: Raster) -> str:
         return "bqa_2013" if named == "bqa" and codes.max(initial=0) >= 1 << 14 else str(named)
     if len(codes) > 2 and codes.min() >= 0 and codes.max() <= 1:
         return "fraction"
-    if not binary and codes.max(initial=0) <= 100 and re.search(r"(?i)prob|cldprb", f"{stem} {described}"):
+    if len(codes) > 3 and codes.max() <= 100 and re.search(r"(?i)prob(?!lem)|cldprb", f"{stem} {described}"):
         return "percent"
     if not codes.size or binary:
         return "msk_classi" if dataset.count == 3 else "nonzero"

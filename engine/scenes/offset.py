@@ -13,8 +13,8 @@ REDDEST = 2.8
 """The ratio of red to blue reflectance that little bare ground exceeds."""
 DARK_BANDS = {"cirrus", "swir22", "red", "blue"}
 """Those that are near 0 somewhere in almost any scene. The others are so only over water."""
-GREEN_EXCESS = 0.03
-"""By how much the darkest green is brighter than the darkest of those."""
+BRIGHTEST_GREEN = 0.12
+"""The darkest green of a scene without the offset is seldom above this."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Offset:
     in_doubt: bool = False
     """Only their brightness speaks for it: a desert is as bright without one, and another date can tell."""
     is_guess: bool = False
-    """It has only infrared bands, in which any dry ground is that bright."""
+    """It has no dark band, and plain dry ground may be that bright in its others."""
 
     def applied(self, bands: list[Band]) -> list[Band]:
         return [band if band.name in RADAR else replace(band, offset=-OFFSET * self.present) for band in bands]
@@ -51,7 +51,7 @@ def find_offset(bands: list[Band], layers: list[Layer], told: bool | None, produ
     if present and not tagged and _is_desert(bands, layers, probe):
         return Offset(False, tr("judging by the colour of its bare ground"))
     in_doubt, names = present and not tagged, {band.name for band in bands}
-    is_guess = in_doubt and not names & {*DARK_BANDS, "green"}
+    is_guess = in_doubt and not names & DARK_BANDS and ("green" not in names or dark < BRIGHTEST_GREEN)
     return Offset(present, tr("judging by its darkest pixels"), dark, in_doubt, is_guess)
 
 
@@ -74,4 +74,4 @@ def dark_level(bands: list[Band], layers: list[Layer], probe: Probe) -> float:
     pairs = list(zip(bands, layers, strict=True))
     if any(band.name in DARK_BANDS for band in bands):
         pairs = [pair for pair in pairs if pair[0].name in (*DARK_BANDS, "nir")]
-    return min(probe.level(layer, 1) * band.scale - GREEN_EXCESS * (band.name == "green") for band, layer in pairs)
+    return min(probe.level(layer, 1) * band.scale for band, layer in pairs)

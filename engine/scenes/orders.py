@@ -37,10 +37,16 @@ class Candidate:
     """Whether a name or the pixel size speaks for its sensor."""
     numbered: bool = False
     """Whether its bands bear a maker's numbers, so that red and blue cannot have changed places."""
+    is_rare: bool = False
 
     @property
     def colours(self) -> tuple[int | None, ...]:
         return tuple(self.names.index(name) if name in self.names else None for name in RGB)
+
+    @property
+    def infrared(self) -> int | None:
+        """The place of its main near-infrared."""
+        return next((self.names.index(name) for name in ("nir", "nir08") if name in self.names), None)
 
     @property
     def is_unusual(self) -> bool:
@@ -97,10 +103,12 @@ def best_likely(candidates: list[Candidate], spectra: Spectra) -> Candidate:
     return max(likely, key=lambda own: spectra.likeness(own.names) + CLOSE * (spectra.blueness(own.names) > 0))
 
 
-def is_toss_up(candidates: list[Candidate], spectra: Spectra) -> bool:
-    """Whether likely orders that fit about as well disagree on which band is near-infrared, as over dry ground."""
-    fits = [(spectra.likeness(own.names), own.names.index("nir")) for own in candidates if own.likely]
-    return len({place for fit, place in fits if fit > max(fits)[0] - CLEAR}) > 1
+def toss_up(candidates: list[Candidate], spectra: Spectra) -> list[Candidate]:
+    """If a rare order fits best, those that fit about as well; but only if they disagree on near-infrared."""
+    ranked = sorted(candidates, key=lambda own: -spectra.likeness(own.names))
+    close = [own for own in ranked if spectra.likeness(own.names) > spectra.likeness(ranked[0].names) - CLEAR]
+    is_open = any(own.is_rare and own.names == ranked[0].names for own in close)
+    return close if is_open and len({own.infrared for own in close}) > 1 else []
 
 
 def by_colours(raster: Raster, bands: list[Layer], rendered: list[int] | None) -> tuple[list[str | None], bool]:

@@ -18,7 +18,7 @@ _NOT_THE_TIME = re.compile(
 _ORBIT = re.compile(r"S2A_OPER_MSI_L1C_TL_.{4}_A(\d{6})_")
 LAUNCH, ORBITS_A_DAY = date(2015, 6, 23), 14.3
 """Of Sentinel-2A, whose early tiles tell their day only by the count of its orbits."""
-_DAY_FIRST = re.compile(r"(?<![0-9])(\d\d?)([-_.])(\d\d?)\2(19[3-9]\d|20\d\d)(?![0-9])")
+_DAY_FIRST = re.compile(r"(?<![0-9])(\d\d)([-_.])(\d\d)\2(19[3-9]\d|20\d\d)(?![0-9])")
 _MONTH = re.compile(_YEAR + r"-(0[1-9]|1[0-2])(?![0-9]|-\d|c?m)")
 _YEAR_ALONE = re.compile(_YEAR + r"(?![0-9])")
 
@@ -38,9 +38,9 @@ def acquisition_time(*texts: str) -> str | None:
             with suppress(ValueError):  # digits that only look like a date
                 taken = date(int(year), int(month), int(day))
                 return datetime.fromisoformat(f"{taken}T{':'.join(clock)}").isoformat() if clock[0] else str(taken)
+    for text in texts:
         if taken_on := _day_before_year(text):
             return taken_on
-    for text in texts:
         if len(years := set(_YEAR_ALONE.findall(text))) == 1:
             return month[0] if (month := _MONTH.search(text)) else years.pop()
     return None

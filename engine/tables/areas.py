@@ -39,7 +39,7 @@ def read_area(path: str, is_reference: bool = False) -> Area:
     if shape.is_empty and not (is_reference and not len(features)):
         raise TerraDeltaError("{path} holds no polygons; give a file that does.", path=path)
     strays = int(np.isin(shapely.get_dimensions(features), (0, 1)).sum())
-    if is_reference and strays > max(MOST_STRAYS * len(features), 1):
+    if is_reference and strays > max(MOST_STRAYS * len(features), 3):
         raise TerraDeltaError(
             "{path} has {count} points or open lines among its polygons; outline those changes, or remove them.",
             path=path,

@@ -21,10 +21,10 @@ from .overlay import NOWHERE, Overlay, Shares
 
 IDENTIFYING = re.compile(
     r"(?i)(^|[\W_]|parcel|plot|lot|zone|district|ward|block|field)"
-    r"(id|code|key|ref|no|nr|num|number|apn|pin|parcel|plot|zone|district)$|(?<!pa)(?<!val)id$"
+    r"(id|code|key|ref|no|nr|num|number|apn|pin|parcel|plot|zone|district)$|(?<!_pa)(?<!val)id$"
 )
 PERSONAL = re.compile(
-    r"(?i)owner|(^|[\W_])own|holder|tenant|lessee|occupa|resident|taxpayer|farmer|contact|person|surname|addr|adress|mail|phone|"
+    r"(?i)owner|(^|[\W_])own|holder|tenant|lessee|occupa|resident(?!ial)|taxpayer|farmer|contact|person|surname|addr|adress|mail(?!le)|phone|"
     r"propri[eé]|titular|eigent|eigenaar|besitz|ejer|eier|[aä]gare"
 )
 """Of fields that tell who lives there or owns it, which must not end up on a page unasked."""

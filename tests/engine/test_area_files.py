@@ -89,8 +89,8 @@ def test_a_closed_path_is_an_outline_and_a_reference_of_pins_is_refused(tmp_path
     assert shapely.from_wkt(read_area(drawn, is_reference=True).wkt).area == 4
     assert shapely.from_wkt(read_area(drawn).wkt).area == 2
     assert shapely.area(LayerReader(LayerFile(drawn), []).shapes()).tolist() == [1, 1, 1, 1, 0]
-    with pytest.raises(TerraDeltaError, match="3 points or open lines"):
-        read_area(saved("pins.geojson", [boxes[0], *shapely.centroid(boxes[1:])]), is_reference=True)
+    with pytest.raises(TerraDeltaError, match="4 points or open lines"):
+        read_area(saved("pins.geojson", [boxes[0], *shapely.centroid(boxes)]), is_reference=True)
 
 
 def test_a_zipped_geodatabase_and_geoparquet_are_areas(tmp_path):

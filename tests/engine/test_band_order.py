@@ -25,7 +25,6 @@ SHUFFLED = "swir22 nir red green blue swir16"
         ("blue green red nir swir16", 10),
         ("blue green red rededge1 nir", 10),
         ("green red nir swir16 swir22", 10),
-        ("blue green red rededge1 rededge2 rededge3 nir", 10),
         ("swir16 swir22 blue green red nir", 10),
         ("coastal swir16 swir22 blue green red rededge1 rededge2 rededge3 nir nir08 nir09", 10),
         ("coastal blue green red nir swir16 swir22", 30),

@@ -157,7 +157,9 @@ def test_a_mask_in_any_form_measures_the_same(own_run, suburb, tmp_path, form):
     assert measured.scores == api.assess(own_run.folder, suburb.truth_file).scores
 
 
-@pytest.mark.parametrize(("unchanged", "changed", "problem"), [(1, 2, "nowhere 0"), (0, 255, "only 0 and nodata")])
+@pytest.mark.parametrize(
+    ("unchanged", "changed", "problem"), [(1, 2, "marks most of the ground"), (0, 255, "only 0 and nodata")]
+)
 def test_a_mask_of_doubtful_codes_is_refused(own_run, suburb, tmp_path, unchanged, changed, problem):
     values = np.where(suburb.truth[None], changed, unchanged).astype(np.uint8)
     with pytest.raises(TerraDeltaError, match=problem):

@@ -125,6 +125,7 @@ def test_a_readers_timeout_ends_the_tile_loop():
         ("ortho 2019.tif", "2019"),
         ("mosaic_2021-09.tif", "2021-09"),
         ("s2_2020-10m.tif", "2020"),
+        ("site_v1.2.2021.tif", "2021"),
         ("winter 2020-21.tif", "2020"),
         ("flight 05.09.2021.tif", "2021-09-05"),
         ("flight_09-20-2021.tif", "2021-09-20"),

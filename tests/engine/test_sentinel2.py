@@ -102,8 +102,12 @@ def test_dry_ground_in_the_infrared_alone_leaves_the_offset_in_doubt(tmp_path):
     with pytest.raises(TerraDeltaError, match="Add its red band"):
         scenes_of(tmp_path)
     assert scenes_of(Image(str(tmp_path), sentinel2_offset=False))[0].bands[0].offset == 0
-    band_file(tmp_path / "S2_B3.tif", 10, 950, GROUND // 10)
-    assert scenes_of(tmp_path)[0].bands[0].offset == 0
+    for green, offset in ((500, 0), (1300, -0.1)):
+        band_file(tmp_path / "S2_B3.tif", 10, green, GROUND // 10)
+        assert scenes_of(tmp_path)[0].bands[0].offset == offset
+    band_file(tmp_path / "S2_B3.tif", 10, 1050, GROUND // 10)
+    with pytest.raises(TerraDeltaError, match="Add its red band"):
+        scenes_of(tmp_path)
 
 
 @pytest.mark.parametrize("order", ["product", "EuroSAT", "named"])

@@ -24,7 +24,7 @@ class Sensor:
     stacks: tuple[str, ...] = ()
     """The orders in which its bands are stacked without names, the likeliest first: codes, parted by spaces."""
     rare_stacks: tuple[str, ...] = ()
-    """Further orders, which are weighed only if a name or the pixel size speaks for this sensor."""
+    """Further orders, which are weighed only if this is the likeliest sensor."""
     scalings: tuple[Scaling, ...] = ()
     """The ways in which it stores reflectance, the likeliest first. The pixels choose among them."""
     describe: Callable[[Product, Probe], Product] = lambda product, probe: product
@@ -33,8 +33,8 @@ class Sensor:
     def band_name(self, code: str) -> str | None:
         return self.bands.get(code) if is_number(code) else code
 
-    def orders(self, count: int, is_likely: bool = False) -> list[list[str]]:
-        stacks = (stack.split() for stack in self.stacks + self.rare_stacks * is_likely)
+    def orders(self, count: int, rare: bool = False) -> list[list[str]]:
+        stacks = (stack.split() for stack in (self.rare_stacks if rare else self.stacks))
         return [[self.band_name(code) or code for code in stack] for stack in stacks if len(stack) == count]
 
     def is_stacked_as(self, codes: set[str]) -> bool:
