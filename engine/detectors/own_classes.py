@@ -18,13 +18,15 @@ from ...models.own_classes import STRIDE, OwnClasses
 from ..plan import SCORES, Band, Normalisation, Output, Plan, Scene
 from ..runtimes.devices import FallbackRuntime
 from ..scenes.pixels import Samples
-from ..scenes.radiometry import haze_correction
+from ..scenes.radiometry import differs_by_haze, haze_correction
 from .base import Detector, Maps, Tiles
 from .needs import MisfitError
 from .regions import inside
 
 SMOOTHING = 3
 """Side of the square over which logits are averaged, for a lone pixel of a class is mostly noise."""
+THICKEST_HAZE = 0.2
+"""In reflectance. A model that was taught on L2A needs all of an L1C image's haze taken off."""
 OTHER_UNITS = 6.0
 """Imagery this many times brighter or darker than the taught one is taken to be stored on another scale."""
 
@@ -72,7 +74,9 @@ class OwnClassesDetector(Detector):
     def normalise(self, scenes: list[Scene], samples: Samples, match: bool) -> tuple[list[Scene], list[str]]:
         (scene,), card = scenes, self.card
         if card.units == "reflectance":
-            return [replace(scene, tone=haze_correction([pixels for (pixels,) in samples], card.dark))], []
+            own = [pixels for (pixels,) in samples]
+            tone = haze_correction(own, card.dark, THICKEST_HAZE) if differs_by_haze(own, card.dark) else None
+            return [replace(scene, tone=tone)], []
         level, are_bytes = bright_level(samples), samples[0][0].values.dtype == np.uint8
         gain, has_other_depth = card.white / level, card.white > 255 if are_bytes else card.white <= 255 < level / 1.5
         if 1 / OTHER_UNITS < gain < OTHER_UNITS and not has_other_depth:

@@ -1,10 +1,14 @@
 import json
 import shutil
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
 import shapely
+from scipy import ndimage
 from support import Run, read, run, write
 
 from terradelta import api
@@ -63,6 +67,27 @@ def test_classes_that_differ_only_in_texture_are_learned_and_the_model_stands_al
 def test_the_same_imagery_on_another_scale_gets_the_same_map(taught, tmp_path, factor):
     deep = write(tmp_path / "deep.tif", stripes().astype(np.uint16) * factor)
     assert share_right(api.classify(deep, tmp_path / "run", model=taught[1].path).run) > 0.9
+
+
+def test_a_model_taught_on_l2a_maps_l1c_alike(samples, tmp_path):
+    surface, hazy = (samples / "sentinel2_levels" / f"637U_{level}.tif" for level in ("l2a", "l1c"))
+    green, infrared = read(surface)[[2, 7]].astype(np.float32)
+    kinds = (
+        ndimage.uniform_filter(infrared, 9) > np.median(infrared),
+        ndimage.uniform_filter(green, 9) > np.median(green),
+    )
+    with rasterio.open(surface) as file:
+        place = file.transform
+    drawn = defaultdict(list)
+    for row, column in product(range(10, 210, 25), repeat=2):
+        drawn[str([bool(kind[row + 2, column + 2]) for kind in kinds])].append(square(column, row, 5, place))
+    polygons = {f"kind {index}": api.Area(shapely.MultiPolygon(own).wkt) for index, own in enumerate(drawn.values())}
+    model = api.learn(surface, polygons, "fields", out=tmp_path).path
+    maps = [
+        read(Path(api.classify(image, tmp_path / image.stem, model=model).run, "labels.tif"))
+        for image in (surface, hazy)
+    ]
+    assert np.equal(*maps).mean() > 0.75
 
 
 @pytest.mark.parametrize("bands", [1, 6])
