@@ -5,9 +5,19 @@ from __future__ import annotations
 from collections.abc import Collection
 from pathlib import Path
 
-from qgis.core import QgsLayerTreeGroup, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.core import (
+    QgsCategorizedSymbolRenderer,
+    QgsFillSymbol,
+    QgsLayerTreeGroup,
+    QgsMapLayer,
+    QgsProject,
+    QgsRasterLayer,
+    QgsRendererCategory,
+    QgsVectorLayer,
+)
 from qgis.PyQt.QtXml import QDomDocument
 
+from ...engine.kinds import COLOURS, OTHER, kind_text
 from ...engine.runs.files import CHANGES, COVERS, EXPLAINED_PLACES, RECORD, REVIEW
 from ...engine.runs.layers import Layer, layers_of
 from ...engine.runs.run import Run, intact_runs
@@ -54,6 +64,17 @@ def add_layer(
 def find_layer(run: Run, file: Path | str) -> QgsMapLayer | None:
     """`file` is a path, or a name in the run's folder."""
     return next(iter(layers_in(run.folder / file)), None)
+
+
+def show_other_kinds(layer: QgsVectorLayer) -> None:
+    """A change that is drawn by hand has no kind, and the legend would leave it out."""
+    renderer = layer.renderer()
+    is_by_kind = isinstance(renderer, QgsCategorizedSymbolRenderer) and renderer.classAttribute() == "kind"
+    if is_by_kind and all(category.value() for category in renderer.categories()):
+        symbol = QgsFillSymbol.createSimple({"style": "no", "outline_color": COLOURS[OTHER], "outline_width": "0.5"})
+        renderer = renderer.clone()
+        renderer.addCategory(QgsRendererCategory("", symbol, kind_text(OTHER)))
+        layer.setRenderer(renderer)
 
 
 def check_edits_saved(run: Run) -> None:

@@ -26,6 +26,7 @@ from qgis.core import (
     QgsProject,
     QgsRasterLayer,
     QgsRasterRange,
+    QgsRenderContext,
     QgsSingleBandGrayRenderer,
 )
 from qgis.PyQt.QtCore import QVariant
@@ -49,6 +50,10 @@ def test_hand_edits_reach_the_review_the_totals_and_the_export(suburb, tmp_path)
     drawn.setGeometry(QgsGeometry.fromRect(changes.extent().scaled(0.02)))
     drawn["note"] = "visited"
     changes.addFeature(drawn)
+    renderer, context = changes.renderer().clone(), QgsRenderContext()
+    renderer.startRender(context, changes.fields())
+    assert renderer.willRenderFeature(drawn, context)
+    renderer.stopRender(context)
     click(results().export.package)
     assert "unsaved edits" in message()
 

@@ -13,7 +13,7 @@ from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
 from ...engine.exports.wording import run_text
 from ...engine.runs.run import Run
 from ...i18n import tr
-from ...plugin.runs.layers import is_result
+from ...plugin.runs.layers import is_result, show_other_kinds
 from ...plugin.runs.review import ChangeReview
 from ...plugin.runs.tally import StoredTotals
 from ...plugin.runs.zones import mark_outdated
@@ -97,6 +97,10 @@ class ResultsPage(QWidget):
         for layer in layers:
             if isinstance(layer, QgsVectorLayer) and is_result(layer):
                 layer.beforeCommitChanges.connect(self._expect_edits)
+                layer.featureAdded.connect(self._show_drawn)
+
+    def _show_drawn(self) -> None:
+        show_other_kinds(self.sender())
 
     def _expect_edits(self) -> None:
         """The timer fires once they have been saved, or have failed to be."""
