@@ -59,7 +59,8 @@ class RadarWater(Detector):
         """To darkness. Without calibration, each date's own bright land sets the level."""
         toned, dates = [], shared_pixels(samples)
         spreads = [float(np.ptp(np.percentile(values, (0.5, 99.5)))) or 1.0 for values in dates]
-        if all(values.min() >= 0 and values.max() <= 1 for values in dates):  # one stretch, which a flood fills more
+        tops = [float(np.percentile(values, 99.5)) for values in dates]
+        if 0 < max(tops) < 1.25 * min(tops):  # one stretch, which a flood fills more
             spreads = [max(spreads)] * len(dates)
         for scene, values, pixels, spread in zip(scenes, dates, samples[0], spreads, strict=True):
             land = np.percentile(values, 85, axis=1)

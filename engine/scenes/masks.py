@@ -50,10 +50,12 @@ class Scheme:
     bands: int = 1
     thorough: bool = True
     """Whether it marks shadows too, and few clouds escape it."""
+    hides_nodata: bool = False
 
 
 SCHEMES = {
     "nonzero": Scheme("", _bands(0), margin=0, thorough=False),
+    "nodata": Scheme("", _bands(0), margin=0, thorough=False, hides_nodata=True),
     # The chance of cloud, at the threshold of s2cloudless.
     "percent": Scheme("", lambda values: values[0] >= 40, thorough=False),
     "fraction": Scheme("", lambda values: values[0] >= 0.4, thorough=False),
@@ -91,6 +93,11 @@ def hidden_by(mask: Mask, raster: Raster, grid: Grid) -> NDArray[np.bool_]:
     if mask.snow and scheme.snow:
         hidden |= scheme.snow(codes.values)
     hidden &= codes.valid
+    if scheme.hides_nodata and not codes.valid.all():
+        columns, rows = raster.grid.locate_pixels(wider)
+        hidden |= (
+            ~codes.valid & (columns > 0) & (columns < raster.grid.width) & (rows > 0) & (rows < raster.grid.height)
+        )
     if margin and hidden.any():
         hidden = ndimage.maximum_filter(hidden, 2 * margin + 1)
     return hidden[margin : margin + grid.height, margin : margin + grid.width]
@@ -114,6 +121,8 @@ def recognise_scheme(raster: Raster) -> str:
         return "fmask_classes" if counts[codes == 1].sum() > counts[codes == 0].sum() else "cfmask"
     if named and not (binary and named in ("scl", "qa_pixel", "fmask", "qa60")):  # not one worked out from it
         return "bqa_2013" if named == "bqa" and codes.max(initial=0) >= 1 << 14 else str(named)
+    if set(codes) == {0} and dataset.nodata in (1, 255):  # so its only marks are those that it calls nodata
+        return "nodata"
     if len(codes) > 2 and codes.min() >= 0 and codes.max() <= 1:
         return "fraction"
     if len(codes) > 3 and codes.max() <= 100 and re.search(r"(?i)prob(?!lem)|cldprb", f"{stem} {described}"):

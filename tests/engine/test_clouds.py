@@ -70,6 +70,14 @@ def test_a_probability_of_cloud_hides_only_likely_cloud(tmp_path, name, factor, 
     assert (valid[:60, :20].all(), valid[:60, 25:60].any()) == (True, False)
 
 
+def test_a_mask_whose_cloud_is_its_nodata_hides_that_and_nothing_beyond_its_edge(tmp_path):
+    marks = np.zeros((1, 30, 30), np.uint8)
+    marks[:, :10] = 255
+    mask = write(tmp_path / "mask.tif", marks, transform=at(10), nodata=255)
+    valid = pixels_of(Image(str(stack(tmp_path / "a.tif", " ".join(SIX), 10)), mask=str(mask))).valid
+    assert (np.count_nonzero(~valid), valid[:10, :30].any()) == (300, False)
+
+
 def test_a_mask_that_could_be_either_dates_is_not_used(tmp_path):
     mask_file(tmp_path / "site_SCL.tif", "SCL")
     assert not scenes_of(stack(tmp_path / "site_before.tif", " ".join(SIX), 10, SIX))[0].masks

@@ -23,6 +23,7 @@ FORMS = {
     "unnamed power with its ratio": ("flood", None, lambda date: power(np.stack([*date, date[0] - date[1]]))),
     "from 0 to 1": ("flood", ["VV", "VH"], lambda date: (date / 30 + 1).clip(0, 1)),
     "a wider range from 0 to 1": ("flood", ["VV"], lambda date: (date[:1] + 50) / 51),
+    "shifted to be positive": ("flood", ["VV", "VH"], lambda date: np.uint16(100 * (date + 50))),
     "VH first": ("flood", None, lambda date: date[::-1]),
     "one band of decibels": ("flood", None, lambda date: date[:1]),
     "one band of power": ("S1", None, lambda date: power(date[:1])),

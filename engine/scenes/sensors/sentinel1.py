@@ -58,6 +58,8 @@ def in_decibels(
     named = next((unit for unit, pattern in _NAMED.items() if product.says(pattern)), None)
     if product.says(r"\(Raw\)"):
         unit, scale = POWER, 1 / whole
+    elif middle > 5 and not named and _are_too_alike(bands, layers, probe):
+        return bands, tr("Radar in decibels, shifted and stretched.")
     elif middle > 5:  # not calibrated
         unit = POWER if middle > 3000 and dtype.kind == "f" else AMPLITUDE
         scale = TYPICAL_GAIN ** (-AMPLITUDE / unit)
@@ -83,6 +85,12 @@ def _is_stretched(polarisation: str, dates: list[list[float]]) -> bool:
     """Whether its land is too bright even for amplitude, though nothing in it passes 1, as a town would."""
     _, _, bright, brightest = np.transpose(dates)
     return bool(brightest.max() <= 1 and AMPLITUDE * math.log10(bright[0]) > _BRIGHTEST_LAND[polarisation])
+
+
+def _are_too_alike(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
+    """For amplitude, in which the brightest land is at least half as bright again in VV as in VH."""
+    brightest = {band.name: _levels(layer, probe)[-1] for band, layer in zip(bands, layers, strict=True)}
+    return {"vv", "vh"} <= brightest.keys() and 1 < brightest["vv"] / brightest["vh"] < 1.3
 
 
 def _guess_unit(polarisation: str, dates: list[list[float]]) -> float:
