@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from ..errors import TerraDeltaError
-from .job import NAMED_BY, Area, Handover, Image, Labelled, LayerFile
+from .job import Area, Handover, Image, Labelled, LayerFile
 from .runs.run import Run
 from .scenes.times import acquisition_time
 
@@ -83,8 +83,8 @@ def reference_for(run: File, source: File | Area | Labelled | None, field: str |
 def layer_in(source: File | None, encoding: str | None = None) -> LayerFile | None:
     if source is None:
         return None
-    path, _, layer = os.fspath(source).partition(NAMED_BY)
-    return LayerFile(absolute(path), layer or None, encoding)
+    file = LayerFile.at(os.fspath(source))
+    return replace(file, path=absolute(file.path), encoding=encoding)
 
 
 def handover_of(

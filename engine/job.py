@@ -290,6 +290,12 @@ class LayerFile:
     """Of its text, where the file does not say."""
     name: str = ""
 
+    @classmethod
+    def at(cls, source: str) -> LayerFile:
+        """From a path that may name one of the file's layers."""
+        path, _, layer = source.partition(NAMED_BY)
+        return cls(path, layer or None)
+
 
 @dataclass(frozen=True)
 class Handover:

@@ -10,7 +10,7 @@ from ..job import COVER_SCALE
 from ..plan import SCORES, Band, ModelRecord, Output, Plan, Scene
 from ..runtimes.patches import Maps, over_patches
 from ..scenes.pixels import Samples
-from ..scenes.radiometry import haze_correction
+from ..scenes.radiometry import haze_correction, measure_levels
 from .base import NetworkDetector, Tiles
 from .filters import gaussian_blur
 from .fusion import Fusion, pooled
@@ -43,7 +43,8 @@ class Classifier(NetworkDetector):
     def normalise(self, scenes: list[Scene], samples: Samples, match: bool) -> tuple[list[Scene], list[str]]:
         if not (self.card.dark and self.card.units == "reflectance"):
             return super().normalise(scenes, samples, match)
-        return [replace(scenes[0], tone=haze_correction([pixels for (pixels,) in samples], self.card.dark))], []
+        levels = measure_levels([pixels for (pixels,) in samples])
+        return [replace(scenes[0], tone=haze_correction(levels, self.card.dark))], []
 
     def outputs(self, scenes: list[Scene]) -> list[Output]:
         return [Output(SCORES, list(self.card.legend))]

@@ -18,7 +18,7 @@ from ...models.own_classes import STRIDE, OwnClasses
 from ..plan import SCORES, Band, Normalisation, Output, Plan, Scene
 from ..runtimes.devices import FallbackRuntime
 from ..scenes.pixels import Samples
-from ..scenes.radiometry import differs_by_haze, haze_correction
+from ..scenes.radiometry import differs_by_haze, haze_correction, measure_levels
 from .base import Detector, Maps, Tiles
 from .needs import MisfitError
 from .regions import inside
@@ -74,11 +74,12 @@ class OwnClassesDetector(Detector):
     def normalise(self, scenes: list[Scene], samples: Samples, match: bool) -> tuple[list[Scene], list[str]]:
         (scene,), card = scenes, self.card
         if card.units == "reflectance":
-            own = [pixels for (pixels,) in samples]
+            own = measure_levels([pixels for (pixels,) in samples])
             tone = haze_correction(own, card.dark, THICKEST_HAZE) if differs_by_haze(own, card.dark) else None
             return [replace(scene, tone=tone)], []
         level, are_bytes = bright_level(samples), samples[0][0].values.dtype == np.uint8
-        gain, has_other_depth = card.white / level, card.white > 255 if are_bytes else card.white <= 255 < level / 1.5
+        gain, was_taught_on_bytes = card.white / level, card.white <= 255
+        has_other_depth = not was_taught_on_bytes if are_bytes else was_taught_on_bytes and level / 1.5 > 255
         if 1 / OTHER_UNITS < gain < OTHER_UNITS and not has_other_depth:
             return scenes, []
         tone = Normalisation([gain] * len(card.bands), [0.0] * len(card.bands), display=False)

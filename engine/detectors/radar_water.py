@@ -58,8 +58,8 @@ class RadarWater(Detector):
     def normalise(self, scenes: list[Scene], samples: Samples, match: bool) -> tuple[list[Scene], list[str]]:
         """To darkness. Without calibration, each date's own bright land sets the level."""
         toned, dates = [], shared_pixels(samples)
-        spreads = [float(np.ptp(np.percentile(values, (0.5, 99.5)))) or 1.0 for values in dates]
-        tops = [float(np.percentile(values, 99.5)) for values in dates]
+        ranges = [np.percentile(values, (0.5, 99.5)) for values in dates]
+        spreads, tops = [float(top - bottom) or 1.0 for bottom, top in ranges], [float(top) for _, top in ranges]
         if 0 < max(tops) < 1.25 * min(tops):  # one stretch, which a flood fills more
             spreads = [max(spreads)] * len(dates)
         for scene, values, pixels, spread in zip(scenes, dates, samples[0], spreads, strict=True):

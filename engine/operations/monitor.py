@@ -18,7 +18,7 @@ from ..runs.folder import amending, check_free, unfinished_run
 from ..runs.outlining import outline_stored
 from ..runs.record import Record, now
 from ..runs.run import Run, write_record
-from ..series.dates import check_company, check_order, describe_date
+from ..series.dates import check_dates, describe_date
 from ..series.dating import date_pixels
 from ..series.planning import SEASONAL, plan_series
 from .series_steps import StepMaker
@@ -84,8 +84,7 @@ def _dates(job: MonitorJob, known: list[SeriesDate], progress: ProgressCallback)
             "If their names do not tell the days, give --dates."
         )
     ordered = sorted(distinct.values(), key=lambda date: date.scene.time or "")
-    check_company(ordered)
-    check_order(ordered)
+    check_dates(ordered)
     return ordered
 
 

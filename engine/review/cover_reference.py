@@ -89,9 +89,11 @@ def shared_legend(run: Run, theirs: list[str], same: dict[str, list[str]]) -> tu
         groups |= dict.fromkeys(merged, merged)
     titles = {own: " + ".join(ours[other] for other in ours if other in group) for own, group in groups.items()}
     unmatched = {name: name for name in theirs if name not in matched}
-    if same and (unmatched := {name: tr("All other classes") for name in unmatched if name not in BLANK_CODES}):
-        paired = {own for owns in matched.values() for own in owns}
-        titles |= {own: tr("All other classes") for own in ours if own not in paired}
+    if same:
+        rest, paired = tr("All other classes"), {own for owns in matched.values() for own in owns}
+        unmatched = {name: rest for name in unmatched if name not in BLANK_CODES}
+        if unmatched:
+            titles |= {own: rest for own in ours if own not in paired}
     of_reference = unmatched | {name: titles[owns[0]] for name, owns in matched.items()}
     return {name: titles[name.casefold()] for name in run.classes}, of_reference
 

@@ -79,9 +79,8 @@ def _traced(raster: Raster, grid: Grid) -> tuple[Shapes, Shapes]:
     for window in blocks(grid):
         pixels = _marks(raster, grid.crop(window))
         codes.update(np.unique(pixels.values[pixels.valid])[:3].tolist())
-        for tracer, patches, mask in zip(
-            tracers, found, ((pixels.values != 0) & pixels.valid, ~pixels.valid), strict=True
-        ):
+        gaps = ~pixels.valid & (raster.dataset.nodata != 0)  # a nodata of 0 is unchanged ground, and needs no outline
+        for tracer, patches, mask in zip(tracers, found, ((pixels.values != 0) & pixels.valid, gaps), strict=True):
             patches += [patch.outline() for patch in tracer.add(window, mask, mask.astype(np.float32), 1)]
     changed, blank = (
         Shapes(a + [patch.outline() for patch in b.finish()]) for a, b in zip(found, tracers, strict=True)

@@ -41,8 +41,8 @@ def in_reflectance(
     if tagged and (usual or any(band.name == "nir" for band in bands)):
         options.append(bands)
     options += [_scaled(bands, [scaling] * len(bands)) for scaling in usual]
-    if usual and _shows_plants(bands, layers, probe):  # or else dark water might be taken for land in another unit
-        options += [_scaled(bands, [scaling] * len(bands)) for scaling in _OWN_MAKING if sure and dtype != np.uint8]
+    if usual and sure and dtype != np.uint8 and _shows_plants(bands, layers, probe):
+        options += [_scaled(bands, [scaling] * len(bands)) for scaling in _OWN_MAKING]
     if sensor is SENTINEL2 and dtype == np.uint16 and not stated and _spans_its_type(bands, layers, probe):
         options.insert(0, _scaled(bands, [_WHOLE_TYPE] * len(bands)))
     misfits = [_misfit(option, layers, probe) for option in options]
@@ -68,14 +68,25 @@ def _usual_scalings(sensor: Sensor, product: Product, dtype: np.dtype[np.generic
 
 def _spans_its_type(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
     """Whether a numbered near-infrared passes 10,000 on ground that is not white, as snow and cloud are."""
-    top = {band.name: probe.level(layer, 99) for band, layer in zip(bands, layers, strict=True)}
+    if not all(is_number(layer.code) for layer in layers):
+        return False
+    top = _levels(("nir", *RGB), 99, bands, layers, probe)
     nir, visible = top.get("nir", 0), min(top.get(name, np.inf) for name in RGB)
-    return all(is_number(layer.code) for layer in layers) and nir > 10_000 and visible < 0.5 * nir
+    return nir > 10_000 and visible < 0.5 * nir
 
 
 def _shows_plants(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
-    middle = {band.name: probe.level(layer, 50) for band, layer in zip(bands, layers, strict=True)}
+    """Without them, dark water might be taken for land in another unit."""
+    middle = _levels(("nir", "red"), 50, bands, layers, probe)
     return middle.get("nir", 0) > 1.2 * middle.get("red", np.inf) > 0
+
+
+def _levels(
+    names: tuple[str, ...], share: float, bands: list[Band], layers: list[Layer], probe: Probe
+) -> dict[str, float]:
+    """As stored, of those of these bands that are there. No other band's file is read."""
+    pairs = zip(bands, layers, strict=True)
+    return {band.name: probe.level(layer, share) for band, layer in pairs if band.name in names}
 
 
 def _scaled(bands: list[Band], scalings: list[Scaling]) -> list[Band]:

@@ -14,7 +14,7 @@ from .probe import Probe
 from .product import Layer, Product
 from .ready_indices import index_scale
 from .sensors import Sensor
-from .sensors.sentinel1 import SENTINEL1, in_decibels, stored_alike
+from .sensors.sentinel1 import SENTINEL1, grouped_by_unit, in_decibels
 from .sensors.sentinel2 import SENTINEL2
 
 
@@ -90,7 +90,7 @@ def convert_radar(found: Interpretation, dates: list[Interpretation]) -> None:
     names = (*RADAR, "grey") if found.sensor is SENTINEL1 else RADAR
     others = [(date.product, date.probe) for date in (dates[0], dates[-1]) if date is not found]
     bands = [band for band in found.bands if band.name in names]
-    for radar in stored_alike(bands, _layers(bands, found.product), found.probe):
+    for radar in grouped_by_unit(bands, _layers(bands, found.product), found.probe):
         converted, note = in_decibels(radar, _layers(radar, found.product), found.product, found.probe, others)
         _put(found, converted)
         found.notes.insert(1, note)

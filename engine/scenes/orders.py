@@ -105,9 +105,9 @@ def best_likely(candidates: list[Candidate], spectra: Spectra) -> Candidate:
 
 def toss_up(candidates: list[Candidate], spectra: Spectra) -> list[Candidate]:
     """If a rare order fits best, those that fit about as well; but only if they disagree on near-infrared."""
-    ranked = sorted(candidates, key=lambda own: -spectra.likeness(own.names))
-    close = [own for own in ranked if spectra.likeness(own.names) > spectra.likeness(ranked[0].names) - CLEAR]
-    is_open = any(own.is_rare and own.names == ranked[0].names for own in close)
+    ranked = sorted(((spectra.likeness(own.names), own) for own in candidates), key=lambda pair: -pair[0])
+    close = [own for fit, own in ranked if fit > ranked[0][0] - CLEAR]
+    is_open = any(own.is_rare and own.names == close[0].names for own in close)
     return close if is_open and len({own.infrared for own in close}) > 1 else []
 
 

@@ -76,18 +76,18 @@ def _dark_and_middle(values: NDArray[Any], weights: NDArray[np.float64]) -> NDAr
     return np.asarray(values[order[so_far.searchsorted(so_far[-1] * np.array([0.01, 0.5]))]], np.float64)
 
 
-def differs_by_haze(samples: list[Pixels], dark: list[float]) -> bool:
+def differs_by_haze(levels: Levels, dark: list[float]) -> bool:
     """From the darkest red, green and blue of another scene. Air shows most in blue, and brighter ground in red."""
-    red, _, blue = measure_levels(samples).dark[:3] - dark
+    red, _, blue = levels.dark[:3] - dark
     return bool(abs(blue) > max(PLAIN_HAZE, red * np.sign(blue)))
 
 
-def haze_correction(samples: list[Pixels], dark: list[float], most_cleared: float = MOST_CLEARED) -> Normalisation:
+def haze_correction(levels: Levels, dark: list[float], most_cleared: float = MOST_CLEARED) -> Normalisation:
     """The map that gives the first bands the haze of a model's training images, whose darkest levels were `dark`.
 
     L2A gains what its correction took off, and a hazy L1C loses a little, so the two come out alike.
     """
-    own = measure_levels(samples).dark
+    own = levels.dark
     haze = np.zeros_like(own)
     haze[: len(dark)] = np.clip(dark - own[: len(dark)], -most_cleared, dark)
     gain = np.exp(-DIMMING * haze)

@@ -1,6 +1,7 @@
 """The dates of a series: their order, how much each shows, and which of them the others are compared with."""
 
 from datetime import date
+from itertools import product
 
 import numpy as np
 import shapely
@@ -67,25 +68,30 @@ def _is_overcast(scene: Scene, patches: list[Pixels]) -> bool:
     return bool(np.count_nonzero(white) > 0.9 * len(white))
 
 
-def check_order(dates: list[SeriesDate]) -> None:
-    """An image that names only its year or month could come before or after another of that time and ground."""
-    placed = list(zip(dates, grounds_of(dates), strict=True))
-    for vague, ground in placed:
-        if len(time := vague.scene.time or "") < len(vague.day):
-            for other, its_ground in placed:
-                is_rival = other is not vague and (other.scene.time or "").startswith(time)
-                if is_rival and (ground & its_ground).area > SAME_GROUND * ground.area:
-                    raise TerraDeltaError(
-                        "{one} does not name its day, so it may come before or after {other}; "
-                        "put the day in its name, as in 2021-06-30, or give --dates.",
-                        one=vague.scene.name,
-                        other=other.scene.name,
-                    )
-
-
-def check_company(dates: list[SeriesDate]) -> None:
-    """An image of some other place would add nothing, and was given by mistake."""
+def check_dates(dates: list[SeriesDate]) -> None:
+    """That they are of one place, and that their order is beyond doubt."""
     grounds = grounds_of(dates)
+    _check_company(dates, grounds)
+    _check_order(dates, grounds)
+
+
+def _check_order(dates: list[SeriesDate], grounds: list[shapely.Geometry]) -> None:
+    """An image that names only its year or month could come before or after another of that time and ground."""
+    placed = list(zip(dates, grounds, strict=True))
+    vague = ((own, ground) for own, ground in placed if len(own.scene.time or "") < len(own.day))
+    for (one, ground), (other, its_ground) in product(vague, placed):
+        is_rival = other is not one and (other.scene.time or "").startswith(one.scene.time or "")
+        if is_rival and (ground & its_ground).area > SAME_GROUND * ground.area:
+            raise TerraDeltaError(
+                "{one} does not name its day, so it may come before or after {other}; "
+                "put the day in its name, as in 2021-06-30, or give --dates.",
+                one=one.scene.name,
+                other=other.scene.name,
+            )
+
+
+def _check_company(dates: list[SeriesDate], grounds: list[shapely.Geometry]) -> None:
+    """An image of some other place would add nothing, and was given by mistake."""
     tree = shapely.STRtree(grounds)
     alone = [own for own, ground in zip(dates, grounds, strict=True) if own.shown and len(tree.query(ground)) < 2]
     if 0 < len(alone) < len(dates):

@@ -8,7 +8,7 @@ from ...errors import TerraDeltaError
 from ...models.legends import class_name, group_by_class
 from ..geo.layers import layers_of
 from ..geo.shapes import as_area, enclosed, repair
-from ..job import NAMED_BY, Area, Labelled, LayerFile
+from ..job import Area, Labelled, LayerFile
 from .reading import LayerReader
 
 USUAL_FIELDS = ("class", "label", "name")
@@ -18,7 +18,7 @@ MOST_STRAYS = 0.1
 
 def is_vector(path: str) -> bool:
     """A damaged one is still no raster."""
-    file = path.partition(NAMED_BY)[0]
+    file = LayerFile.at(path).path
     if file.lower().endswith((".geojson", ".json", ".shp", ".kml", ".kmz", ".csv", ".parquet")):
         return True
     try:
@@ -29,7 +29,7 @@ def is_vector(path: str) -> bool:
 
 def read_area(path: str, is_reference: bool = False) -> Area:
     """All the polygons of a vector file's layer. A reference may be empty, but must not stand for more than those."""
-    layer = _open(path)
+    layer = LayerReader(LayerFile.at(path), [])
     features = layer.features()
     if not np.isfinite(shapely.get_coordinates(features)).all():
         raise TerraDeltaError("{path} has coordinates that are not numbers; correct or remove them.", path=path)
@@ -50,17 +50,12 @@ def read_area(path: str, is_reference: bool = False) -> Area:
 
 def read_labelled(path: str, field: str | None = None) -> Labelled:
     """A layer's polygons and points, by their value in `field`. Those without a value are left out."""
-    layer = _open(path, or_points=True)
+    layer = LayerReader(LayerFile.at(path), [], or_points=True)
     columns = layer.attributes()
     values = columns[_class_field([name for name in columns if name != layer.key], field, path)].to_pylist()
     features = zip(map(class_name, values), enclosed(layer.features()), strict=True)
     by_class = group_by_class((name, shape) for name, shape in features if shape is not None)
     return {name: as_area(shapely.GeometryCollection(shapes), layer.crs) for name, shapes in by_class.items()}
-
-
-def _open(path: str, or_points: bool = False) -> LayerReader:
-    file, _, name = path.partition(NAMED_BY)
-    return LayerReader(LayerFile(file, name or None), [], or_points)
 
 
 def _class_field(fields: list[str], wanted: str | None, path: str) -> str:

@@ -3,19 +3,20 @@
 from pathlib import Path
 
 from ...models.catalog import Model
-from ..job import NAMED_BY
+from ..job import LayerFile
 from ..plan import digest
 from ..runs.ownership import checksum
+from .pictures import PICTURES
 
-IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff", ".jp2")
+IMAGES = PICTURES | {".tif", ".tiff", ".jp2"}
 
 
 def fingerprint(dataset: Path, footprints: Path | None, start: Model | None, out: Path) -> str:
     parent = start and start.card.sha256
     if footprints is None:
         return digest([parent, _listing(dataset.resolve(), out.resolve())])
-    layer_file, _, layer = str(footprints).partition(NAMED_BY)
-    return digest([parent, _contents(dataset), _contents(Path(layer_file)), layer])
+    source = LayerFile.at(str(footprints))
+    return digest([parent, _contents(dataset), _contents(Path(source.path)), source.layer or ""])
 
 
 def _listing(folder: Path, out: Path) -> list[tuple[str, int]]:

@@ -24,8 +24,8 @@ IDENTIFYING = re.compile(
     r"(id|code|key|ref|no|nr|num|number|apn|pin|parcel|plot|zone|district)$|(?<!_pa)(?<!val)id$"
 )
 PERSONAL = re.compile(
-    r"(?i)owner|(^|[\W_])own|holder|tenant|lessee|occupa|resident(?!ial)|taxpayer|farmer|contact|person|surname|addr|adress|mail(?!le)|phone|"
-    r"propri[eé]|titular|eigent|eigenaar|besitz|ejer|eier|[aä]gare"
+    r"(?i)owner|(^|[\W_])own|holder|tenant|lessee|occupa|resident(?!ial)|taxpayer|farmer|contact|person|"
+    r"surname|addr|adress|mail(?!le)|phone|propri[eé]|titular|eigent|eigenaar|besitz|ejer|eier|[aä]gare"
 )
 """Of fields that tell who lives there or owns it, which must not end up on a page unasked."""
 NAMING = re.compile(

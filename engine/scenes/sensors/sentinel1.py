@@ -30,7 +30,7 @@ STORED_ALIKE = 1.8
 """Dates whose bright ground is within this factor are in one unit. Power and amplitude differ by more."""
 
 
-def stored_alike(bands: list[Band], layers: list[Layer], probe: Probe) -> list[list[Band]]:
+def grouped_by_unit(bands: list[Band], layers: list[Layer], probe: Probe) -> list[list[Band]]:
     """Those in decibels and those that are not, for SNAP converts one band at a time."""
     is_negative = [_levels(layer, probe)[1] < -1 for layer in layers]
     return [list(compress(bands, np.equal(is_negative, sign))) for sign in sorted(set(is_negative))]
