@@ -83,6 +83,14 @@ def fit_irmad(bands: Array, steps: Array, likeness: Array) -> IRMAD:
     return IRMAD([(cautious, threshold), (plain, max(_two_means(magnitude), limit, ceiling))])
 
 
+def no_change_weights(bands: Array) -> Array:
+    """How surely each pixel of both dates' bands (2 x bands, pixels) is unchanged, from 0 to 1."""
+    count = len(bands) // 2
+    rounding = np.diag(bands.var(axis=1) * 1e-3)
+    transform = _reweight(bands, _most_alike(bands[:count], bands[count:]), rounding)
+    return _chance_unchanged(count, transform.magnitude(bands)) + 1e-12
+
+
 def _reweight(bands: Array, weights: Array, noise: Array, rounds: int = 50) -> Transform:
     """The paper's iteration, with the covariance `noise` added to the bands'."""
     count, correlations = len(bands) // 2, np.zeros(len(bands) // 2)

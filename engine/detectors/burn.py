@@ -42,7 +42,8 @@ class Burn(SpectralDetector):
     def normalise(self, scenes: list[Scene], samples: Samples, match: bool) -> tuple[list[Scene], list[str]]:
         exact = self.cast(scenes).get("swir") == "swir22" and all(map(is_calibrated, scenes))
         rough = tr("Any burn severity is rough, for its classes assume reflectance at 2.2 µm on both dates.")
-        return super().normalise(scenes, samples, match)[0], [] if exact else [rough]
+        scenes, notes = super().normalise(scenes, samples, match)
+        return scenes, notes if exact else [*notes, rough]
 
     def fit(self, scenes: list[Scene], samples: Iterable[list[Pixels]]) -> dict[str, Any]:
         before, after = self.sampled(scenes, samples)

@@ -15,6 +15,7 @@ from ..scenes.pixels import Pixels, Samples, shared_ground
 from .base import Detector, Maps, Tiles
 from .needs import MisfitError, is_index, shared_names
 from .regions import MARGIN
+from .unstretching import is_stretched_by_band, unstretched
 
 Spectrum = dict[str, Maps]
 """One date's bands by their roles, in reflectance or something near it."""
@@ -34,6 +35,8 @@ class SpectralDetector(Detector):
     roles: ClassVar[dict[str, tuple[str, ...]]]
     """The bands that can play each part, best first."""
     margin = MARGIN
+    unstretches = True
+    """Whether a stretch is undone where it differs between the bands, or where only one date has one."""
 
     @abstractmethod
     def essential(self, cast: dict[str, str]) -> tuple[str, ...]:
@@ -59,17 +62,26 @@ class SpectralDetector(Detector):
 
     def normalise(self, scenes: list[Scene], samples: Samples, match: bool) -> tuple[list[Scene], list[str]]:
         """Values in unknown units get one gain for all their bands, which leaves every index as it is."""
-        levels = [float(np.median(values.max(axis=0))) or 1.0 for values in shared_pixels(samples)]
+        dates, are_bytes = shared_pixels(samples), [pixels.values.dtype == np.uint8 for pixels in samples[0]]
+        levels = [float(np.median(values.max(axis=0))) or 1.0 for values in dates]
         toned = []
-        for scene, level, pixels in zip(scenes, levels, samples[0], strict=True):
-            if pixels.values.dtype == np.uint8:
+        for scene, level, is_bytes in zip(scenes, levels, are_bytes, strict=True):
+            if is_bytes:
                 gain = BYTE_WHITE / 255
             else:  # a date that is merely darker, as under a flood, must stay so
                 gain = TYPICAL_LEVEL / max(other for other in levels if other <= 8 * level or other == level)
             count = len(scene.bands)
             tone = Normalisation([gain] * count, [0.0] * count, display=False)
             toned.append(scene if is_calibrated(scene) else replace(scene, tone=tone))
-        return toned, []
+        beside_reflectance = any(map(is_calibrated, scenes))
+        stretched = [
+            is_bytes and not is_index(scene) and (beside_reflectance or is_stretched_by_band(date))
+            for scene, date, is_bytes in zip(scenes, dates, are_bytes, strict=True)
+        ]
+        if not any(stretched):
+            return toned, []
+        note = tr("Values were stretched for display, so the result is rough. The original ones would do better.")
+        return unstretched(toned, dates, stretched, match) if self.unstretches else toned, [note]
 
     def sampled(self, scenes: list[Scene], samples: Iterable[list[Pixels]]) -> list[Spectrum]:
         """Each date's spectrum at the same sample of pixels."""

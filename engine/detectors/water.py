@@ -37,6 +37,7 @@ class Water(SpectralDetector):
         "nir": NEAR_INFRARED,
     }
     least_pixels = 8
+    unstretches = False  # a flood can leave too little unchanged ground
 
     def essential(self, cast: dict[str, str]) -> tuple[str, ...]:
         return ("infrared", "green")
