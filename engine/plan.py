@@ -304,6 +304,8 @@ class Plan:
     """Where there are more than two dates. `scenes` are then the first and the last that are clear."""
     first_pass_from: float | None = None
     """If a first pass picks the tiles that the network sees: the lowest threshold for which that may be trusted."""
+    on_imagery: float = 1.0
+    """The share of the job's area that `area` is. The rest lies outside one of the dates."""
 
     @property
     def periods(self) -> list[str]:

@@ -29,7 +29,8 @@ class Coverage(NamedTuple):
 class Frame:
     """The plan's extent at the results' pixel size."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, on_imagery: float) -> None:
+        self._on_imagery = on_imagery
         extent, self._scale = layout.extent, layout.scale
         self._left, self._top = extent.col_off // self._scale, extent.row_off // self._scale
         self.grid: Grid = layout.grid.crop(extent).coarser(self._scale)
@@ -42,8 +43,8 @@ class Frame:
 
     @property
     def unobserved(self) -> float:
-        """The share of the area, among the blocks counted so far."""
-        return round(1 - self._observed_pixels / max(self._area_pixels, 1), 4)
+        """The share of the area, among the blocks counted so far. What lies off the imagery counts too."""
+        return round(1 - self._on_imagery * self._observed_pixels / max(self._area_pixels, 1), 4)
 
     def count(self, coverage: Coverage) -> None:
         self._area_pixels += coverage.in_area

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from ...errors import TerraDeltaError
 from ...models.card import Card
 from ...models.catalog import Model, find_model
+from ...models.questions import QUESTIONS
 from ..plan import Plan
 from .base import Detector
 from .combined import Combined
@@ -41,4 +42,6 @@ def planned_detector(plan: Plan, same_weights: bool = True) -> Detector:
             "{model} has changed since this run was made; repeat the run first.", model=model.card.name
         )
     model.verify()
-    return make_detector(model, plan.detector)
+    detector = make_detector(model, plan.detector)
+    detector.question = QUESTIONS[plan.questions[0]] if plan.questions else None
+    return detector

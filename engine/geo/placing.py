@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from rasterio.crs import CRS
 
 from .grid import WGS84, Grid
-from .shapes import polygonal, transformer
+from .shapes import polygonal, repair, short_way, transformer
 from .wrapping import is_on_earth, period, turns
 
 LONGEST_EDGE = 1000
@@ -31,7 +31,7 @@ def surroundings(grid: Grid, crs: CRS | None) -> shapely.Geometry:
 
 def on_grid(shapes: NDArray[Any], crs: CRS | None, grid: Grid) -> NDArray[Any]:
     """What lies near the run of each shape, in the run's CRS. A continent has no outline in a UTM zone."""
-    near = surroundings(grid, crs)
+    shapes, near = _short_ways(shapes, crs), surroundings(grid, crs)
     shapely.prepare(near)
     cut = np.where(shapely.intersects(near, shapes), shapes, np.array(shapely.Polygon()))
     reaching_out = ~shapely.is_empty(cut) & ~shapely.contains(near, cut)
@@ -49,7 +49,16 @@ def ground_areas(shapes: NDArray[Any], crs: CRS | None, grid: Grid) -> NDArray[n
     longitude, latitude = transformer(grid.crs, WGS84).transform(*grid.middle)
     equal_area = CRS.from_dict(proj="laea", lon_0=longitude, lat_0=latitude, datum="WGS84")
     with np.errstate(invalid="ignore"):  # for a shape that leaves its own CRS
-        return np.asarray(shapely.area(_reprojected(shapes, crs, equal_area)))
+        return np.asarray(shapely.area(_reprojected(_short_ways(shapes, crs), crs, equal_area)))
+
+
+def _short_ways(shapes: NDArray[Any], crs: CRS | None) -> NDArray[Any]:
+    if not period(crs):
+        return shapes
+    west, _, east, _ = shapely.bounds(shapes).T
+    wide, shapes = east - west > period(crs) / 2, shapes.copy()
+    shapes[wide] = [repair(short_way(shape, crs)) for shape in shapes[wide]]
+    return shapes
 
 
 def _reprojected(shapes: NDArray[Any], source: CRS, target: CRS) -> NDArray[Any]:

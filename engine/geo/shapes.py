@@ -151,18 +151,33 @@ def _draw(
     return np.asarray(geometry_mask(outlines, grid_shape, transform, all_touched, invert=True))
 
 
+def short_way(shape: Geometry, crs: CRS | None) -> Geometry:
+    """With any side that leaps from one end of the map to the other led across 180° instead."""
+    west, south, east, north = shape.bounds
+    may_mean_world = max(east - west, 12 * (north - south)) >= period(crs)
+    return shape if may_mean_world else _unwrapped(shape, crs, SHORT_WAY)
+
+
 def clip_area(area: Area, limit: Geometry, crs: CRS | None) -> Geometry:
     """The part of an area inside `limit`, in `crs`."""
-    shape = shapely.from_wkt(area.wkt, on_invalid="fix")
-    if shape is None or not np.isfinite(shapely.get_coordinates(shape)).all():
-        raise TerraDeltaError("The area has unusable coordinates; draw it again.")
-    area_crs = parse_crs(area.crs) if area.crs else None
-    west, south, east, north = shape.bounds
-    if max(east - west, 12 * (north - south)) < period(area_crs or crs):  # or else it may well mean the whole world
-        shape = _unwrapped(shape, area_crs or crs, SHORT_WAY)
-    shape = repair(shape)
+    shape, area_crs = _parsed(area, crs)
     # Cut first where the area lives: a continent has no meaningful outline in a UTM zone.
     surroundings = reproject(limit.envelope.buffer(limit.envelope.length / 40, quad_segs=1), crs, area_crs)
     if not surroundings.is_empty:
-        shape = repair(intersect(shape, surroundings.envelope, area_crs or crs))
+        shape = repair(intersect(shape, surroundings.envelope, area_crs))
     return repair(intersect(reproject(shape, area_crs, crs), limit, crs))
+
+
+def share_of(area: Area, part: Geometry, crs: CRS | None) -> float:
+    """How much of an area a part of it is, which is given in `crs`."""
+    shape, area_crs = _parsed(area, crs)
+    return min(float(reproject(part, crs, area_crs).area / shape.area), 1.0)
+
+
+def _parsed(area: Area, crs: CRS | None) -> tuple[Geometry, CRS | None]:
+    """An area's ground, and its CRS, which is `crs` unless it has its own."""
+    shape = shapely.from_wkt(area.wkt, on_invalid="fix")
+    if shape is None or not np.isfinite(shapely.get_coordinates(shape)).all():
+        raise TerraDeltaError("The area has unusable coordinates; draw it again.")
+    own = parse_crs(area.crs) if area.crs else crs
+    return repair(short_way(shape, own)), own

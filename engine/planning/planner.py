@@ -10,7 +10,7 @@ from ...models.card import Card
 from ..detectors.base import Detector
 from ..detectors.registry import planned_detector
 from ..geo.grid import Grid
-from ..geo.shapes import as_area, clip_area, reproject
+from ..geo.shapes import as_area, clip_area, reproject, share_of
 from ..geo.wrapping import nearest_turn
 from ..job import RunJob, check_size
 from ..plan import Plan, Scene
@@ -44,6 +44,7 @@ def draft_plan(job: RunJob, scenes: list[Scene], files: OpenFiles, with_fields: 
     detector.model.verify()
 
     area = area_on(job.area, overlap, crs)
+    on_imagery = round(share_of(job.area, area, crs), 4) if job.area else 1.0
     pixel_size, scale = detector.resolution(coarsest)
     if size := own_grids[0].pixel_size():  # before a grid is laid, for none fits the whole world
         check_size(math.prod(own_grids[0].covering(area).shape) * (size / (pixel_size or size)) ** 2)
@@ -71,6 +72,7 @@ def draft_plan(job: RunJob, scenes: list[Scene], files: OpenFiles, with_fields: 
         notes=notes,
         questions=detector.questions,
         members=detector.members,
+        on_imagery=on_imagery,
     )
 
 

@@ -34,7 +34,7 @@ class BlockFinisher:
 
     def __init__(self, plan: Plan, outlined: bool = True) -> None:
         self.plan, self._outlined, self.layout = plan, outlined, Layout(plan)
-        self.frame, self.tiling = Frame(self.layout), self.layout.tiling.coarser(plan.scale)
+        self.frame, self.tiling = Frame(self.layout, plan.on_imagery), self.layout.tiling.coarser(plan.scale)
         self._names = [output.name for output in plan.outputs]
         self._starts = list(accumulate(len(output.bands) for output in plan.outputs))[:-1]
         grid, side = self.frame.grid, self.frame.stride

@@ -32,7 +32,7 @@ VOTING_SIDE, BUILDING_SIDE = 5, 11
 def date_pixels(plan: Plan, series: Series, locate: Locate, folder: Path, progress: ProgressCallback) -> float:
     """Write the rasters into `folder`. Returns the share of the area that fewer than two dates showed."""
     layout = Layout(plan)
-    frame, side = Frame(layout), BUILDING_SIDE if set(plan.kinds) <= set(BUILDINGS) else VOTING_SIDE
+    frame, side = Frame(layout, plan.on_imagery), BUILDING_SIDE if set(plan.kinds) <= set(BUILDINGS) else VOTING_SIDE
     windows = [window_of(layout.tiling.block(key)) for key in layout.blocks()]
     dated = (
         (window, _date_block(plan, series, locate, layout.grid.crop(window), folder, side))

@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 import shapely
 from countryside import CODES, PLACE, backscatter, ground, save
-from support import Run, features, job, read, run, write
+from support import CRS, Run, features, job, read, run, write
 
 from terradelta import api
 from terradelta.engine.detectors import regions
 from terradelta.engine.detectors.combined import rescaled
 from terradelta.engine.exports.wording import summary_text
-from terradelta.engine.job import ExplainJob, Place
+from terradelta.engine.geo.shapes import parse_crs, reproject
+from terradelta.engine.job import Area, ExplainJob, Place
 from terradelta.engine.operations.explain import explain
 from terradelta.engine.operations.labelling import ground_to_label
 from terradelta.engine.planning.planner import make_plan
@@ -226,3 +227,24 @@ def test_bands_that_were_each_stretched_for_display_show_the_same_scar(tmp_path,
     found = detect(*files, tmp_path / "run", find)
     assert found.kinds[kind] == sum(found.kinds.values()) == pytest.approx(30 * HECTARE, rel=0.05)
     assert "stretched for display" in Path(found.run, "run.json").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("find", [None, "burn,water", "vegetation,any"])
+def test_several_questions_give_the_same_inside_an_area(pair, tmp_path, find):
+    west, north = PLACE @ (0, 0)
+    area = Area(shapely.box(west, north - 2000, west + 1500, north).wkt)
+    whole, part = (detect(*pair, tmp_path / name, find, aoi=aoi) for name, aoi in (("whole", None), ("part", area)))
+    assert part.changes
+    np.testing.assert_array_equal(
+        read(Path(part.run, "mask.tif"))[..., :140], read(Path(whole.run, "mask.tif"))[..., :140]
+    )
+
+
+@pytest.mark.parametrize("crs", [None, "EPSG:4326"])
+def test_the_part_of_an_area_that_is_off_the_imagery_is_not_observed(pair, tmp_path, crs):
+    (west, north), own = PLACE @ (0, 0), parse_crs(CRS)
+    box = shapely.box(west - 3000, north - 2000, west + 1000, north)
+    area = Area(reproject(box, own, crs and parse_crs(crs)).wkt, crs)
+    found = detect(*pair, tmp_path / "run", "burn", aoi=area)
+    assert found.unobserved == api.tune(found.run, threshold=0.4).unobserved == pytest.approx(0.75, abs=0.005)
+    assert summary_text(found).endswith("75% of the area was not observed.")
