@@ -39,6 +39,8 @@ def choose_assets(described: dict[str, Any], sensor: Sensor | None) -> tuple[lis
     rasters = sorted(((key, own) for key, own in described.items() if _is_raster(own)), key=_preference)
     assets = [_asset(key, own, sensor) for key, own in rasters]
     mask = next((asset for asset in assets if asset.bands and asset.bands[0].name in CLOUD_MASKS), None)
+    if mask and mask.bands[0].name == "fmask" and not (sensor and sensor.name.startswith("hls")):
+        mask = replace(mask, bands=(AssetBand("fmask_classes"),))  # only HLS gives flags under that name
     pictures = [asset for asset in assets if _is_picture(asset.key, described[asset.key])]
     measured = [asset for asset in assets if asset not in pictures]
     undescribed = [asset for asset in measured + pictures if not asset.bands]

@@ -10,6 +10,8 @@ from ..scenes.sensors.sentinel2 import OFFSET, SENTINEL2
 from .items import Item
 
 SCALE = 1e-4
+_FLAG = "earthsearch:boa_offset_applied"
+"""Items that have it are the ones whose claims are often wrong."""
 
 
 def may_have_offset(item: Item, dtype: str) -> bool:
@@ -24,12 +26,15 @@ def sentinel2_offset(item: Item, dark_band: Callable[[], Pixels]) -> float:
     if claimed is False:
         return 0.0
     pixels = dark_band()
-    darkest = np.percentile(pixels.values[:, pixels.valid], 1) * SCALE if pixels.valid.any() else 1
-    return -OFFSET if darkest > OFFSET * (0.7 if claimed else 0.9) else 0.0
+    darkest, dark = np.percentile(pixels.values[:, pixels.valid], (1, 10)) * SCALE if pixels.valid.any() else (1, 1)
+    if not claimed or darkest > 0.9 * OFFSET:
+        return -OFFSET * bool(darkest > 0.9 * OFFSET)
+    # The correction can take a little water or shadow below no light at all, but not a tenth of the scene.
+    return -OFFSET * bool(darkest > (0.7 if _FLAG in item.properties else 0.5) * OFFSET and dark > 0.98 * OFFSET)
 
 
 def _claims_offset(item: Item) -> bool | None:
-    if item.properties.get("earthsearch:boa_offset_applied"):
+    if item.properties.get(_FLAG):
         return False
     if stated := [band.offset for asset in item.imagery for band in asset.bands if band.offset is not None]:
         return any(stated)

@@ -56,7 +56,7 @@ class Collection:
                         problems.append(str(problem))
                     else:
                         items[item.id] = replace(item, address=with_query(self._address_of(item), self.address))
-        return [item for item in items.values() if first <= item.time.date() <= last], problems
+        return [item for item in items.values() if item.time.date() <= last and item.end.date() >= first], problems
 
     def _address_of(self, item: Item) -> str:
         root = self.address.partition("?")[0].rstrip("/")

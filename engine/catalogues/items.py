@@ -42,6 +42,12 @@ class Item:
         return self.feature["properties"]
 
     @property
+    def end(self) -> datetime:
+        """Later than its time if it has only a span, as a composite has."""
+        own = self.properties
+        return _in_utc(own.get("datetime") or own.get("end_datetime") or own["start_datetime"])
+
+    @property
     def band_names(self) -> list[str]:
         return [band.name for asset in self.imagery for band in asset.bands]
 
@@ -94,11 +100,15 @@ def _parse(feature: dict[str, Any], source: str) -> Item:
     address = urljoin(source, own_link) if own_link and is_address(source) else own_link
     address = address if is_address(address) else ""
     assets = {key: own | {"href": _absolute(own["href"], source, address)} for key, own in feature["assets"].items()}
-    time = datetime.fromisoformat(properties.get("datetime") or properties["start_datetime"])
-    time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    time = _in_utc(properties.get("datetime") or properties["start_datetime"])
     sensor = _sensor(name, " ".join(str(properties.get(key, "")) for key in ("platform", "constellation")))
     imagery, mask = choose_assets(assets, sensor)
     return Item(name, address, time, _footprint(feature), sensor, imagery, mask, feature | {"assets": assets})
+
+
+def _in_utc(text: str) -> datetime:
+    time = datetime.fromisoformat(text)
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _absolute(href: str, source: str, address: str) -> str:

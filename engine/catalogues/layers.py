@@ -16,6 +16,7 @@ from scipy import ndimage
 
 from ..geo.grid import Grid
 from ..geo.shapes import reproject
+from ..plan import ATMOSPHERE
 from ..scenes.masks import SCHEMES
 from ..scenes.pixels import Pixels, shared_ground
 from ..scenes.sensors.sentinel2 import OFFSET
@@ -72,7 +73,9 @@ class ItemLayer(ExitStack):
         smooth = Resampling.bilinear if self.item.radar else Resampling.cubic  # cubic rings below 0 by bright targets
         parts = list(self._pool.map(lambda reader: reader.read(grid, smooth), self._readers))
         values = np.concatenate([part.values for part in parts], dtype=np.float32)
-        valid = shared_ground(parts)
+        valid = shared_ground(
+            [part for part, reader in zip(parts, self._readers, strict=True) if _shows_ground(reader)]
+        )
         if valid.any() and may_have_offset(self.item, self.dtype):
             values += round((self._own_offset(grid) + OFFSET) / SCALE)
         return Pixels(values, valid)
@@ -99,3 +102,8 @@ class ItemLayer(ExitStack):
         reader = reader or self._readers[0]
         overviews = reader.header.overviews
         return reader.read(reader.header.grid.coarser(overviews[-1]) if overviews else block)
+
+
+def _shows_ground(reader: AssetReader) -> bool:
+    """The bands that measure the air can be 0 over clear water."""
+    return not all(band.name in ATMOSPHERE for band in reader.header.bands) or len(reader.item.imagery) == 1

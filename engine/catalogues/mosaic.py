@@ -26,7 +26,7 @@ from ..geo.grid import Grid
 from ..geo.shapes import apply_affine, clip_area
 from ..job import OVERLAP, TILE, Area, check_size
 from ..plan import RGB
-from ..scenes.discovery import ORIGIN_TAG
+from ..scenes.probe import ORIGIN_TAG
 from ..scenes.raster import CACHE_BYTES
 from ..scenes.sensors.sentinel2 import SENTINEL2
 from .access import Access

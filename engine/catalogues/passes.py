@@ -28,6 +28,8 @@ GLANCE = 128
 """Pixels along the longer side of the grid on which scenes are judged and pictured."""
 WIDEST = 1_000_000
 """Metres across the area."""
+USUAL_CLOUD = 0.3
+"""What a scene is taken to have if nothing says, so that one that is known to be clear comes first."""
 WORLD = shapely.box(-180, -90, 180, 90)
 Where = NDArray[np.bool_]
 
@@ -105,7 +107,9 @@ class Pass:
     @cached_property
     def unseen(self) -> float:
         """The share of the area that it misses, or shows under cloud or snow."""
-        return 1 - float(self.covered.mean()) * (1 - (self.cloud_share or 0)) + self.snow
+        unknown = 0 if self.lead.radar else USUAL_CLOUD
+        cloud = unknown if self.cloud_share is None else self.cloud_share
+        return 1 - float(self.covered.mean()) * (1 - cloud) + self.snow
 
 
 def group_passes(items: list[Item], place: Place) -> list[Pass]:

@@ -10,6 +10,7 @@ import rasterio
 from rasterio.enums import ColorInterp, Resampling
 from rasterio.errors import RasterioError
 from rasterio.vrt import WarpedVRT
+from rasterio.warp import reproject
 
 from ...errors import TerraDeltaError
 from ..geo.grid import Grid
@@ -55,11 +56,11 @@ class AssetReader(ExitStack):
 
     def _warp(self, dataset: Any, grid: Grid, resampling: Resampling) -> Pixels:
         nodata = next(value for value in (dataset.nodata, self.asset.nodata, 0) if value is not None)
-        onto = {"crs": grid.crs, "transform": grid.transform, "width": grid.width, "height": grid.height}
-        with WarpedVRT(
-            dataset, _crs_of(dataset), src_nodata=nodata, nodata=nodata, resampling=resampling, **onto
-        ) as warped:
-            values = warped.read([band.index for band in self.header.bands])
+        values = np.zeros((len(self.header.bands), *grid.shape), self.header.dtype)
+        reproject(
+            rasterio.band(dataset, [band.index for band in self.header.bands]), values, resampling=resampling,
+            src_nodata=nodata, dst_nodata=nodata, dst_crs=grid.crs, dst_transform=grid.transform,
+        )  # fmt: skip
         valid = np.isfinite(values).all(axis=0) & (values != nodata).any(axis=0)
         return Pixels(np.nan_to_num(values), valid)
 

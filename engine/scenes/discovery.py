@@ -20,9 +20,6 @@ from .products import find_product
 from .reader import OpenFiles
 from .times import acquisition_time
 
-ORIGIN_TAG = "TERRADELTA_ORIGIN"
-"""A sentence, in a file that was fetched from a catalogue, on which scenes it shows."""
-
 
 def discover_scenes(images: Iterable[Image], files: OpenFiles) -> list[Scene]:
     """Each scene with all its bands. They are taken together, as one can settle what another leaves in doubt."""
@@ -76,7 +73,7 @@ def _scene(found: Interpretation, image: Image, files: OpenFiles) -> Scene:
             "or say so: under Bands and masks in the dock, or with an option such as --before-offset no.",
             image=_name(image),
         )
-    origin = found.probe.open_raster(product.bands[0].file).dataset.tags().get(ORIGIN_TAG)
+    origin = found.probe.origin(product.bands[0])
     origins = [*product.names[1:2], *product.folders[:1]] if product.band_files else []
     scene = Scene(
         name=_name(image),

@@ -19,9 +19,9 @@ MASKS = {
     "qa_pixel": r"qa.?pixel",
     "pixel_qa": r"pixel.?qa",
     "bqa": r"bqa",
-    "fmask": r"fmask(?!.?4$)",
-    "fmask_classes": r"(?!)",  # these three are known by their codes or their sensor alone
-    "bqa_2013": r"(?!)",
+    "fmask": r"fmask(?!.?4$|.classes)",
+    "fmask_classes": r"fmask.classes",
+    "bqa_2013": r"(?!)",  # these two are known by their codes or their sensor alone
     "maxar_clouds": r"(?!)",
     "cfmask": r"cfmask(?!.conf)|fmask.?4$",
     "qa60": r"qa60",

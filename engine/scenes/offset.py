@@ -47,6 +47,8 @@ def find_offset(bands: list[Band], layers: list[Layer], told: bool | None, produ
         return Offset(False, tr("as the Copernicus Browser saves it"))
     # Tags and catalogues often claim an offset that was already taken off, so the pixels decide.
     dark, tagged = dark_level(bands, layers, probe), any(probe.tags(layer)[1] for layer in layers)
+    if tagged and probe.origin(layers[0]):
+        return Offset(True, tr("as it was fetched"))
     present = dark > OFFSET * (0.7 if tagged else 0.9)
     if present and not tagged and _is_desert(bands, layers, probe):
         return Offset(False, tr("judging by the colour of its bare ground"))

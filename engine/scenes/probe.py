@@ -14,6 +14,8 @@ SIDE, STRIDE = 96, 3
 ENOUGH = 500
 """Pixels with data, below which more patches are read."""
 
+ORIGIN_TAG = "TERRADELTA_ORIGIN"
+
 
 class Probe:
     """It reads a file only when asked about it, and the same places in each."""
@@ -38,6 +40,10 @@ class Probe:
 
     def dtype(self, layer: Layer) -> np.dtype[np.generic]:
         return np.dtype(self.open_raster(layer.file).dataset.dtypes[layer.index - 1])
+
+    def origin(self, layer: Layer) -> str | None:
+        """Which scenes its file shows, if that was fetched from a catalogue."""
+        return self.open_raster(layer.file).dataset.tags().get(ORIGIN_TAG)  # type: ignore[no-any-return]
 
     def tags(self, layer: Layer) -> tuple[float, float]:
         """The scale and offset that its file states."""

@@ -90,9 +90,11 @@ def _quieten_dask(started: ExitStack) -> None:
 
 
 def _join(address: str, started: ExitStack) -> Any:
-    from distributed import Client
+    from distributed import Client, Security
     from distributed.comm.addressing import get_address_host
 
+    if address.startswith(("tls://", "wss://")) and not Security().get_connection_args("client")["ssl_context"]:
+        raise TerraDeltaError("{address} needs TLS; name the certificates in Dask's configuration.", address=address)
     try:
         get_address_host(address)  # a client that is given an unknown scheme hangs when it is collected
         return started.enter_context(Client(address, timeout=PATIENCE, set_as_default=False))

@@ -248,5 +248,7 @@ def test_a_web_address_ends_the_command_with_one_sentence(strip, tmp_path):
 def test_a_wrong_address_or_count_is_one_sentence(strip, tmp_path):
     with pytest.raises(TerraDeltaError, match="No Dask scheduler"):
         api.detect(*strip[0], tmp_path / "run", scheduler="nonsense://127.0.0.1:1")
+    with pytest.raises(TerraDeltaError, match="needs TLS"):
+        api.detect(*strip[0], tmp_path / "run", scheduler="tls://127.0.0.1:1")
     with pytest.raises(TerraDeltaError, match="number of workers"):
         api.detect(*strip[0], tmp_path / "run", workers=0)
