@@ -1,7 +1,7 @@
 """Measuring how far one scene is displaced from another: as a whole, and place by place."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -22,7 +22,7 @@ Shift = NDArray[np.float64]
 """Columns and rows from where ground lies in the fixed scene to where it lies in the moving one."""
 
 REACH = 108
-"""The largest shift looked for, in pixels."""
+"""The largest shift looked for at first, in pixels."""
 REFINERS = 3
 """The most sites that measure the overall shift at full resolution."""
 CLEAR_PEAK = 5.7
@@ -49,6 +49,7 @@ class Site:
 
     moving: Pixels
     fixed: Pixels
+    reach: int = REACH
 
     @property
     def binning(self) -> int:
@@ -61,7 +62,7 @@ class Site:
     @cached_property
     def votes(self) -> Surface:
         moving, fixed = self.edges
-        return correlate(moving, fixed, min(REACH // self.binning, min(fixed.shape) // 2))
+        return correlate(moving, fixed, min(self.reach // self.binning, min(fixed.shape) // 2))
 
     @cached_property
     def signed_votes(self) -> Surface:
@@ -69,16 +70,27 @@ class Site:
         moving, fixed = (find_edges(pixels, self.binning, signed=True) for pixels in (self.moving, self.fixed))
         return correlate(moving, fixed, len(self.votes) // 2)
 
-    @property
-    def peak(self) -> tuple[Shift, float]:
-        """The likeliest shift, and its score. Where two sheets meet, it is that of the one in the middle."""
-        best, score = _vote([self])
-        rival, rival_score = find_peak(without_peak(self.votes, best))
-        if rival_score >= CLEAR_PEAK:
+    @cached_property
+    def peaks(self) -> list[tuple[Shift, float]]:
+        """The likeliest shift with its score, and any clear rival. Of two sheets, the one in the middle is first."""
+        first = _vote([self])
+        found = [first, find_peak(without_peak(self.votes, first[0]))]
+        if found[1][1] < CLEAR_PEAK:
+            found.pop()
+        else:
             moving, fixed = self.edges
-            own, other = (agreement(moved_back(moving, peak), fixed, (5, 5))[2, 2] for peak in (best, rival))
-            best, score = (rival, rival_score) if other > own + CLEARLY_BETTER else (best, score)
-        return best * self.binning, score
+            own, other = (agreement(moved_back(moving, peak), fixed, (5, 5))[2, 2] for peak, _ in found)
+            found = found[::-1] if other > own + CLEARLY_BETTER else found
+        return [(peak * self.binning, score) for peak, score in found]
+
+    def other_sheet(self) -> Shift | None:
+        """The shift of a second sheet in it, if a good part of its ground plainly follows one."""
+        if len(self.peaks) < 2:
+            return None
+        own, other = (self.agreement(shift) for shift, _ in self.peaks)
+        return (
+            self.peaks[1][0] if np.count_nonzero(other > own + 3 * CLEARLY_BETTER) > LOCAL_SUPPORT * own.size else None
+        )
 
     def agreement(self, shift: Shift) -> NDArray[np.float32]:
         """For each block that holds imagery."""
@@ -113,7 +125,15 @@ class Displacement:
             measured = (measure(self._lattice, node) for node in self._voters)
             if not any(values is not None and values.any() for values in measured):
                 return None
-        return self._lattice.suited_to(measure, SEAM).fit(area, measure, self._judge, smoothing=2)
+        lattice = self._lattice.suited_to(measure, SEAM)
+        lattice = lattice.halved() if self._has_narrow_sheet() else lattice
+        return lattice.fit(area, measure, self._judge, smoothing=2)
+
+    def _has_narrow_sheet(self) -> bool:
+        """Whether a voter sees a sheet that is in the middle of none of them."""
+        sites = [site for site in self._voters.values() if site]
+        others = (shift for site in sites if (shift := site.other_sheet()) is not None)
+        return any(all(math.dist(shift, site.peaks[0][0]) > SEAM for site in sites) for shift in others)
 
     def _read_site(self, grids: list[Grid]) -> Site | None:
         for grid in grids:
@@ -130,7 +150,7 @@ class Displacement:
             return self._departure(self._voters[node])
         # A glimpse is enough to see that all is well, as it mostly is.
         glimpse = self._departure(self._read_site(lattice.sites(node, SITE // 2)))
-        if glimpse is not None and not glimpse.any():
+        if glimpse is not None and (lattice.is_fine or not glimpse.any()):
             return glimpse
         return self._departure(self._read_site(lattice.sites(node)))
 
@@ -138,7 +158,7 @@ class Displacement:
         """What a site adds to the overall shift."""
         if not site:
             return None
-        shift, score = site.peak
+        shift, score = site.peaks[0]
         if score < CLEAR_PEAK:
             return None
         own, distance = site.agreement(shift), math.dist(shift, self._base)
@@ -173,6 +193,10 @@ def _overall_shift(sites: list[Site]) -> Shift | None:
     peak, score = _vote(sites)
     if score < CLEAR_PEAK:
         return None
+    if math.hypot(*peak) * sites[0].binning > NEAR:  # in rows of like houses, it may be an echo of one beyond reach
+        wider = [replace(site, reach=SITE // 2) for site in sites]
+        far, far_score = _vote(wider)
+        sites, peak = (wider, far) if far_score > score + 1 else (sites, peak)
     shift = peak * sites[0].binning
     if math.hypot(*shift) > NEAR:
         gains = np.concatenate([site.agreement(shift) - site.agreement(np.zeros(2)) for site in sites])

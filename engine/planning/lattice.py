@@ -43,9 +43,9 @@ Judge = Callable[[Grid, Values], NDArray[np.float32] | None]
 class Lattice:
     """Cells that divide a grid evenly, with a node in the middle of each. `shown` are windows that hold imagery."""
 
-    def __init__(self, grid: Grid, shown: list[Window], widest: int = WIDE_STEP) -> None:
+    def __init__(self, grid: Grid, shown: list[Window], widest: float = WIDE_STEP) -> None:
         self.grid, self._windows, longest = grid, shown, max(grid.shape)
-        step = max(min(longest / 4, widest), SITE, longest / MOST_NODES)
+        step = max(min(max(longest / 4, SITE), widest), longest / MOST_NODES)
         self._size = np.array([grid.width, grid.height])
         self._counts = np.maximum(np.round(self._size / step), 1).astype(int)
         self._step = self._size / self._counts
@@ -56,6 +56,14 @@ class Lattice:
     @property
     def scouts(self) -> list[Node]:
         return spread_out(list(self._shown), SCOUTS)
+
+    @property
+    def is_fine(self) -> bool:
+        """Whether a site would reach far into its neighbours' ground."""
+        return bool(self._step.max() < 0.75 * SITE)
+
+    def halved(self) -> "Lattice":
+        return Lattice(self.grid, self._windows, max(self._step.max(), SITE) / 2)
 
     def suited_to(self, measure: Measure, notable: float) -> "Lattice":
         """A closer lattice if several scouts measure something `notable`, for then the sheets may well be small."""

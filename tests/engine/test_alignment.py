@@ -155,3 +155,18 @@ def test_a_seam_runs_straight_across_ground_that_changed(tmp_path):
         tmp_path, np.where(np.arange(1024) < 500, ground, moved(ground, 25, 0)), after, model="irmad"
     )
     assert before.valid[:, np.r_[:450, 550:990]].all()
+
+
+@pytest.mark.parametrize("seam", [790, 860])
+def test_a_sheet_that_is_too_narrow_to_hold_a_node_is_moved_too(tmp_path, seam):
+    ground = landscape(512, 1024)
+    mosaic = np.where(np.arange(1024) < seam, ground, moved(ground, -20, 0))
+    _, (before, after) = planned(tmp_path, mosaic, ground, model="irmad")
+    errors = np.abs(before.values.astype(int) - after.values).mean(axis=(0, 1))
+    assert errors[np.abs(np.arange(1024) - seam) > 60].max() < 4
+
+
+def test_rows_of_like_houses_do_not_pass_for_a_shift_beyond_reach(tmp_path):
+    ground = np.tile(landscape(90, 90, 1), (8, 8)) // 2 + landscape(720, 720) // 2
+    plan, _ = planned(tmp_path, moved(ground, 150, 0), ground, model="irmad")
+    assert plan.scenes["before"].shift == [150, 0]
