@@ -10,7 +10,19 @@ import numpy as np
 from ...i18n import tr
 from ..plan import RGB
 from .labels import NDVI, RADAR, is_number
-from .orders import CLOSE, FALSE_COLOURS, Candidate, best_likely, by_colours, choose, toss_up, usual_orders
+from .orders import (
+    CLEAR,
+    CLOSE,
+    FAINT,
+    FALSE_COLOURS,
+    PLAIN,
+    Candidate,
+    best_likely,
+    by_colours,
+    choose,
+    toss_up,
+    usual_orders,
+)
 from .probe import Probe
 from .product import Product
 from .ready_indices import is_any_index, is_vegetation_index
@@ -167,6 +179,8 @@ class BandNamer:
             return Naming([None, None], tr("The bands are unlabelled."))
         candidates = [own for own in candidates if own.names[0] not in RADAR and (own.likely or count > 4)]
         shown, chosen_by_hand = by_colours(probe.open_raster(first.file), self._product.bands, self._rendered)
+        if chosen_by_hand and self._belies_rendering(shown, candidates):
+            shown, chosen_by_hand = by_colours(probe.open_raster(first.file), self._product.bands, None)
         if shown and chosen_by_hand and count <= 4:
             return Naming(self._with_spare(list(shown)), tr("Bands are known by the layer's rendering."))
         tagged = Candidate([name or "" for name in self._with_spare(list(shown))]) if shown else None
@@ -175,7 +189,7 @@ class BandNamer:
             reason = tr("Bands are known by their colour tags.") if tagged else self._order_note(usual[0].names)
             return Naming(list((tagged or usual[0]).names), reason)
 
-        if count == 4 and not self._spectra.are_visible(usual[0].names):
+        if count == 4 and self._may_be_false_colour(usual[0].names):
             usual += [Candidate(order.split()) for order in FALSE_COLOURS]
         if not tagged and (close := toss_up(candidates, self._spectra)):
             return self._in_doubt([own.answer for own in close])
@@ -196,6 +210,22 @@ class BandNamer:
             return naming
         firmness = math.inf if tagged or self._sensor else self._spectra.blueness([str(name) for name in naming.names])
         return replace(naming, note=self._order_note(naming.names), firmness=firmness)
+
+    def _may_be_false_colour(self, usual: list[str]) -> bool:
+        return not self._spectra.are_visible(usual) or self._spectra.likeness(usual) < -CLOSE
+
+    def _belies_rendering(self, shown: list[str | None], orders: list[Candidate]) -> bool:
+        """Whether the pixels say that it is not in natural colour. Analysts type 4, 3, 2 whatever the bands' order."""
+        own = Candidate([name or "" for name in self._with_spare(shown)])
+        if len(shown) > 4:
+            best, _ = choose(orders + usual_orders(len(shown)), None, self._spectra)
+            return best is not None and set(best.colours) != set(own.colours)
+        if len(shown) < 4:
+            return False
+        is_habit = self._rendered == [4, 3, 2]
+        best_fit = max(self._spectra.likeness(order.names) for order in usual_orders(4))
+        is_false_colour = self._spectra.likeness(own.names) < best_fit - CLEAR
+        return is_false_colour or self._spectra.blueness(own.names) < -(FAINT if is_habit else PLAIN)
 
     def _chosen(self, candidates: list[Candidate], presumed: Candidate | None, note: str) -> Naming:
         chosen, possible = choose(candidates, presumed, self._spectra)

@@ -96,3 +96,15 @@ def test_names_that_cannot_be_right_are_refused(tmp_path, bands, problem):
 def test_a_fine_picture_is_as_it_shows_whatever_its_bands_numbers(street, tmp_path):
     picked = street.save(tmp_path / "a.tif", read(street.after), names=["Band_5", "Band_3", "Band_2"])
     assert names_of(picked) == "red green blue"
+
+
+@pytest.mark.parametrize("rendered", [[4, 3, 2], [4, 1, 2], [2, 3, 4]])
+def test_false_colour_on_the_screen_does_not_rename_the_bands(samples, tmp_path, rendered):
+    values = read(min((samples / "naip_dakota").iterdir()))
+    path = write(tmp_path / "four.tif", values, transform=at(1))
+    assert names_of(Image(str(path), rendered=rendered)) == "red green blue nir"
+
+
+def test_a_stack_is_known_by_its_pixels_however_it_is_shown(samples, tmp_path):
+    path = write(tmp_path / "twelve.tif", read(samples / "sentinel2_levels" / "637U_l2a.tif"), transform=at(10))
+    assert names_of(Image(str(path), rendered=[3, 2, 1])) == names_of(path)
