@@ -24,6 +24,8 @@ TILE, OVERLAP = 544, 32
 The stride of 512 falls on the block boundaries of most tiled files.
 """
 MOST_OWN_CLASSES = 50
+CLASS_FIELDS = ("class", "label", "name")
+"""What the field that holds a feature's class is usually called."""
 COVER_SCALE = 2
 """Pixels of the imagery along the side of one pixel of a land-cover map."""
 NAMED_BY = "|layername="
@@ -50,6 +52,18 @@ class Place:
 
 
 @dataclass(frozen=True)
+class Blank:
+    """No data, where each of some bands lies from its `least` to its `most`. Without `bands`, one range is for all."""
+
+    least: list[float]
+    most: list[float]
+    bands: list[int] = field(default_factory=list)
+
+
+NoData = Union[float, Blank]
+
+
+@dataclass(frozen=True)
 class Image:
     """One date, and what the analyst knows about it that its file does not say."""
 
@@ -61,7 +75,7 @@ class Image:
     """Numbers of the red, green and blue bands. Overrules everything else."""
     rendered: list[int] | None = None
     """The bands that QGIS shows as red, green and blue. Only a hint: they may be false colour."""
-    nodata: list[float] = field(default_factory=list)
+    nodata: list[NoData] = field(default_factory=list)
     mask: str | None = None
     """A product's cloud mask, or any raster that is not zero where the ground is hidden."""
     hidden: Area | None = None

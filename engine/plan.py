@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ..redact import redact_all
-from .job import OVERLAP, TILE, Area, Image, RunJob
+from .job import OVERLAP, TILE, Area, Image, NoData, RunJob
 from .kinds import COLOURS, OTHER
 
 RGB = ("red", "green", "blue")
@@ -60,7 +60,7 @@ class Screen:
 
     bands: list[Band]
     crs: str | None = None
-    nodata: list[float] = field(default_factory=list)
+    nodata: list[NoData] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Scene:
     masks: list[Mask] = field(default_factory=list)
     hidden: Area | None = None
     crs: str | None = None
-    nodata: list[float] = field(default_factory=list)
+    nodata: list[NoData] = field(default_factory=list)
     """These two overrule the files."""
     notes: list[str] = field(default_factory=list)
     states: list[str] = field(default_factory=list)

@@ -20,10 +20,12 @@ from ..geo.grid import Grid
 from ..geo.shapes import apply_affine, rasterize
 from ..plan import Scene
 from ..runs.files import LABELS
+from ..runs.imagery import refuse_changed
 from ..runs.layers import reviewed_legend
 from ..runs.rasters import StoredRaster
 from ..scenes.colour import true_colour
 from ..scenes.reader import OpenFiles, SceneReader
+from ..scenes.states import changed_files
 from .captions import shown_scenes
 from .summary import Summary
 
@@ -105,6 +107,7 @@ class Overview:
 def _ground(scene: Scene, grid: Grid) -> NDArray[np.uint8]:
     picture = replace(scene, bands=scene.colours or scene.bands[:1], tone=None, grey=False, screens=[])
     with suppress(TerraDeltaError), OpenFiles() as files:
+        refuse_changed(changed_files(scene, files))
         return np.array(true_colour(picture, SceneReader(picture, files).read(grid)))
     return np.full((*grid.shape, 3), 225, np.uint8)
 

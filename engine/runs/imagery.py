@@ -1,7 +1,6 @@
 """Making sure that a finished run's imagery is still what it was made from."""
 
 import os
-from datetime import datetime
 
 from ...errors import TerraDeltaError
 from ..geo.grid import Grid
@@ -11,9 +10,6 @@ from ..scenes.reader import OpenFiles, SceneReader
 from ..scenes.states import changed_files, local_files
 from .files import ESSENTIAL
 from .run import Run
-
-CLOCKS_DIFFER = 2
-"""Seconds by which a file's time may be off."""
 
 
 def check_imagery(run: Run, files: OpenFiles) -> None:
@@ -39,9 +35,8 @@ def _seemingly_changed(run: Run, scene: Scene, files: OpenFiles) -> list[str]:
     same_space = (reader.grid.crs is None) == (grid.crs is None)
     if not same_space or not reproject(grid.footprint, grid.crs, reader.grid.crs).intersects(reader.grid.footprint):
         return scene.files
-    finished = datetime.fromisoformat(run.record.finished).timestamp() + CLOCKS_DIFFER
     imagery = local_files(file for each in run.plan.scenes.values() for file in each.files)
-    newer = {file for file in imagery if os.path.getmtime(file) > finished}
+    newer = {file for file in imagery if os.path.getmtime(file) > run.finished}
     in_place = run.plan.scenes == run.record.plan.scenes
-    untouched = os.path.getmtime(run.folder / ESSENTIAL[run.kind][-1]) <= finished
+    untouched = os.path.getmtime(run.folder / ESSENTIAL[run.kind][-1]) <= run.finished
     return sorted(newer & local_files(scene.files)) if in_place and untouched and newer != imagery else []

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -19,6 +20,9 @@ from .access import finish_interrupted, folder_of, holds_run
 from .files import COVERS, ESSENTIAL, RECORD, UNFINISHED
 from .migrations import FORMAT
 from .record import Record
+
+CLOCKS_DIFFER = 2
+"""Seconds by which a file's time may be off."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,10 @@ class Run:
             raise TerraDeltaError("{file} is damaged; make the run again.", file=folder / RECORD) from error
         if missing:
             raise TerraDeltaError("{folder} has lost its {file}; make the run again.", folder=folder, file=missing[0])
+        if kind == "cover" and run.kind != kind:
+            raise TerraDeltaError(
+                "{folder} holds changes, and this needs land cover; choose another run.", folder=folder
+            )
         if kind and run.kind != kind:
             raise TerraDeltaError(
                 "{folder} holds a land-cover run, and this needs changes; choose another run.", folder=folder
@@ -60,6 +68,11 @@ class Run:
     def kind(self) -> str:
         """Either change or cover."""
         return self.record.plan.kind
+
+    @property
+    def finished(self) -> float:
+        """The latest time of a file that it read."""
+        return datetime.fromisoformat(self.record.finished).timestamp() + CLOCKS_DIFFER
 
     @property
     def model(self) -> ModelRecord:
@@ -128,8 +141,12 @@ class Run:
         return self.pixel_size, self.record.result.unobserved, self.model.name, self.record.device
 
     def _find(self, path: str) -> str:
+        """A copy of the run keeps to the original's files only until they are gone or replaced."""
         nearby = self.folder / self.record.nearby.get(path, path)
-        return os.path.normpath(nearby.resolve()) if not os.path.exists(path) and os.path.exists(nearby) else path
+        if not os.path.exists(nearby):
+            return path
+        stands = os.path.exists(path) and (os.path.getmtime(path) <= self.finished or os.path.samefile(path, nearby))
+        return path if stands else os.path.normpath(nearby.resolve())
 
 
 def write_record(folder: Path, record: Record, final: Path) -> None:

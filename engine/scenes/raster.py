@@ -10,6 +10,7 @@ import numpy as np
 import rasterio
 from affine import Affine
 from numpy.typing import NDArray
+from rasterio._err import CPLE_BaseError
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.errors import RasterioError
 from rasterio.vrt import WarpedVRT
@@ -19,6 +20,7 @@ from scipy import ndimage
 from ...errors import TerraDeltaError
 from ..geo.grid import PICTURE, Grid, is_upright_box, sample_windows
 from ..geo.shapes import parse_crs
+from ..job import Blank, NoData
 from .collar import Collar, is_marker
 from .decoding import Decoder, Request
 from .pixels import Pixels
@@ -34,13 +36,15 @@ class Raster:
     `classes` marks a file of codes, such as a cloud mask, whose values are neither blended nor interpreted.
     """
 
-    def __init__(self, path: str, crs: str | None = None, nodata: Sequence[float] = (), classes: bool = False) -> None:
+    def __init__(self, path: str, crs: str | None = None, nodata: Sequence[NoData] = (), classes: bool = False) -> None:
         self.path, self.classes = path, classes
-        self.decoder = Decoder(partial(open_dataset, path))
+        self.decoder = Decoder(partial(open_dataset, path, crs))
         self.dataset = self.decoder.dataset
         self._collars: dict[tuple[int, ...], Collar] = {}
         self.grid = self._place(crs)
-        self._nodata = [*nodata, *{value for value in self.dataset.nodatavals if value is not None}]
+        tagged = {value for value in self.dataset.nodatavals if value is not None}
+        self._nodata = [value for value in (*nodata, *tagged) if not isinstance(value, Blank)]
+        self._blanks = [own for own in nodata if isinstance(own, Blank) and {*own.bands} <= {*self.dataset.indexes}]
         self._has_mask_band = self.dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
         self.lossy = self.dataset.driver == "JPEG" or "JPEG" in self.dataset.tags(ns="IMAGE_STRUCTURE").get(
             "COMPRESSION", ""
@@ -123,6 +127,10 @@ class Raster:
             # Real pixels reach the ends of the range in one band; other values are only ever markers.
             matches = values == nodata
             valid &= ~(matches.all(axis=0) if nodata in (0, 255) else matches.any(axis=0))
+        for blank in self._blanks:
+            judged = self._decode(blank.bands, window, step, classes) if blank.bands else values
+            least, most = np.reshape([blank.least, blank.most], (2, -1, 1, 1))
+            valid &= ~((judged >= least) & (judged <= most)).all(axis=0)
         if self._has_mask_band:
             valid &= self._decode([1], window, step, mask=True)[0] > 0
         if self._alpha:
@@ -193,7 +201,7 @@ class Raster:
         return index if (tagged or opaque in (1, 255, 65535)) and np.mean(shown == opaque) > 0.7 else None
 
 
-def open_dataset(path: str) -> Any:
+def open_dataset(path: str, given_crs: str | None = None) -> Any:
     try:
         dataset = rasterio.open(path)
     except RasterioError as error:
@@ -209,4 +217,11 @@ def open_dataset(path: str) -> Any:
     if "complex" in dataset.dtypes[0]:
         raise TerraDeltaError("{path} holds complex numbers; convert it to amplitude first.", path=path)
     control_points, crs = dataset.gcps
-    return WarpedVRT(dataset, src_crs=crs) if control_points and crs and dataset.transform.is_identity else dataset
+    if not (control_points and (crs or given_crs) and dataset.transform.is_identity):
+        return dataset
+    try:
+        return WarpedVRT(dataset, src_crs=crs or parse_crs(str(given_crs)))
+    except CPLE_BaseError as error:
+        raise TerraDeltaError(
+            "The control points of {path} do not place it; georeference it again.", path=path
+        ) from error

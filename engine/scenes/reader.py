@@ -15,7 +15,7 @@ from rasterio.windows import Window
 from ..geo.grid import Grid
 from ..geo.shapes import clip_area, rasterize, reproject
 from ..geo.wrapping import intersect, nearest_turn
-from ..job import TILE
+from ..job import TILE, NoData
 from ..plan import Mask, Scene, Screen
 from .clouds.finder import CloudFinder
 from .decibels import to_decibels
@@ -48,8 +48,8 @@ class OpenFiles(ExitStack):
         self.enter_context(rasterio.Env(CPL_VSIL_CURL_NON_CACHED="/vsi"))  # or the next job would miss a replaced file
         return self
 
-    def raster(self, path: str, crs: str | None = None, nodata: Sequence[float] = (), classes: bool = False) -> Raster:
-        key = (path, crs, classes, *nodata)
+    def raster(self, path: str, crs: str | None = None, nodata: Sequence[NoData] = (), classes: bool = False) -> Raster:
+        key = (path, crs, classes, *map(repr, nodata))
         with self._opening:
             if key not in self._rasters:
                 self._rasters[key] = Raster(path, crs, nodata, classes)

@@ -8,10 +8,9 @@ from ...errors import TerraDeltaError
 from ...models.legends import class_name, group_by_class
 from ..geo.layers import layers_of
 from ..geo.shapes import as_area, enclosed, repair
-from ..job import Area, Labelled, LayerFile
+from ..job import CLASS_FIELDS, Area, Labelled, LayerFile
 from .reading import LayerReader
 
-USUAL_FIELDS = ("class", "label", "name")
 MOST_STRAYS = 0.1
 """The share of a reference's features that may be points or open lines, such as a pin that was left in it."""
 
@@ -61,7 +60,7 @@ def read_labelled(path: str, field: str | None = None) -> Labelled:
 def _class_field(fields: list[str], wanted: str | None, path: str) -> str:
     """Unasked, the only field, or one with a usual name."""
     spellings = {name.casefold(): name for name in fields}
-    names = [wanted.casefold()] if wanted else list(spellings) if len(fields) == 1 else USUAL_FIELDS
+    names = [wanted.casefold()] if wanted else list(spellings) if len(fields) == 1 else CLASS_FIELDS
     if found := [spellings[name] for name in names if name in spellings]:
         return found[0]
     raise TerraDeltaError(

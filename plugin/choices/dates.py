@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import math
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from qgis.core import QgsMapLayer, QgsMultiBandColorRenderer, QgsRasterLayer, QgsRasterRange, QgsVectorLayer
+from qgis.core import QgsMapLayer, QgsMultiBandColorRenderer, QgsRasterLayer, QgsRectangle, QgsVectorLayer
 
 from ...engine.job import Image
 from ...errors import TerraDeltaError
 from ...redact import redact
 from .areas import Region, crs_text
 from .footprint import Footprint
+from .nodata import nodata_of
 from .web import WebLayer
-
-WIDEST_NODATA = 64
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ def _of_layer(layer: QgsRasterLayer) -> DateChoice:
         name,
         crs=crs_text(layer.crs()) if layer.crs() != provider.crs() else None,
         rendered=_shown_bands(layer),
-        nodata=[value for span in provider.userNoDataValues(1) for value in _values_in(span)],
+        nodata=nodata_of(layer),
     )
     return DateChoice(image, Footprint.of(layer))
 
@@ -85,22 +83,20 @@ def _shown_bands(layer: QgsRasterLayer) -> list[int] | None:
     return list(renderer.usesBands()) if renderer is not None and layer.bandCount() > 1 else None
 
 
-def _values_in(span: QgsRasterRange) -> list[float]:
-    least, most = span.min(), span.max()
-    if least == most:
-        return [least]
-    return list(range(math.ceil(least), math.floor(most) + 1)) if most - least < WIDEST_NODATA else []
-
-
 def path_as_stored(layer: QgsRasterLayer) -> str:
     """For a mask or a reference, of which the engine sees only the file."""
     path, provider = gdal_path(layer), layer.dataProvider()
-    if provider.userNoDataValues(1) or (provider.crs().isValid() and layer.crs() != provider.crs()):
+    if provider.userNoDataValues(1) or (layer.crs() != provider.crs() and _is_placed(layer)):
         raise TerraDeltaError(
             "{name} has a CRS or nodata that is set in QGIS but not in its file; export it, and choose the copy.",
             name=layer.name(),
         )
     return path
+
+
+def _is_placed(layer: QgsRasterLayer) -> bool:
+    """QGIS may give even a plain picture a CRS, and lays it out by its pixels."""
+    return bool(layer.extent() != QgsRectangle(0, -layer.height(), layer.width(), 0))
 
 
 def gdal_path(layer: QgsMapLayer) -> str:

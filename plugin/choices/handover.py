@@ -54,8 +54,7 @@ class LayerCopy:
         if isinstance(source, QgsVectorLayer):
             snapshot = QgsVectorLayerFeatureSource(source)
             return cls(source.name(), source.fields(), crs, lambda: snapshot.getFeatures(request))
-        unchecked = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks  # the engine mends them
-        return cls(source.sourceName(), source.fields(), crs, lambda: source.getFeatures(request, unchecked))
+        return cls(source.sourceName(), source.fields(), crs, lambda: source.getFeatures(request))
 
     def save(self, path: Path) -> LayerFile:
         options = QgsVectorFileWriter.SaveVectorOptions()

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Callable
+from functools import partial
+from typing import Any, Callable, NoReturn
 
 from qgis import utils
 from qgis.core import (
     QgsApplication,
+    QgsFeatureRequest,
     QgsProcessing,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
@@ -50,8 +52,10 @@ class Algorithm(QgsProcessingAlgorithm):
         return type(self)()
 
     def prepareAlgorithm(self, parameters: Parameters, context: QgsProcessingContext, feedback: Any) -> bool:
-        with _as_processing_errors():
+        try:
             self._work = self.plan(parameters, context)
+        except (TerraDeltaError, QgsProcessingException) as error:  # raised from here, its words would reach no script
+            self._work = partial(_refuse, error)
         self._load = bool(self.parameterDefinition("LOAD")) and self.parameterAsBoolean(parameters, "LOAD", context)
         return True
 
@@ -89,10 +93,21 @@ class Algorithm(QgsProcessingAlgorithm):
         )
 
     def region(self, parameters: Parameters, context: QgsProcessingContext) -> Region | None:
-        source = self.parameterAsSource(parameters, "AREA", context)
-        if source is None and parameters.get("AREA"):
-            raise QgsProcessingException(self.invalidSourceError(parameters, "AREA"))
+        source = self.source(parameters, "AREA", context)
         return None if source is None else Region.of_source(source, source.sourceCrs())
+
+    def source(self, parameters: Parameters, name: str, context: QgsProcessingContext) -> Any:
+        """None if it was left out. Its rings go unchecked, for the engine mends them."""
+        if (source := self.parameterAsSource(parameters, name, context)) is None:
+            if parameters.get(name):
+                raise QgsProcessingException(self.invalidSourceError(parameters, name))
+            return None
+        if getattr(parameters[name], "selectedFeaturesOnly", False) and not source.featureCount():
+            raise TerraDeltaError(
+                "Nothing is selected in {name}; select features, or use them all.", name=source.sourceName()
+            )
+        source.setInvalidGeometryCheck(QgsFeatureRequest.InvalidGeometryCheck.GeometryNoCheck)
+        return source
 
 
 class _Feedback:
@@ -112,6 +127,10 @@ class _Feedback:
             if event.message != self._said:
                 self._said = event.message
                 self._processing.setProgressText(event.message)
+
+
+def _refuse(error: Exception, engine: Engine, watcher: Watcher) -> NoReturn:
+    raise error
 
 
 @contextmanager

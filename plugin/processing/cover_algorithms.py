@@ -23,6 +23,7 @@ from qgis.core import (
 from ...engine.events import CoverAssessed, Learned
 from ...engine.job import AssessJob
 from ...engine.runs.files import CONFUSION
+from ...engine.runs.run import Run
 from ...i18n import tr
 from ..choices.dates import DateChoice
 from ..choices.examples import Examples, name_of
@@ -53,7 +54,7 @@ class Learn(Algorithm):
     def plan(self, parameters: Parameters, context: QgsProcessingContext) -> Work:
         if (image := self.parameterAsRasterLayer(parameters, "IMAGE", context)) is None:
             raise QgsProcessingException(self.invalidRasterError(parameters, "IMAGE"))
-        if (source := self.parameterAsSource(parameters, "POLYGONS", context)) is None:
+        if (source := self.source(parameters, "POLYGONS", context)) is None:
             raise QgsProcessingException(self.invalidSourceError(parameters, "POLYGONS"))
         field, name = (self.parameterAsString(parameters, key, context) for key in ("FIELD", "NAME"))
         lesson = Lesson(DateChoice.of(image, None, None, None), Examples.of_source(source, field))
@@ -85,6 +86,7 @@ class AssessCover(RunAlgorithm):
 
     def plan(self, parameters: Parameters, context: QgsProcessingContext) -> Work:
         folder, same = self.folder(parameters, context), defaultdict(list)
+        Run.open(folder, "cover")
         truth = self.truth(parameters, context, self.parameterAsString(parameters, "FIELD", context))
         cells = list(map(name_of, self.parameterAsMatrix(parameters, "SAME", context)))
         for theirs, ours in zip(cells[::2], cells[1::2]):

@@ -12,7 +12,6 @@ from qgis.core import (
     QgsProcessing,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
-    QgsProcessingException,
     QgsProcessingOutputString,
     QgsProcessingOutputVectorLayer,
     QgsProcessingParameterBoolean,
@@ -67,9 +66,7 @@ class _HandingOver(RunAlgorithm):
 
     def work(self, job: Callable[[Handover], Job], parameters: Parameters, context: QgsProcessingContext) -> Work:
         def layer(name: str, near: Run | None = None) -> LayerCopy | None:
-            source = self.parameterAsSource(parameters, name, context)
-            if source is None and parameters.get(name):
-                raise QgsProcessingException(self.invalidSourceError(parameters, name))
+            source = self.source(parameters, name, context)
             return None if source is None else LayerCopy.of(source, near)
 
         zone_id, title = (self.parameterAsString(parameters, name, context) or None for name in ("ZONE_ID", "TITLE"))

@@ -19,6 +19,7 @@ from qgis.core import (
     QgsProcessingParameterNumber,
     QgsProcessingParameterRasterLayer,
     QgsProcessingParameterString,
+    QgsProcessingUtils,
 )
 
 from ...engine.events import Classified, Detected
@@ -42,7 +43,7 @@ class _Making(Algorithm):
             QgsProcessingParameterString("MODEL", tr("Model (by default, the one that fits)"), optional=True)
         )
         self.add_number("THRESHOLD", tr("Threshold (by default, the model's)"), 1)
-        commercial = tr("Only models that allow commercial use (always, if you told the dock so)")
+        commercial = tr("Only models for commercial use")
         self.addParameter(QgsProcessingParameterBoolean("COMMERCIAL", commercial, False))
         self.add_advanced(
             QgsProcessingParameterNumber("WORKERS", tr("Dask workers to start"), optional=True, minValue=0),
@@ -63,6 +64,7 @@ class _Making(Algorithm):
             self.addParameter(parameter)
 
     def add_run_folder(self) -> None:
+        self.add_advanced(QgsProcessingParameterBoolean("OVERWRITE", tr("Overwrite a run in the folder"), False))
         self.add_load()
         label = tr("Run folder (by default, beside the project)")
         self.addParameter(QgsProcessingParameterFolderDestination("RUN", label, optional=True, createByDefault=False))
@@ -86,11 +88,16 @@ class _Making(Algorithm):
         settings["scheduler"] = self.parameterAsString(parameters, "SCHEDULER", context).strip() or None
         settings["model"] = self.parameterAsString(parameters, "MODEL", context) or None
         settings["threshold"] = self.number(parameters, "THRESHOLD", context)
+        settings["overwrite"] = self.parameterAsBoolean(parameters, "OVERWRITE", context)
         request = JobRequest(tuple(self.dates(parameters, context)), self.region(parameters, context), settings)
-        temporary = parameters.get("RUN") == QgsProcessing.TEMPORARY_OUTPUT  # a run may come to hold verdicts
-        folder = "" if temporary else self.parameterAsString(parameters, "RUN", context)
-        runs, chosen = runs_folder(context.project()), Path(folder).absolute() if folder else None
+        runs, chosen = runs_folder(context.project()), self._chosen_folder(parameters, context)
         return lambda engine, watcher: request.run(engine, runs, chosen, watcher)
+
+    def _chosen_folder(self, parameters: Parameters, context: QgsProcessingContext) -> Path | None:
+        """Never a temporary one, as a model gives its steps, for a run may come to hold verdicts."""
+        named = self.parameterAsString(parameters, "RUN", context)
+        folder, temporary = Path(named).absolute(), Path(QgsProcessingUtils.tempFolder())
+        return folder if named and temporary not in folder.parents else None
 
 
 class Detect(_Making):

@@ -21,6 +21,7 @@ from qgis.core import (
 from ...engine.events import Assessed, Explained, Taught
 from ...engine.job import AssessJob, ExplainJob, TeachJob
 from ...engine.runs.files import ERRORS
+from ...engine.runs.run import Run
 from ...i18n import tr
 from ..choices.truth import Truth
 from .algorithm import Algorithm, Parameters, Work
@@ -107,6 +108,7 @@ class Assess(RunAlgorithm):
 
     def plan(self, parameters: Parameters, context: QgsProcessingContext) -> Work:
         folder, truth = self.folder(parameters, context), self.truth(parameters, context)
+        Run.open(folder, "change")
         return lambda engine, watcher: engine.run(AssessJob(folder, **truth.fields()), watcher)
 
     def outputs_of(self, outcome: Assessed) -> Parameters:

@@ -10,6 +10,7 @@ from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
     QgsCoordinateTransformContext,
+    QgsFields,
     QgsGeometry,
     QgsProject,
     QgsVectorFileWriter,
@@ -18,6 +19,7 @@ from qgis.core import (
     QgsWkbTypes,
 )
 
+from ...engine.job import CLASS_FIELDS
 from ...engine.runs.layers import categorised, paletted
 from ...errors import TerraDeltaError
 from ...i18n import tr
@@ -26,6 +28,7 @@ from ..choices.job_request import runs_folder
 from .layers import adopt, open_for_writing, raster_layer, set_style, vector_layer
 
 FIELD = "class"
+_OWN_FIELDS = (QgsFields.FieldOrigin.OriginProvider, QgsFields.FieldOrigin.OriginEdit)
 _DRAWN, _DRAFT = "terradelta/class-polygons", "terradelta/draft"
 
 
@@ -57,7 +60,9 @@ def likely_field(layer: QgsVectorLayer) -> str:
     """One that is named for classes, or else the first of text."""
     names = layer.fields().names()
     texts = [field.name() for field in layer.fields() if not field.isNumeric()]
-    return next(iter([name for name in names if FIELD in name.casefold()] + texts + names[::-1]), "")
+    usual = [name for word in CLASS_FIELDS for name in names if name.casefold() == word]
+    alike = [name for name in texts + names if FIELD in name.casefold()]
+    return next(iter([name for name in usual if name.casefold() != "name"] + alike + usual + texts + names[::-1]), "")
 
 
 def classes_in(layer: QgsVectorLayer, field: str, most: int) -> list[str]:
@@ -76,10 +81,9 @@ def add_polygon(
 ) -> None:
     """It is saved at once, unless the analyst is editing the layer."""
     index, editing = layer.fields().indexOf(field), layer.isEditable()
-    try:
-        value = layer.fields().at(index).convertCompatible(name)
-    except (ValueError, KeyError) as error:
-        raise TerraDeltaError("The field {field} cannot hold “{name}”.", field=field, name=name) from error
+    if (value := _as_stored(layer, index, name)) is None:
+        raise TerraDeltaError("The field {field} cannot hold “{name}”.", field=field, name=name)
+    shown = layer.featureCount()
     polygon.transform(QgsCoordinateTransform(crs, layer.crs(), QgsProject.instance()))
     if QgsWkbTypes.isMultiType(layer.wkbType()):
         polygon.convertToMultiType()
@@ -89,6 +93,21 @@ def add_polygon(
         if not editing:
             layer.rollBack()
         raise TerraDeltaError("{name} cannot take another polygon; choose another layer.", name=layer.name())
+    if layer.subsetString() and layer.featureCount() == shown:
+        raise TerraDeltaError("The filter of {name} hides the new polygon; clear it to use that.", name=layer.name())
+
+
+def _as_stored(layer: QgsVectorLayer, index: int, name: str) -> object:
+    """None if the field is computed or joined, or if its type or the file's encoding cannot hold the name."""
+    if index < 0 or layer.fields().fieldOrigin(index) not in _OWN_FIELDS:
+        return None
+    with suppress(LookupError):  # of an encoding that only Qt knows
+        encoding = layer.dataProvider().encoding()
+        if name.encode(encoding, "replace").decode(encoding) != name:
+            return None
+    with suppress(ValueError):
+        return layer.fields().at(index).convertCompatible(name)
+    return None
 
 
 def remove_last_polygon(layer: QgsVectorLayer) -> None:

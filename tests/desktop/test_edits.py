@@ -26,14 +26,19 @@ from qgis.core import (
     QgsProject,
     QgsRasterLayer,
     QgsRasterRange,
+    QgsRasterTransparency,
     QgsRenderContext,
     QgsSingleBandGrayRenderer,
+    QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QVariant
 from qgis.PyQt.QtTest import QTest
 
+from terradelta.engine.job import Blank
 from terradelta.errors import TerraDeltaError
+from terradelta.plugin.choices.nodata import nodata_of
 from terradelta.plugin.choices.truth import Truth
+from terradelta.plugin.runs.class_layers import add_polygon, likely_field
 
 
 def test_hand_edits_reach_the_review_the_totals_and_the_export(suburb, tmp_path):
@@ -100,3 +105,25 @@ def test_what_the_engine_cannot_see_of_a_layer_is_refused(suburb):
     dates[0].dataProvider().setUserNoDataValue(1, [QgsRasterRange(9, 9)])
     with pytest.raises(TerraDeltaError, match="not in its file"):
         Truth.of(dates[0], None)
+
+
+def test_transparent_colours_and_ranges_of_nodata_reach_the_engine(suburb):
+    layer, listed = QgsRasterLayer(suburb[0].source(), "orthophoto"), QgsRasterTransparency()
+    listed.initializeTransparentPixelList(255, 0, 255)
+    layer.renderer().setRasterTransparency(listed)
+    layer.dataProvider().setUserNoDataValue(1, [QgsRasterRange(9, 9), QgsRasterRange(250, float("nan"))])
+    assert nodata_of(layer) == [9, Blank([250], [1e38]), Blank([255, 0, 255], [255, 0, 255], [1, 2, 3])]
+
+
+def test_the_class_field_is_the_one_so_named_and_must_be_able_to_hold_a_class():
+    layer = QgsVectorLayer(
+        "Polygon?crs=EPSG:32614&field=name:string&field=subclass_id:int&field=Label:string", "", "memory"
+    )
+    assert likely_field(layer) == "Label"
+    layer.addExpressionField("'water'", QgsField("computed", QVariant.String))
+    square = QgsGeometry.fromWkt("POLYGON ((0 0, 1 0, 1 1, 0 0))")
+    for field in ("computed", "subclass_id"):
+        with pytest.raises(TerraDeltaError, match="cannot hold"):
+            add_polygon(layer, field, "water", square, layer.crs())
+    add_polygon(layer, "Label", "水", square, layer.crs())
+    assert [feature["Label"] for feature in layer.getFeatures()] == ["水"]

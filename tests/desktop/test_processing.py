@@ -12,10 +12,12 @@ from qgis.core import (
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
     QgsProcessingFeedback,
     QgsProcessingModelAlgorithm,
     QgsProcessingModelChildAlgorithm,
     QgsProcessingModelChildParameterSource,
+    QgsProcessingUtils,
     QgsProject,
     QgsSettings,
     QgsVectorLayer,
@@ -65,6 +67,7 @@ def test_outputs_feed_the_next_algorithm_in_a_model(tmp_path):
             child.addParameterSources(key, [given])
         model.addChildAlgorithm(child)
     made = processing.run(model, {})["CHILD_RESULTS"]
+    assert not made["detect"]["RUN"].startswith(QgsProcessingUtils.tempFolder())
     assert made["assess"]["F1"] > 80
     assert made["assess"]["FOUND"] > 40
     assert QgsVectorLayer(f"{made['export']['OUTPUT']}|layername=changes").featureCount() == made["detect"]["COUNT"]
@@ -82,6 +85,13 @@ def test_a_batch_an_area_teaching_and_bad_input(tmp_path):
     assert processing.run("terradelta:report", {"RUN": everything["RUN"], "OUTPUT": "TEMPORARY_OUTPUT"})["OUTPUT"]
     with pytest.raises(QgsProcessingException, match="No model fits"):
         processing.run("terradelta:classify", {"IMAGE": AFTER})
+    with pytest.raises(QgsProcessingException, match="needs land cover"):
+        processing.run("terradelta:assesscover", {"RUN": everything["RUN"], "REFERENCE": TRUTH})
+    unselected = QgsProcessingFeatureSourceDefinition(everything["CHANGES"], selectedFeaturesOnly=True)
+    with pytest.raises(QgsProcessingException, match="Nothing is selected"):
+        processing.run("terradelta:detect", {**PAIR, "AREA": unselected})
+    again = processing.run("terradelta:detect", {**exact, "RUN": within["RUN"], "OVERWRITE": True, "LOAD": False})
+    assert again["RUN"] == within["RUN"]
     assert len(groups()) == 1
 
 

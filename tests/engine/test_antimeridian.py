@@ -128,3 +128,14 @@ def test_a_change_on_180_is_exported_in_two_parts_and_counted_in_zones_on_both_s
     pyogrio.raw.write(tmp_path / "zones.gpkg", zones, [], [], geometry_type="Polygon", crs="EPSG:4326")
     api.summarize(folder, tmp_path / "zones.gpkg", tmp_path / "table.gpkg")
     assert features(tmp_path / "table.gpkg", 0)[1]["changed_m2"] == pytest.approx([CHANGED / 2] * 2, rel=0.2)
+
+
+def test_a_zone_that_leaps_across_180_is_taken_the_short_way(tmp_path):
+    before, after = (save(tmp_path / f"{date}.tif", HOME, HOME, date) for date in (False, True))
+    folder = run(before, after, tmp_path / "run", model="irmad", min_area=CHANGED / 10).folder
+    zones = shapely.to_wkb([shapely.box(179.95, -16.85, east, -16.75) for east in (-179.95, 180.05)])
+    pyogrio.raw.write(tmp_path / "zones.gpkg", zones, [], [], geometry_type="Polygon", crs="EPSG:4326")
+    api.summarize(folder, tmp_path / "zones.gpkg", tmp_path / "table.gpkg")
+    table = features(tmp_path / "table.gpkg", 0)[1]
+    assert table["changed_m2"] == pytest.approx([CHANGED] * 2, rel=0.2)
+    assert table["changed_pct"][0] == pytest.approx(table["changed_pct"][1])

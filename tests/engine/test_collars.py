@@ -11,7 +11,7 @@ from support import pixels_of, read, run, write
 
 from terradelta.engine.demo.synthetic import TRANSFORM
 from terradelta.engine.geo.shapes import apply_affine
-from terradelta.engine.job import Area
+from terradelta.engine.job import Area, Blank, Image
 from terradelta.engine.scenes.raster import Raster
 from terradelta.errors import TerraDeltaError
 
@@ -81,3 +81,18 @@ def test_the_background_of_a_drawing_is_observed(tmp_path):
 def test_a_collar_is_hidden_from_a_model_that_takes_the_nearest_pixel(street, tmp_path):
     raster = Raster(str(write(tmp_path / "a.tif", padded(read(street.after), WEDGE, -9999, "i2"))))
     assert (raster.read([1], raster.grid, nearest=True).valid == ~WEDGE).all()
+
+
+@pytest.mark.parametrize("blank", [Blank([254, 0, 254], [255, 0, 255], [1, 2, 3]), Blank([0], [0], [2])])
+def test_a_colour_that_is_called_transparent_is_not_observed_in_any_band(street, tmp_path, blank):
+    hole = (abs(ROWS - 190) < 20) & (abs(COLUMNS - 190) < 20)
+    path = write(tmp_path / "holed.tif", padded(read(street.after).clip(1), hole, (255, 0, 255)))
+    raster = Raster(str(path), nodata=[blank])
+    assert (raster.read([1], raster.grid).valid == ~hole).all()
+
+
+def test_a_range_of_nodata_may_be_of_any_width(street, tmp_path):
+    hole = (abs(ROWS - 190) < 20) & (abs(COLUMNS - 190) < 20)
+    path = write(tmp_path / "holed.tif", padded(read(street.after), hole, 5000, "u2"))
+    result = run(Image(str(path), nodata=[Blank([255.5], [1e38])]), street.after, tmp_path / "run", model="irmad")
+    assert ((result.mask == 255) == hole).all()

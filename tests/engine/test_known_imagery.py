@@ -1,6 +1,7 @@
 """A run notices that its imagery was replaced, and is not put off by a copy."""
 
 import os
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -134,3 +135,23 @@ def test_an_earlier_run_goes_by_times_unless_it_was_copied(tmp_path, monkeypatch
     write(tmp_path / "before.tif", PIXELS, crs="EPSG:32615")
     with pytest.raises(TerraDeltaError, match=r"before\.tif has changed"):
         check()
+
+
+def test_a_copy_of_a_project_reads_its_own_imagery_once_the_originals_is_replaced(street, tmp_path):
+    (original := tmp_path / "original").mkdir()
+    after = plain(original, read(street.after))
+    run(street.before, after, original / "run", model="irmad")
+    first = Path(api.report(original / "run", tmp_path / "first.html").path).read_bytes()
+    copy = shutil.copytree(original, tmp_path / "copy")
+    os.utime(plain(original, read(street.before)), (2**32,) * 2)
+    assert Run.open(copy / "run").plan.scenes["after"].files == [str(copy / Path(after).name)]
+
+    def pictures(page):
+        return re.findall(rb"image/jpeg;base64,([^\"]+)", page)
+
+    kept, replaced = (
+        pictures(Path(api.report(folder / "run", folder / "report.html").path).read_bytes())
+        for folder in (copy, original)
+    )
+    assert kept == pictures(first)
+    assert len(replaced[1]) < len(kept[1]) / 2, "the wrong imagery is left out"

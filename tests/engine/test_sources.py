@@ -9,6 +9,7 @@ import shapely
 from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
+from rasterio.control import GroundControlPoint
 from rasterio.windows import Window
 from support import pixels_of, read, run, scenes_of, write
 
@@ -17,6 +18,7 @@ from terradelta.engine.demo.synthetic import TRANSFORM
 from terradelta.engine.geo.shapes import apply_affine
 from terradelta.engine.job import Area, Image
 from terradelta.engine.scenes.raster import Raster
+from terradelta.errors import TerraDeltaError
 
 GAP = np.zeros((380, 380), bool)
 GAP[20:180, 200:] = True
@@ -160,3 +162,17 @@ def test_irmad_on_taizhou(samples, tmp_path):
     labelled = changed | unchanged
     scores = Confusion.count(found[labelled], changed[labelled]).scores()
     assert scores["f1"] >= 94
+
+
+def test_control_points_take_the_crs_given_and_must_span_the_image(tmp_path):
+    def placed(name, corners):
+        points = [GroundControlPoint(row, column, 5e5 + column, 4e6 - row) for row, column in corners]
+        with rasterio.open(
+            tmp_path / name, "w", "GTiff", 20, 20, 1, rasterio.CRS(), dtype="uint8", gcps=points
+        ) as file:
+            file.write(np.ones((1, 20, 20), np.uint8))
+        return Raster(str(tmp_path / name), "EPSG:32614")
+
+    assert placed("spread.tif", [(0, 0), (0, 20), (20, 0)]).grid.footprint.area == pytest.approx(400)
+    with pytest.raises(TerraDeltaError, match="control points"):
+        placed("line.tif", [(0, 0), (0, 10), (0, 20)])
