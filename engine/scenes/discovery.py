@@ -10,7 +10,7 @@ from ...redact import redact
 from ..job import Image
 from ..plan import RGB, Scene
 from .interpretation import Interpretation, convert_radar, interpret
-from .labels import OTHER
+from .labels import NDVI, OTHER
 from .listing import name_of
 from .masking import masked_for_change, with_masks
 from .offset import settled
@@ -18,6 +18,7 @@ from .orders import PLAIN
 from .probe import Probe
 from .products import find_product
 from .reader import OpenFiles
+from .ready_indices import may_be_in_thousandths
 from .times import acquisition_time
 
 
@@ -27,6 +28,7 @@ def discover_scenes(images: Iterable[Image], files: OpenFiles) -> list[Scene]:
     found = [_interpret(image, files) for image in images]
     found = [_like_the_others(own, image, found) for own, image in zip(found, images, strict=True)]
     _settle_offsets(found)
+    _refuse_thousandths(found, images)
     for own in found:
         convert_radar(own, found)
     scenes = [_scene(own, image, files) for own, image in zip(found, images, strict=True)]
@@ -63,6 +65,14 @@ def _settle_offsets(found: list[Interpretation]) -> None:
     dark_levels = [own.dark_level() for own in sure] if doubtful else []
     for own in found:
         own.offset = own.offset and settled(own.offset, dark_levels)
+
+
+def _refuse_thousandths(found: list[Interpretation], images: list[Image]) -> None:
+    if all(own.naming.names == [NDVI] and may_be_in_thousandths(own.product, own.probe) for own in found):
+        raise TerraDeltaError(
+            "{image} is a vegetation index times either 1,000 or 10,000; divide it back, or call its band “other”.",
+            image=_name(images[0]),
+        )
 
 
 def _scene(found: Interpretation, image: Image, files: OpenFiles) -> Scene:

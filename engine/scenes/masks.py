@@ -118,7 +118,8 @@ def recognise_scheme(raster: Raster) -> str:
     codes, counts = np.unique(_sample(raster, 1), return_counts=True)
     binary = set(codes) in ({0, 1}, {0, 255})
     if named == "fmask" and not binary and codes.max(initial=0) <= 5:  # then 1 is clear ground or water, not cirrus
-        return "fmask_classes" if counts[codes == 1].sum() > counts[codes == 0].sum() else "cfmask"
+        starts_at_1 = dataset.nodata != 255 and counts[codes == 1].sum() > counts[codes == 0].sum()
+        return "fmask_classes" if 5 in codes or dataset.nodata == 0 or starts_at_1 else "cfmask"
     if named and not (binary and named in ("scl", "qa_pixel", "fmask", "qa60")):  # not one worked out from it
         return "bqa_2013" if named == "bqa" and codes.max(initial=0) >= 1 << 14 else str(named)
     if set(codes) == {0} and dataset.nodata in (1, 255):  # so its only marks are those that it calls nodata

@@ -43,7 +43,7 @@ class Probe:
 
     def origin(self, layer: Layer) -> str | None:
         """Which scenes its file shows, if that was fetched from a catalogue."""
-        return self.open_raster(layer.file).dataset.tags().get(ORIGIN_TAG)  # type: ignore[no-any-return]
+        return self.open_raster(layer.file).dataset.tags().get(ORIGIN_TAG)
 
     def tags(self, layer: Layer) -> tuple[float, float]:
         """The scale and offset that its file states."""

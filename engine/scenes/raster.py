@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -166,6 +167,8 @@ class Raster:
             if dataset.rpcs:
                 raise TerraDeltaError("{path} is not orthorectified; warp it onto a map grid first.", path=self.path)
             return Grid(None, PICTURE, dataset.width, dataset.height)
+        if not (crs or dataset.crs) and os.path.isfile(beside := Path(self.path).with_suffix(".prj")):
+            crs = beside.read_text(encoding="utf-8-sig", errors="replace")  # GDAL reads it for few formats
         if not (crs or dataset.crs):
             raise TerraDeltaError(
                 "{path} has coordinates but no CRS; set the layer's CRS, or give one.", path=self.path

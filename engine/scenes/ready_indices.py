@@ -21,9 +21,17 @@ def is_vegetation_index(product: Product, probe: Probe) -> bool:
 
 def index_scale(product: Product, probe: Probe) -> float | None:
     """What brings an index to between -1 and 1, after its tags; None if its range leaves that in doubt."""
-    layer = product.bands[0]
-    scale, offset = probe.tags(layer)
-    largest = max(abs(probe.level(layer, share) * scale + offset) for share in (1, 99))
-    if largest <= 1.2:
+    if (largest := _largest(product, probe)) <= 1.2:
         return 1.0
     return 1e-4 if 255 < largest <= 10_000 else None  # a byte's range may start from -1 or from 0
+
+
+def may_be_in_thousandths(product: Product, probe: Probe) -> bool:
+    """Then either that is so, or this date shows no vegetation."""
+    return 255 < _largest(product, probe) <= 1000
+
+
+def _largest(product: Product, probe: Probe) -> float:
+    layer = product.bands[0]
+    scale, offset = probe.tags(layer)
+    return max(abs(probe.level(layer, share) * scale + offset) for share in (1, 99))

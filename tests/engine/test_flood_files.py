@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from countryside import PLACE, backscatter, ground, save
 from scipy import ndimage
-from support import write
+from support import pixels_of, scenes_of, write
 
 from terradelta import api
 from terradelta.errors import TerraDeltaError
@@ -81,3 +81,23 @@ def test_a_lone_band_that_is_no_radar_is_not_searched_for_floods(tmp_path):
     for told in ({"name": "NDVI of June"}, {"bands": "ndvi"}):
         dates = (api.Image(str(file), **told) for file in files)
         assert api.detect(*dates, tmp_path / "told", overwrite=True).questions == ["vegetation"]
+
+
+@pytest.mark.parametrize(("water", "cloud", "nodata"), [(1, 4, 255), (5, 2, None)])
+def test_fmasks_classes_are_told_apart_over_open_water(tmp_path, water, cloud, nodata):
+    codes = np.full((1, *SHAPE), water, np.uint8)
+    codes[0, :20] = cloud
+    mask = write(tmp_path / "fmask.tif", codes, transform=PLACE, nodata=nodata)
+    valid = pixels_of(api.Image(str(save(tmp_path / "a.tif", ground(SHAPE, 0))), mask=str(mask))).valid
+    assert (valid[:20].any(), valid[25:].all()) == (False, True)
+
+
+def test_an_index_that_may_be_in_thousandths_is_refused_unless_another_date_tells(tmp_path):
+    texture = np.random.default_rng(0).uniform(0.8, 1, (1, *SHAPE))
+    low, other, high = (
+        write(tmp_path / f"ndvi_{top}.tif", (top * texture).astype(np.int16), transform=PLACE)
+        for top in (800, 900, 8000)
+    )
+    with pytest.raises(TerraDeltaError, match="1,000 or 10,000"):
+        scenes_of(low, other)
+    assert [scene.bands[0].scale for scene in scenes_of(low, high)] == [1e-4, 1e-4]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import PIL.Image
 import pytest
 import rasterio
 import shapely
@@ -176,3 +177,10 @@ def test_control_points_take_the_crs_given_and_must_span_the_image(tmp_path):
     assert placed("spread.tif", [(0, 0), (0, 20), (20, 0)]).grid.footprint.area == pytest.approx(400)
     with pytest.raises(TerraDeltaError, match="control points"):
         placed("line.tif", [(0, 0), (0, 10), (0, 20)])
+
+
+def test_a_picture_with_a_world_file_takes_its_crs_from_beside_it(tmp_path):
+    PIL.Image.new("L", (20, 20), 9).save(tmp_path / "sheet.png")
+    (tmp_path / "sheet.pgw").write_text("1\n0\n0\n-1\n500000\n4000000\n")
+    (tmp_path / "sheet.prj").write_text(rasterio.CRS.from_epsg(32614).to_wkt(version="WKT1_ESRI"))
+    assert Raster(str(tmp_path / "sheet.png")).grid.crs.to_epsg() == 32614
