@@ -139,6 +139,7 @@ def monitor(
     """
     series = dated([image_at(image) for image in images], dates)
     asked = {"out": os.fspath(out), "model": model_at(model), "area": area_in(aoi), "find": questions_in(find)}
+    settings["labeller"] = model_at(settings.get("labeller"))
     return cast(Detected, perform(job.MonitorJob.of(series, **asked, **settings), progress))
 
 

@@ -21,7 +21,11 @@ def absolute(file: File) -> str:
 
 def image_at(source: File | Image) -> Image:
     image = source if isinstance(source, Image) else Image(os.fspath(source))
-    return replace(image, path=absolute(image.path), mask=image.mask and absolute(image.mask))
+    cover = reference_in(image.mask) if image.mask else None
+    hidden, mask = (cover, None) if isinstance(cover, Area) else (image.hidden, cover)
+    if isinstance(cover, Area) and image.hidden:
+        raise TerraDeltaError("Give the polygons to hide either as mask or as hidden, not both.")
+    return replace(image, path=absolute(image.path), mask=mask, hidden=hidden)
 
 
 def dated(images: list[Image], dates: Sequence[str | date] | None) -> list[Image]:

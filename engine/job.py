@@ -77,7 +77,7 @@ class Image:
     """The bands that QGIS shows as red, green and blue. Only a hint: they may be false colour."""
     nodata: list[NoData] = field(default_factory=list)
     mask: str | None = None
-    """A product's cloud mask, or any raster that is not zero where the ground is hidden."""
+    """A product's cloud mask, any raster that is not zero where the ground is hidden, or a file of polygons."""
     hidden: Area | None = None
     sentinel2_offset: bool | None = None
     """Whether 1000 was added to Sentinel-2 values; None works it out."""

@@ -119,9 +119,7 @@ def _image(options: Namespace, name: str) -> job.Image:
     crs, rgb, nodata, mask, offset = (
         getattr(options, f"{name}_{x}") for x in ("crs", "rgb", "nodata", "mask", "offset")
     )
-    cover = reference_in(mask) if mask else None
-    hidden, mask = (cover, None) if isinstance(cover, job.Area) else (None, cover)
     has_offset = None if offset is None else offset == "yes"
-    known = {"crs": crs, "rgb": rgb, "nodata": nodata, "mask": mask, "hidden": hidden, "sentinel2_offset": has_offset}
+    known = {"crs": crs, "rgb": rgb, "nodata": nodata, "mask": mask, "sentinel2_offset": has_offset}
     bands, clouds = getattr(options, f"{name}_bands"), not getattr(options, f"{name}_keep_clouds")
     return image_at(job.Image(getattr(options, name), **known, bands=bands, clouds=clouds))

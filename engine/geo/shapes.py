@@ -171,7 +171,7 @@ def clip_area(area: Area, limit: Geometry, crs: CRS | None) -> Geometry:
 def share_of(area: Area, part: Geometry, crs: CRS | None) -> float:
     """How much of an area a part of it is, which is given in `crs`."""
     shape, area_crs = _parsed(area, crs)
-    return min(float(reproject(part, crs, area_crs).area / shape.area), 1.0)
+    return min(round(float(reproject(part, crs, area_crs).area / shape.area), 4), 1.0)
 
 
 def _parsed(area: Area, crs: CRS | None) -> tuple[Geometry, CRS | None]:

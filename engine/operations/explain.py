@@ -30,6 +30,7 @@ from ..scenes.reader import OpenFiles
 from ..tiles.store import TileStore
 from .cold_tiles import ColdTiles
 from .inference import TiledInference
+from .series_places import plan_at
 from .spectra import draw_spectra, shows_spectra, value_at
 
 AROUND = 288
@@ -52,7 +53,8 @@ def explain(job: ExplainJob, progress: ProgressCallback = ignore) -> Explained |
     names = list(subject.classes) or [CHANGE]
     index = _class_index(names, job.class_name) if job.class_name else _default_class(subject, job.place)
     progress(Progress(tr("Reading the imagery")))
-    plan = explaining(_narrowed(subject.plan.alone(), job), index, job.device, job.place)
+    plan = plan_at(subject, job.place) if job.place else subject.plan
+    plan = explaining(_narrowed(plan.alone(), job), index, job.device, job.place)
     marked = bool(job.place and not subject.classes and _code_at(run, MASK, job.place) == 1)
     name = _unused_name(run) if job.place else GRADCAM
     with (

@@ -13,17 +13,16 @@ from ...i18n import tr
 from ..charts import chart
 from ..events import ProgressCallback, Saved, ignore, with_progress
 from ..geo.grid import Grid
-from ..geo.shapes import point_on
 from ..job import HistoryJob
 from ..plan import Scene, Series
 from ..runs.access import reads_run
-from ..runs.files import MASK, ONSETS
 from ..runs.run import Run
 from ..runs.write_errors import writing_to
 from ..scenes.colour import true_colour
 from ..scenes.reader import OpenFiles, SceneReader
 from ..series.stack import read_step
 from ..tiles.packing import values_of
+from .series_places import onset_at, pixel_at
 
 PICTURES, SIDE = 8, 65
 """In the strip, and pixels along the side of each."""
@@ -35,18 +34,10 @@ def history(job: HistoryJob, progress: ProgressCallback = ignore) -> Saved:
     run = Run.open(job.run, "change")
     if not (series := run.plan.series):
         raise TerraDeltaError("{folder} compares two dates, so its places have no history.", folder=run.folder)
-    grid = Grid.planned(run.plan.grid)
-    column, row = map(int, np.floor(~grid.transform @ point_on(job.place, grid.crs, grid.middle[0])))
-    pixel, around = (
-        grid.crop(Window(column, row, 1, 1)),
-        grid.crop(Window(column - SIDE // 2, row - SIDE // 2, SIDE, SIDE)),
-    )
+    pixel = pixel_at(run, job.place)
+    around = pixel.crop(Window(-(SIDE // 2), -(SIDE // 2), SIDE, SIDE))
     with OpenFiles() as files:
-        marked = files.raster(str(run.folder / MASK), classes=True).read([1], pixel)
-        onset = files.raster(str(run.folder / ONSETS), classes=True).read([1, 2], pixel).values.ravel().tolist()
-    if not marked.valid.any():
-        raise TerraDeltaError("That place is outside the run's area, or was not observed; choose another.")
-    first_seen, last_unchanged = onset if marked.values.any() else (None, None)
+        first_seen, last_unchanged = onset_at(run, pixel, files) or (None, None)
 
     lines, days = _lines(run, series, pixel, progress), np.array([date.day for date in series.dates], "datetime64[D]")
     clear = sorted({*series.references, *(date for line in lines.values() for date in line)})

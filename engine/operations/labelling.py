@@ -33,7 +33,8 @@ def _around_changes(plan: Plan, labeller: str, folder: Path) -> Area | None:
     overlap, stride = plan.tiling.overlap, plan.tiling.size - plan.tiling.overlap
     boxes: set[tuple[float, ...]] = set()
     for rows in read_changes(folder):
-        bounds = shapely.bounds(apply_affine(rows.shapes[rows.fields["area_m2"] >= least_area], ~grid.transform))
+        too_small = rows.fields["area_m2"] < least_area  # a plain picture has no areas
+        bounds = shapely.bounds(apply_affine(rows.shapes[~too_small], ~grid.transform))
         starts = (bounds[:, :2] - overlap) // stride * stride + overlap
         ends = np.ceil(bounds[:, 2:] / stride) * stride
         boxes.update(map(tuple, np.hstack([np.where(starts > overlap, starts, 0), ends]).tolist()))

@@ -20,12 +20,12 @@ from ..runs.record import Record, now
 from ..runs.run import Run, write_record
 from ..series.dates import check_dates, describe_date
 from ..series.dating import date_pixels
-from ..series.planning import SEASONAL, plan_series
+from ..series.planning import SEASONAL, dated_outputs, plan_series
 from .series_steps import StepMaker
 
 FEWEST_DATES = 3
-FIXED = ("model", "find", "area")
-"""The settings on which every step depends."""
+FIXED = ("model", "area")
+"""Beside the questions, the settings on which every step depends."""
 
 
 def monitor(job: MonitorJob, progress: ProgressCallback = ignore) -> Detected:
@@ -47,7 +47,8 @@ def monitor(job: MonitorJob, progress: ProgressCallback = ignore) -> Detected:
 
 def _extend(run: Run, asked: MonitorJob, progress: ProgressCallback, started: float) -> None:
     stored, series = run.plan.job, run.plan.series or Series([])
-    if any(getattr(asked, name) and getattr(asked, name) != getattr(stored, name) for name in FIXED):
+    differs = any(getattr(asked, name) and getattr(asked, name) != getattr(stored, name) for name in FIXED)
+    if differs or (asked.find and set(asked.find) not in (set(stored.find), set(run.plan.questions))):
         raise TerraDeltaError(
             "{folder} holds a series of another area, question or model; choose another folder, or pass --overwrite.",
             folder=run.folder,
@@ -56,8 +57,13 @@ def _extend(run: Run, asked: MonitorJob, progress: ProgressCallback, started: fl
     ticked = {name: getattr(stored, name) or getattr(asked, name) for name in ("commercial", "pixel_outlines")}
     settings = replace(stored, out=asked.out, device=asked.device, **ticked)
     job = MonitorJob.like(replace(settings, **limits), asked.all_images)
+    if job.commercial == stored.commercial:  # left open, the longer series might suggest other questions
+        job = replace(job, find=run.plan.questions)
     dates = _dates(job, series.dates, progress)
-    plan = replace(plan_series(job, dates), grid=run.plan.grid, area=run.plan.area)  # verdicts lie on this grid
+    plan = plan_series(job, dates)
+    if {model.name for model in plan.models} != {model.name for model in run.plan.models}:  # a threshold is one model's
+        plan = plan_series(replace(job, threshold=asked.threshold), dates)
+    plan = replace(plan, grid=run.plan.grid, area=run.plan.area, on_imagery=run.plan.on_imagery)  # where verdicts lie
     series = replace(series, dates=dates, added=[] if _is_reviewed(run) else series.added)
     series = replace(series, added=series.added + [day for day in series.periods if day not in run.plan.periods])
 
@@ -119,7 +125,8 @@ def _make(plan: Plan, series: Series, scratch: Path, progress: ProgressCallback,
     series = replace(series, steps=maker.all_steps(plan.detector == SEASONAL, series.steps))
     if not series.steps:
         raise TerraDeltaError("No two of the dates show ground in common: it is all nodata or masked.")
-    plan = replace(plan, series=series)
+    kinds = dict.fromkeys([*plan.kinds, *(kind for step in series.steps for kind in step.kinds)])
+    plan = replace(plan, series=series, outputs=dated_outputs(list(kinds)))
 
     def locate(step: Step) -> Path:
         return (scratch if (scratch / step.folder).is_dir() else folder) / step.folder

@@ -60,8 +60,8 @@ class StepMaker:
     def _folder_for(self, dates: list[int]) -> str:
         """Named after all that the step depends on, wherever the files have gone."""
         scenes = [asdict(self._dates[index].scene.moved(lambda _: "")) for index in dates]
-        models = [[model.name, model.sha256] for model in self._plan.models]
-        return f"{SERIES}/{digest([scenes, models, self._plan.questions])[:16]}"
+        models = sorted([model.name, model.sha256] for model in self._plan.models)
+        return f"{SERIES}/{digest([scenes, models, sorted(self._plan.questions)])[:16]}"
 
     def _check_unchanged(self, date: int | None) -> None:
         if date is not None and date not in self._checked:

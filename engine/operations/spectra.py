@@ -25,6 +25,7 @@ from ..runs.run import Run
 from ..scenes.discovery import discover_scenes
 from ..scenes.labels import RADAR
 from ..scenes.reader import OpenFiles, SceneReader
+from .series_places import plan_at
 
 BY_WAVELENGTH = (
     "coastal", "blue", "green", "yellow", "red", "rededge1", "rededge2", "rededge3", "nir", "nir08", "swir16", "swir22",
@@ -40,17 +41,18 @@ def shows_spectra(run: Run, place: Place) -> bool:
 
 
 def draw_spectra(run: Run, place: Place, target: Path) -> Spectra:
-    """The mean of the nine pixels around a place, in every band that the first and the last date share."""
-    grid = Grid.planned(run.plan.grid)
+    """The mean of the nine pixels around a place, in every band that two dates share."""
+    plan = plan_at(run, place)
+    grid = Grid.planned(plan.grid)
     point = point_on(place, grid.crs, grid.middle[0])
-    if not shapely.intersects_xy(planned_area(run.plan, grid), *point):
+    if not shapely.intersects_xy(planned_area(plan, grid), *point):
         raise TerraDeltaError("That place is outside the run's area; choose one on its results.")
     column, row = map(int, ~grid.transform @ point)
     around = grid.crop(Window(column - 1, row - 1, 3, 3))
-    names, planned = list(run.plan.scenes), list(run.plan.scenes.values())
+    names, planned = list(plan.scenes), list(plan.scenes.values())
     with OpenFiles() as files:
         check_imagery(run, files)
-        scenes = discover_scenes([run.plan.job.images[names[end]] for end in (0, -1)], files)
+        scenes = discover_scenes([plan.job.images[names[end]] for end in (0, -1)], files)
         bands, values = _shared_bands(scenes), []
         for scene, moved in zip(scenes, (planned[0], planned[-1]), strict=True):
             own = [band for name in bands for band in scene.bands if band.name == name]

@@ -7,7 +7,7 @@ import shapely
 from rasterio.crs import CRS
 
 from ..geo.grid import Grid
-from ..geo.shapes import as_area, clip_area, parse_crs, reproject
+from ..geo.shapes import as_area, clip_area, parse_crs, reproject, share_of
 from ..geo.wrapping import nearest_turn
 from ..plan import Plan, SeriesDate
 from ..planning.planner import planned_area
@@ -33,7 +33,8 @@ def widened(plan: Plan, dates: list[SeriesDate]) -> Plan:
     area = clip_area(plan.job.area, twice, grid.crs) if plan.job.area else twice
     if area.area < WIDER * planned.area:
         return plan
-    return replace(plan, grid=grid.covering(area).for_plan(), area=as_area(area, grid.crs))
+    on_imagery = share_of(plan.job.area, area, grid.crs) if plan.job.area else 1.0
+    return replace(plan, grid=grid.covering(area).for_plan(), area=as_area(area, grid.crs), on_imagery=on_imagery)
 
 
 def _on_map(dates: list[SeriesDate], crs: CRS | None, near: float) -> list[shapely.Geometry]:

@@ -7,8 +7,9 @@ from ...models.questions import ANYTHING
 from ..job import MonitorJob
 from ..plan import KIND, PROBABILITY, ModelRecord, Output, Plan, SeriesDate
 from ..planning.planner import draft_plan, make_plan
+from ..planning.selection import select_detector
 from ..scenes.discovery import discover_scenes
-from ..scenes.reader import OpenFiles
+from ..scenes.reader import OpenFiles, SceneReader
 from .dates import ends_of, is_dense
 from .grounds import widened
 from .indices import BANDS, UNASKED, bands_for, kinds_for
@@ -25,11 +26,14 @@ METHOD = ModelRecord(
 
 def plan_series(job: MonitorJob, dates: list[SeriesDate]) -> Plan:
     """All but its steps."""
-    before, after = (dates[index].image for index in ends_of(dates))
+    questions, alike = _seasonal_questions(job, dates), dates
+    if questions:  # whose steps are of one date each, so that ready-made indices may stand among imagery
+        alike = max(([date for date in dates if date.is_index is own] for own in (False, True)), key=len)
+    before, after = (alike[index].image for index in ends_of(alike))
     job = replace(job, before=before, after=after, others=[], labels=False)
     with OpenFiles() as files:
-        if questions := _seasonal_questions(job, dates):
-            # Only the grid is wanted, and the search for anything fits every pair.
+        if questions:
+            # Only the grid is wanted, and the search for anything fits every such pair.
             plan = draft_plan(
                 replace(job, find=[ANYTHING], align=False), discover_scenes([before, after], files), files
             )
@@ -38,10 +42,24 @@ def plan_series(job: MonitorJob, dates: list[SeriesDate]) -> Plan:
             plan = replace(plan, job=job, model=METHOD, detector=SEASONAL, questions=questions, notes=[note])
             kinds = kinds_for(questions)
         else:
-            plan = make_plan(job, files)
+            plan = make_plan(replace(job, find=job.find or _questions_for_all(job, dates, files)), files)
             note = tr("Each of the {count} dates is compared with the earliest clear ones.", count=len(dates))
             plan, kinds = replace(plan, notes=[*plan.notes, note]), plan.kinds
-    return replace(widened(plan, dates), outputs=[Output(PROBABILITY, ["change"]), Output(KIND, kinds)])
+    return replace(widened(plan, dates), outputs=dated_outputs(kinds))
+
+
+def dated_outputs(kinds: list[str]) -> list[Output]:
+    return [Output(PROBABILITY, ["change"]), Output(KIND, kinds)]
+
+
+def _questions_for_all(job: MonitorJob, dates: list[SeriesDate], files: OpenFiles) -> list[str]:
+    """Those that every sort of image among the dates can answer. Empty if the two ends can speak for all."""
+    sorts = {(date.scene.sensor, *(band.name for band in date.scene.bands)): date.image for date in dates if date.shown}
+    if job.model or len(sorts) < 2:
+        return []
+    scenes = discover_scenes([job.before, *sorts.values(), job.after], files)
+    coarsest = max(SceneReader(scene, files).grid.pixel_size() or 0 for scene in scenes)
+    return select_detector(job, scenes, coarsest)[0].questions
 
 
 def _seasonal_questions(job: MonitorJob, dates: list[SeriesDate]) -> list[str]:

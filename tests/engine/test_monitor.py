@@ -210,3 +210,32 @@ def test_images_whose_order_is_unknown_are_refused(tmp_path, last):
     names = [f"{name}.tif" for name in ("2019_05", "2020_05", *last)]
     with pytest.raises(TerraDeltaError, match="does not name its day"):
         api.monitor([clearing(tmp_path, index, name=name) for index, name in enumerate(names)], tmp_path / "run")
+
+
+def test_a_place_on_the_other_tile_is_observed_and_explained_by_its_own_dates(tmp_path):
+    tiles = [clearing(tmp_path, index, *span) for index in range(5) for span in ((0, 64), (64, 128))]
+    area = api.Area(shapely.box(*GRID @ (2, 90), *GRID @ (126, 2)).wkt)
+    result = api.monitor(tiles, tmp_path / "run", find="vegetation", aoi=area)
+    assert result.unobserved == 0
+    for column in (12, 112):
+        spectra = api.explain(result.run, at=GRID @ (column, 28))
+        assert spectra.after[spectra.bands.index("red")] > 3 * spectra.before[spectra.bands.index("red")]
+
+
+def test_a_series_keeps_its_questions_when_it_outgrows_those_that_were_chosen_for_it(years, tmp_path):
+    days = ["2020-01-01", "2020-06-01", "2021-01-01"]
+    first = api.monitor(years[:3], tmp_path, dates=days)
+    assert "burn" in first.questions
+    for path, day, find in ((years[3], "2023-01-01", None), (years[4], "2024-01-01", first.questions)):
+        assert {*api.monitor([path], tmp_path, dates=[day], find=find).questions} == {*first.questions}
+        assert StoredRun.open(tmp_path).record.timings["steps_computed"] == 2
+
+
+@pytest.mark.parametrize(("odd", "find"), [(1, None), (2, None), (2, "any")])
+def test_one_date_of_a_series_may_lack_infrared(years, tmp_path, odd, find):
+    paths = years[1:4]
+    picture = (read(paths[odd])[2::-1] // 10).astype(np.uint8)
+    paths[odd] = write(tmp_path / f"picture_{DAYS[odd + 1]}.tif", picture, transform=GRID, nodata=0)
+    result = api.monitor(paths, tmp_path / "run", find=find)
+    assert result.questions == ["any"]
+    assert read(Path(result.run, "mask.tif"))[MIDDLE].mean() > 0.8
