@@ -7,10 +7,12 @@ import numpy as np
 from scipy import ndimage
 
 from .base import Maps
-from .filters import mean_around, most_around
+from .filters import gaussian_blur, mean_around, most_around
 
 COMPASS = ((0, 1), (1, 0), (1, 1), (1, -1))
 DIRECTIONS = 8
+ROUGHNESS_GAIN, SPECK_GAIN = 0.93, 1.95
+"""From a softened image back to the contrast between neighbours in Sentinel-2's own pixels."""
 
 
 class _Shifts:
@@ -30,17 +32,24 @@ def _along(combine: np.ufunc, image: Maps, direction: tuple[int, int]) -> Maps:
     return reduce(combine, (moved(step * down, step * across) for step in range(-2, 3)))
 
 
+def _softened(image: Maps) -> Maps:
+    """Without its finest detail, which hangs on how often it was resampled."""
+    return gaussian_blur(image, 0.7, radius=3)
+
+
 def roughness(image: Maps) -> Maps:
     """The mean curvature around each pixel, in its smoothest direction: a field's straight edge is not rough."""
-    moved = _Shifts(image, 1)
-    bends = (np.abs(image - (moved(down, across) + moved(-down, -across)) / 2) for down, across in COMPASS)
-    return np.asarray(reduce(np.minimum, (mean_around(bend, 5) for bend in bends)))
+    image = _softened(image)
+    moved = _Shifts(image, 2)
+    sides = (moved(2 * down, 2 * across) + moved(-2 * down, -2 * across) for down, across in COMPASS)
+    return np.asarray(ROUGHNESS_GAIN * reduce(np.minimum, (mean_around(np.abs(image - own / 2), 5) for own in sides)))
 
 
 def specks(image: Maps) -> Maps:
     """By how much each pixel exceeds the brightest short line through it: a roof does, and a track does not."""
+    image = _softened(image)
     openings = (_along(np.maximum, _along(np.minimum, image, direction), direction) for direction in COMPASS)
-    return image - reduce(np.maximum, openings)
+    return SPECK_GAIN * (image - reduce(np.maximum, openings))
 
 
 def line_contrast(image: Maps, length: int, flank: int) -> Maps:

@@ -30,6 +30,24 @@ def coarsen(image: Tensor, share: float) -> Tensor:
     return resize(resize(image, round(image.shape[1] * share)), image.shape[1])
 
 
+def reproject(image: Tensor, rng: Random) -> Tensor:
+    """As if saved on another grid, with pixels of another size and shape, and then read back at about its own size."""
+
+    def sampled(source: Tensor, mapping: Tensor, shape: list[int], mode: str) -> Tensor:
+        places = functional.affine_grid(mapping[None], [1, 1, *shape], align_corners=False)
+        return functional.grid_sample(source[None], places, mode, "reflection", align_corners=False)[0]
+
+    def turned(angle: float, zoom: float) -> Tensor:
+        across, down = math.cos(angle) / zoom, math.sin(angle) / zoom
+        return torch.tensor([[across, -down, rng.uniform(-0.02, 0.02)], [down, across, rng.uniform(-0.02, 0.02)]])
+
+    angle, side = rng.gauss(0, 0.04), image.shape[1]
+    shape = [round(side * rng.uniform(0.7, 1.4)) for _ in range(2)]
+    saved = sampled(image, turned(angle, 1), shape, rng.choice(("nearest", "bilinear", "bilinear", "bicubic")))
+    zoom = rng.choice((1.0, math.exp(rng.uniform(-0.22, 0.22))))
+    return sampled(saved, turned(-angle, zoom), [side, side], rng.choice(("bilinear", "bicubic", "bicubic")))
+
+
 def add_noise(image: Tensor, rng: Random, std: float) -> Tensor:
     return image + std * torch.randn(image.shape, generator=torch.Generator().manual_seed(rng.getrandbits(32)))
 

@@ -69,6 +69,7 @@ class Recipe:
     sites: StrictBool = False
 
     splice: Share = 0.5
+    reproject: Share = 0.0
 
     def __post_init__(self) -> None:
         if self.share_from_others >= 1:

@@ -8,6 +8,7 @@ import shapely
 from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 from support import Run, features, read, run, write
 
 from terradelta import api
@@ -134,3 +135,17 @@ def test_a_class_name_stays_text_in_a_spreadsheet(tmp_path):
     write_transitions(tmp_path, [("=1+1", "Sea, lake", 1, 5)])
     with (tmp_path / "transitions.csv").open(encoding="utf-8-sig") as file:
         assert list(csv.reader(file))[1] == ["'=1+1", "Sea, lake", "1", "5"]
+
+
+def test_a_town_stays_a_town_when_its_image_is_resampled(samples, tmp_path):
+    bands = ("B02", "B03", "B04", "B08")
+    values = np.array([read(next((samples / "oscd_montpellier" / "after").glob(f"*{band}*"))) for band in bands])
+    values = values.reshape(len(bands), *values.shape[-2:])[:, :256, :256].astype(np.float32)
+    shifted = ndimage.shift(values, (0, 0.3, 0.3), order=1, mode="nearest")
+    plain, resampled = (
+        api.classify(
+            write(tmp_path / f"{n}.tif", own.astype("u2"), transform=TEN_METRES, names=bands), tmp_path / n
+        ).areas
+        for n, own in (("plain", values), ("resampled", shifted))
+    )
+    assert resampled["Residential"] == pytest.approx(plain["Residential"], rel=0.25)

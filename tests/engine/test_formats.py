@@ -13,6 +13,7 @@ from support import Run, features, read
 from terradelta import api
 from terradelta.engine.runs import run as records
 from terradelta.engine.runs.migrations import FORMAT
+from terradelta.errors import TerraDeltaError
 from terradelta.models.catalog import find_model
 
 
@@ -58,9 +59,15 @@ def test_an_earlier_verdict_and_export_survive_a_new_export(formats):
     assert not any(name.startswith("run2_") for name in pyogrio.list_layers(package)[:, 0])
 
 
-def test_earlier_land_cover_is_explained_from_its_record(formats):
+def test_earlier_land_cover_is_explained_from_its_record_but_only_by_the_same_weights(formats):
     run = records.Run.open(formats / "run-2-labelled")
-    assert run.labelled_dates()["after"].plan.scenes["image"].reflectance
+    cover = run.labelled_dates()["after"]
+    assert cover.plan.scenes["image"].reflectance
+    with pytest.raises(TerraDeltaError, match="repeat the run"):
+        api.explain(run.folder, class_name="Forest")
+    stored = json.loads((cover.folder / "run.json").read_bytes())
+    stored["model"]["sha256"] = find_model(cover.model.name).card.sha256.removeprefix("sha256:")
+    (cover.folder / "run.json").write_text(json.dumps(stored), encoding="utf-8")
     assert read(api.explain(run.folder, class_name="Forest").path).shape == (1, 32, 32)
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.data import Dataset
 
-from ..conditions import add_noise, reflect_anew, relight
+from ..conditions import add_noise, reflect_anew, relight, reproject
 from ..recipe import Recipe, seeded
 from ..trainer import Batch
 from .patches import PatchSet
@@ -36,6 +36,8 @@ class Batches(Dataset[Batch]):
 
     def _vary(self, image: Tensor, rng: Random) -> Tensor:
         card, recipe = self.patches.card, self.recipe
+        if recipe.reproject and rng.random() < recipe.reproject:
+            image = reproject(image, rng)
         if card.units != "reflectance":
             return relight(image, rng, recipe.jitter)
         image = reflect_anew(image, card.bands, rng, recipe.jitter, rng.random() < recipe.to_surface)
