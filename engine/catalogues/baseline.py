@@ -27,10 +27,13 @@ def sentinel2_offset(item: Item, dark_band: Callable[[], Pixels]) -> float:
         return 0.0
     pixels = dark_band()
     darkest, dark = np.percentile(pixels.values[:, pixels.valid], (1, 10)) * SCALE if pixels.valid.any() else (1, 1)
-    if not claimed or darkest > 0.9 * OFFSET:
-        return -OFFSET * bool(darkest > 0.9 * OFFSET)
-    # The correction can take a little water or shadow below no light at all, but not a tenth of the scene.
-    return -OFFSET * bool(darkest > (0.7 if _FLAG in item.properties else 0.5) * OFFSET and dark > 0.98 * OFFSET)
+    if not claimed:
+        least = 0.9
+    elif _FLAG in item.properties:
+        least = 0.7 if dark > 0.95 * OFFSET else 0.9
+    else:  # the correction can take some water or shadow below no light at all
+        least = 0.5 if dark > OFFSET else 0.7
+    return -OFFSET if darkest > least * OFFSET else 0.0
 
 
 def _claims_offset(item: Item) -> bool | None:

@@ -36,7 +36,7 @@ class SpectralDetector(Detector):
     """The bands that can play each part, best first."""
     margin = MARGIN
     unstretches = True
-    """Whether a stretch is undone where it differs between the bands, or where only one date has one."""
+    """Whether a date that was stretched for display is matched to one of reflectance."""
 
     @abstractmethod
     def essential(self, cast: dict[str, str]) -> tuple[str, ...]:
@@ -64,24 +64,23 @@ class SpectralDetector(Detector):
         """Values in unknown units get one gain for all their bands, which leaves every index as it is."""
         dates, are_bytes = shared_pixels(samples), [pixels.values.dtype == np.uint8 for pixels in samples[0]]
         levels = [float(np.median(values.max(axis=0))) or 1.0 for values in dates]
-        toned = []
-        for scene, level, is_bytes in zip(scenes, levels, are_bytes, strict=True):
+        known = next((date for scene, date in zip(scenes, dates, strict=True) if is_calibrated(scene)), None)
+        toned, is_rough = [], False
+        for scene, date, level, is_bytes in zip(scenes, dates, levels, are_bytes, strict=True):
+            if is_calibrated(scene):
+                toned.append(scene)
+                continue
             if is_bytes:
                 gain = BYTE_WHITE / 255
+                is_rough |= known is not None or is_stretched_by_band(date)
             else:  # a date that is merely darker, as under a flood, must stay so
                 gain = TYPICAL_LEVEL / max(other for other in levels if other <= 8 * level or other == level)
-            count = len(scene.bands)
-            tone = Normalisation([gain] * count, [0.0] * count, display=False)
-            toned.append(scene if is_calibrated(scene) else replace(scene, tone=tone))
-        beside_reflectance = any(map(is_calibrated, scenes))
-        stretched = [
-            is_bytes and not is_index(scene) and (beside_reflectance or is_stretched_by_band(date))
-            for scene, date, is_bytes in zip(scenes, dates, are_bytes, strict=True)
-        ]
-        if not any(stretched):
-            return toned, []
+            tone = Normalisation([gain] * len(date), [0.0] * len(date), display=False)
+            if is_bytes and known is not None and match and self.unstretches:
+                tone = unstretched(date, tone, known, nir=list(self.cast(scenes)).index("nir"))
+            toned.append(replace(scene, tone=tone))
         note = tr("Values were stretched for display, so the result is rough. The original ones would do better.")
-        return unstretched(toned, dates, stretched, match) if self.unstretches else toned, [note]
+        return toned, [note] * is_rough
 
     def sampled(self, scenes: list[Scene], samples: Iterable[list[Pixels]]) -> list[Spectrum]:
         """Each date's spectrum at the same sample of pixels."""

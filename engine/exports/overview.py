@@ -2,7 +2,7 @@
 
 import io
 import math
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import binary_erosion
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ...models.legends import rgb_of
 from ..charts import chart
 from ..geo.grid import Grid
@@ -69,7 +70,7 @@ class Overview:
             axes = figure.add_axes((0, 0, 1, 1))
             figure.set_layout_engine("none")
             axes.set_axis_off()
-            axes.imshow(_ground(scene, grid))
+            axes.imshow(_ground(scene, grid, self._summary.findings.notes))
             axes.imshow(overlay)
             if zones and len(near := zones.placed[~shapely.is_empty(zones.placed)]) <= MOST_ZONES:
                 rings = shapely.get_rings(shapely.get_parts(apply_affine(near, ~grid.transform)))
@@ -104,11 +105,14 @@ class Overview:
         return codes
 
 
-def _ground(scene: Scene, grid: Grid) -> NDArray[np.uint8]:
+def _ground(scene: Scene, grid: Grid, notes: list[str]) -> NDArray[np.uint8]:
     picture = replace(scene, bands=scene.colours or scene.bands[:1], tone=None, grey=False, screens=[])
-    with suppress(TerraDeltaError), OpenFiles() as files:
-        refuse_changed(changed_files(scene, files))
-        return np.array(true_colour(picture, SceneReader(picture, files).read(grid)))
+    try:
+        with OpenFiles() as files:
+            refuse_changed(changed_files(scene, files))
+            return np.array(true_colour(picture, SceneReader(picture, files).read(grid)))
+    except TerraDeltaError:
+        notes.append(tr("{image} is not pictured: it has changed since the run, or is out of reach.", image=scene.name))
     return np.full((*grid.shape, 3), 225, np.uint8)
 
 

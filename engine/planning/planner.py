@@ -8,14 +8,15 @@ import shapely
 from ...errors import TerraDeltaError
 from ...models.card import Card
 from ..detectors.base import Detector
+from ..detectors.needs import is_index
 from ..detectors.registry import planned_detector
 from ..geo.grid import Grid
 from ..geo.shapes import as_area, clip_area, reproject, share_of
 from ..geo.wrapping import nearest_turn
-from ..job import RunJob, check_size
+from ..job import MonitorJob, RunJob, check_size
 from ..plan import Plan, Scene
 from ..scenes.declared import refuse_doubt
-from ..scenes.discovery import discover_scenes
+from ..scenes.discovery import discover_scenes, refuse_thousandths
 from ..scenes.reader import OpenFiles, SceneReader, cache_blocks, cache_strips
 from ..scenes.sampling import check_area_is_shown
 from ..scenes.states import with_states
@@ -35,6 +36,8 @@ def make_plan(job: RunJob, files: OpenFiles) -> Plan:
 def draft_plan(job: RunJob, scenes: list[Scene], files: OpenFiles, with_fields: bool = False) -> Plan:
     """The plan without what the detector fits or, unless asked, the corrections that vary. A preview needs neither."""
     refuse_doubt(job, scenes)
+    if all(map(is_index, scenes)) and not isinstance(job, MonitorJob):  # a series judges that by all its dates
+        refuse_thousandths(list(job.images.values()), files)
     readers = [SceneReader(scene, files) for scene in scenes]
     overlap, crs = find_overlap(readers, job.area), readers[-1].grid.crs
     own_grids = local_grids(readers, overlap)

@@ -225,7 +225,9 @@ class BandNamer:
         is_habit = self._rendered == [4, 3, 2]
         best_fit = max(self._spectra.likeness(order.names) for order in usual_orders(4))
         is_false_colour = self._spectra.likeness(own.names) < best_fit - CLEAR
-        return is_false_colour or self._spectra.blueness(own.names) < -(FAINT if is_habit else PLAIN)
+        may_be_balanced = self._probe.dtype(self._product.bands[0]) == np.uint8
+        is_swapped = self._spectra.blueness(own.names) < -(FAINT if is_habit else PLAIN)
+        return is_false_colour or (is_swapped and (is_habit or not may_be_balanced))
 
     def _chosen(self, candidates: list[Candidate], presumed: Candidate | None, note: str) -> Naming:
         chosen, possible = choose(candidates, presumed, self._spectra)

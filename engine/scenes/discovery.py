@@ -10,7 +10,7 @@ from ...redact import redact
 from ..job import Image
 from ..plan import RGB, Scene
 from .interpretation import Interpretation, convert_radar, interpret
-from .labels import NDVI, OTHER
+from .labels import OTHER
 from .listing import name_of
 from .masking import masked_for_change, with_masks
 from .offset import settled
@@ -28,11 +28,20 @@ def discover_scenes(images: Iterable[Image], files: OpenFiles) -> list[Scene]:
     found = [_interpret(image, files) for image in images]
     found = [_like_the_others(own, image, found) for own, image in zip(found, images, strict=True)]
     _settle_offsets(found)
-    _refuse_thousandths(found, images)
     for own in found:
         convert_radar(own, found)
     scenes = [_scene(own, image, files) for own, image in zip(found, images, strict=True)]
     return masked_for_change(scenes, images) if len(scenes) > 1 else scenes
+
+
+def refuse_thousandths(images: list[Image], files: OpenFiles) -> None:
+    """For all the dates of a job, if they are ready-made indices. Any one may be as low under cloud or snow."""
+    found = (_interpret(image, files) for image in images)
+    if all(may_be_in_thousandths(own.product, own.probe) for own in found):
+        raise TerraDeltaError(
+            "{image} is a vegetation index times either 1,000 or 10,000; divide it back, or call its band “other”.",
+            image=_name(images[0]),
+        )
 
 
 def _interpret(image: Image, files: OpenFiles) -> Interpretation:
@@ -65,14 +74,6 @@ def _settle_offsets(found: list[Interpretation]) -> None:
     dark_levels = [own.dark_level() for own in sure] if doubtful else []
     for own in found:
         own.offset = own.offset and settled(own.offset, dark_levels)
-
-
-def _refuse_thousandths(found: list[Interpretation], images: list[Image]) -> None:
-    if all(own.naming.names == [NDVI] and may_be_in_thousandths(own.product, own.probe) for own in found):
-        raise TerraDeltaError(
-            "{image} is a vegetation index times either 1,000 or 10,000; divide it back, or call its band “other”.",
-            image=_name(images[0]),
-        )
 
 
 def _scene(found: Interpretation, image: Image, files: OpenFiles) -> Scene:

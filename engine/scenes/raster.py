@@ -11,7 +11,6 @@ import numpy as np
 import rasterio
 from affine import Affine
 from numpy.typing import NDArray
-from rasterio._err import CPLE_BaseError
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.errors import RasterioError
 from rasterio.vrt import WarpedVRT
@@ -222,9 +221,7 @@ def open_dataset(path: str, given_crs: str | None = None) -> Any:
     control_points, crs = dataset.gcps
     if not (control_points and (crs or given_crs) and dataset.transform.is_identity):
         return dataset
-    try:
-        return WarpedVRT(dataset, src_crs=crs or parse_crs(str(given_crs)))
-    except CPLE_BaseError as error:
-        raise TerraDeltaError(
-            "The control points of {path} do not place it; georeference it again.", path=path
-        ) from error
+    for places in ([(own.col, own.row) for own in control_points], [(own.x, own.y) for own in control_points]):
+        if np.linalg.matrix_rank(np.subtract(places, places[0]), rtol=1e-9) < 2:
+            raise TerraDeltaError("The control points of {path} lie in one line; georeference it again.", path=path)
+    return WarpedVRT(dataset, src_crs=crs or parse_crs(str(given_crs)))

@@ -8,7 +8,7 @@ from ..job import MonitorJob
 from ..plan import KIND, PROBABILITY, ModelRecord, Output, Plan, SeriesDate
 from ..planning.planner import draft_plan, make_plan
 from ..planning.selection import select_detector
-from ..scenes.discovery import discover_scenes
+from ..scenes.discovery import discover_scenes, refuse_thousandths
 from ..scenes.reader import OpenFiles, SceneReader
 from .dates import ends_of, is_dense
 from .grounds import widened
@@ -32,6 +32,8 @@ def plan_series(job: MonitorJob, dates: list[SeriesDate]) -> Plan:
     before, after = (alike[index].image for index in ends_of(alike))
     job = replace(job, before=before, after=after, others=[], labels=False)
     with OpenFiles() as files:
+        if all(date.is_index for date in dates):
+            refuse_thousandths([date.image for date in dates if date.shown], files)
         if questions:
             # Only the grid is wanted, and the search for anything fits every such pair.
             plan = draft_plan(

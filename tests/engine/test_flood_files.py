@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from countryside import PLACE, backscatter, ground, save
 from scipy import ndimage
-from support import pixels_of, scenes_of, write
+from support import pixels_of, write
 
 from terradelta import api
 from terradelta.errors import TerraDeltaError
@@ -94,10 +94,12 @@ def test_fmasks_classes_are_told_apart_over_open_water(tmp_path, water, cloud, n
 
 def test_an_index_that_may_be_in_thousandths_is_refused_unless_another_date_tells(tmp_path):
     texture = np.random.default_rng(0).uniform(0.8, 1, (1, *SHAPE))
-    low, other, high = (
-        write(tmp_path / f"ndvi_{top}.tif", (top * texture).astype(np.int16), transform=PLACE)
-        for top in (800, 900, 8000)
+    low, other, third, high = (
+        write(tmp_path / f"ndvi_202{year}.tif", (top * texture).astype(np.int16), transform=PLACE)
+        for year, top in enumerate((800, 900, 850, 8000))
     )
     with pytest.raises(TerraDeltaError, match="1,000 or 10,000"):
-        scenes_of(low, other)
-    assert [scene.bands[0].scale for scene in scenes_of(low, high)] == [1e-4, 1e-4]
+        api.detect(low, other, tmp_path / "pair")
+    with pytest.raises(TerraDeltaError, match="1,000 or 10,000"):
+        api.monitor([low, other, third], tmp_path / "series")
+    assert api.monitor([low, other, high], tmp_path / "series").questions == ["vegetation"]

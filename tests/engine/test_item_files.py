@@ -66,7 +66,9 @@ def test_fmask_has_classes_unless_it_is_from_hls(tmp_path):
     assert valid[110:].all()
 
 
-@pytest.mark.parametrize(("has_flag", "darkest", "dark", "offset"), [(False, 650, 1300, 1000), (True, 830, 900, 0)])
+@pytest.mark.parametrize(
+    ("has_flag", "darkest", "dark", "offset"), [(False, 650, 1300, 1000), (False, 870, 940, 1000), (True, 830, 900, 0)]
+)
 def test_a_claimed_offset_needs_most_of_the_ground_to_bear_it_out(tmp_path, has_flag, darkest, dark, offset):
     feature = stac_items.earth_search(tmp_path, DAY, added=offset, applied=False)
     if not has_flag:

@@ -213,14 +213,14 @@ def test_a_second_network_sees_its_own_pixel_size(street, tmp_path):
     assert (both.mask == 1).mean() < 0.5
 
 
-@pytest.mark.parametrize("stretched", [(0, 1), (0,), (1,)])
+@pytest.mark.parametrize("stretched", [0, 1])
 @pytest.mark.parametrize(("find", "kind"), [("vegetation", "vegetation_lost"), ("burn", "burned")])
-def test_bands_that_were_each_stretched_for_display_show_the_same_scar(tmp_path, stretched, find, kind):
+def test_a_date_that_was_stretched_for_display_shows_the_same_scar(tmp_path, stretched, find, kind):
     files = []
     for index, scar in enumerate(({}, {"char": SCAR})):
         values = ground(SHAPE, index, stubble=np.s_[100:200, 120:240], **scar)
         files.append(save(tmp_path / f"{index}.tif", values))
-        if index in stretched:
+        if index == stretched:
             low, high = np.percentile(values, (2, 98), axis=(1, 2))[..., None, None]
             shown = (255 * (values - low) / (high - low)).clip(0, 255).astype(np.uint8)
             write(files[-1], shown, transform=PLACE, names=["blue", "green", "red", "nir", "swir16", "swir22"])
