@@ -1,6 +1,7 @@
 """Bytes that were stretched for display. A stretch moves every index, and its limits are lost."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...models.irmad import no_change_weights
 from ..plan import Normalisation
@@ -10,8 +11,8 @@ DARKEST_LAND = 0.1
 """Its reflectance in near-infrared."""
 MOST_PIXELS = 20_000
 """For finding unchanged ground."""
-ALIKE = 1.25
-"""The ratio by which air and season may change a band of unchanged ground."""
+LEVELS_DIFFER, SPREADS_DIFFER = 1.25, 1.6
+"""The ratios by which air and season may change a band of unchanged ground."""
 
 
 def is_stretched_by_band(values: Maps) -> bool:
@@ -34,8 +35,12 @@ def unstretched(values: Maps, usual: Normalisation, reflectance: Maps, nir: int)
     mean = np.average(both, axis=1, weights=weights)
     std = np.sqrt(np.average((both - mean[:, None]) ** 2, axis=1, weights=weights))
     (wanted_mean, own_mean), (wanted_std, own_std) = np.split(mean, 2), np.split(std, 2)
-    usual_mean = own_mean * usual.gain
-    if np.all((usual_mean < ALIKE * wanted_mean) & (wanted_mean < ALIKE * usual_mean)):
-        return usual
     gain = wanted_std / np.maximum(own_std, 1)
+    is_level = _are_alike(own_mean * usual.gain, wanted_mean, LEVELS_DIFFER)
+    if is_level and _are_alike(gain, usual.gain, SPREADS_DIFFER) and not is_stretched_by_band(values):
+        return usual
     return Normalisation(gain.tolist(), (wanted_mean - own_mean * gain).tolist(), display=False)
+
+
+def _are_alike(first: ArrayLike, second: ArrayLike, ratio: float) -> bool:
+    return bool(np.all(np.maximum(first, second) < ratio * np.minimum(first, second)))
