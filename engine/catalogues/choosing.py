@@ -61,12 +61,8 @@ def filling(scene: Pass, others: list[Pass]) -> list[Pass]:
             break
         alike = can_fill(scene.lead, other.lead) and (same_view(scene, other) or not scene.lead.radar)
         snowier = other.snow > scene.snow + 0.1
-        if (
-            alike
-            and (other.readable or not scene.readable)
-            and not snowier
-            and (missing & other.clear).mean() >= WORTH_FILLING
-        ):
+        in_reach = other.readable or not scene.readable
+        if alike and in_reach and not snowier and (missing & other.clear).mean() >= WORTH_FILLING:
             missing &= ~other.clear
             chosen.append(other)
     return chosen

@@ -62,8 +62,10 @@ def run_text(run: Run) -> str:
 def summary_text(result: Outcome) -> str:
     if isinstance(result, (Detected, Classified)):
         found = _changes_text(result) if isinstance(result, Detected) else _classes_text(result)
-        gaps = tr("{share:.0%} of the area was not observed.", share=result.unobserved)
-        gaps = tr("Over 99% of the area was not observed.") if result.unobserved > 0.99 else gaps
+        if result.unobserved > 0.99:
+            gaps = tr("Over 99% of the area was not observed.")
+        else:
+            gaps = tr("{share:.0%} of the area was not observed.", share=result.unobserved)
         return f"{found} {gaps}" if result.unobserved >= 0.01 else found
     if isinstance(result, Explained):
         return " ".join([tr("Drew the evidence for “{name}”.", name=result.class_name), *result.notes])

@@ -168,8 +168,10 @@ def clip_area(area: Area, limit: Geometry, crs: CRS | None) -> Geometry:
     return repair(intersect(reproject(shape, area_crs, crs), limit, crs))
 
 
-def share_of(area: Area, part: Geometry, crs: CRS | None) -> float:
-    """How much of an area a part of it is, which is given in `crs`."""
+def share_of(area: Area | None, part: Geometry, crs: CRS | None) -> float:
+    """How much of an area a part of it is, which is given in `crs`. Without an area, the part is all."""
+    if area is None:
+        return 1.0
     shape, area_crs = _parsed(area, crs)
     return min(round(float(reproject(part, crs, area_crs).area / shape.area), 4), 1.0)
 

@@ -91,7 +91,7 @@ class Balance:
     def _lined_up(self, grid: Grid) -> list[Pixels]:
         *earlier, last = self._unwarped
         fixed = last.read(grid)
-        shifts = [Site(reader.read(grid), fixed).peaks[0][0].round() for reader in earlier]
+        shifts = [Site(reader.read(grid), fixed).peak[0].round() for reader in earlier]
         return [*(reader.read(grid.shifted(*shift)) for reader, shift in zip(earlier, shifts, strict=True)), fixed]
 
 

@@ -70,27 +70,30 @@ class Site:
         moving, fixed = (find_edges(pixels, self.binning, signed=True) for pixels in (self.moving, self.fixed))
         return correlate(moving, fixed, len(self.votes) // 2)
 
-    @cached_property
-    def peaks(self) -> list[tuple[Shift, float]]:
-        """The likeliest shift with its score, and any clear rival. Of two sheets, the one in the middle is first."""
-        first = _vote([self])
-        found = [first, find_peak(without_peak(self.votes, first[0]))]
-        if found[1][1] < CLEAR_PEAK:
-            found.pop()
-        else:
-            moving, fixed = self.edges
-            own, other = (agreement(moved_back(moving, peak), fixed, (5, 5))[2, 2] for peak, _ in found)
-            found = found[::-1] if other > own + CLEARLY_BETTER else found
-        return [(peak * self.binning, score) for peak, score in found]
+    @property
+    def peak(self) -> tuple[Shift, float]:
+        """The likeliest shift, and its score. Where two sheets meet, it is that of the one in the middle."""
+        return self._peaks[0]
 
     def other_sheet(self) -> Shift | None:
         """The shift of a second sheet in it, if a good part of its ground plainly follows one."""
-        if len(self.peaks) < 2:
+        if len(self._peaks) < 2:
             return None
-        own, other = (self.agreement(shift) for shift, _ in self.peaks)
-        return (
-            self.peaks[1][0] if np.count_nonzero(other > own + 3 * CLEARLY_BETTER) > LOCAL_SUPPORT * own.size else None
-        )
+        (best, _), (rival, _) = self._peaks
+        follows_rival = self.agreement(rival) > self.agreement(best) + 3 * CLEARLY_BETTER
+        return rival if np.count_nonzero(follows_rival) > LOCAL_SUPPORT * follows_rival.size else None
+
+    @cached_property
+    def _peaks(self) -> list[tuple[Shift, float]]:
+        """`peak`, and any clear rival."""
+        best, score = _vote([self])
+        rival, rival_score = find_peak(without_peak(self.votes, best))
+        peaks = [(best * self.binning, score), (rival * self.binning, rival_score)]
+        if rival_score < CLEAR_PEAK:
+            return peaks[:1]
+        moving, fixed = self.edges
+        own, other = (agreement(moved_back(moving, peak), fixed, (5, 5))[2, 2] for peak in (best, rival))
+        return peaks[::-1] if other > own + CLEARLY_BETTER else peaks
 
     def agreement(self, shift: Shift) -> NDArray[np.float32]:
         """For each block that holds imagery."""
@@ -133,7 +136,7 @@ class Displacement:
         """Whether a voter sees a sheet that is in the middle of none of them."""
         sites = [site for site in self._voters.values() if site]
         others = (shift for site in sites if (shift := site.other_sheet()) is not None)
-        return any(all(math.dist(shift, site.peaks[0][0]) > SEAM for site in sites) for shift in others)
+        return any(all(math.dist(shift, site.peak[0]) > SEAM for site in sites) for shift in others)
 
     def _read_site(self, grids: list[Grid]) -> Site | None:
         for grid in grids:
@@ -158,7 +161,7 @@ class Displacement:
         """What a site adds to the overall shift."""
         if not site:
             return None
-        shift, score = site.peaks[0]
+        shift, score = site.peak
         if score < CLEAR_PEAK:
             return None
         own, distance = site.agreement(shift), math.dist(shift, self._base)

@@ -47,7 +47,7 @@ def draft_plan(job: RunJob, scenes: list[Scene], files: OpenFiles, with_fields: 
     detector.model.verify()
 
     area = area_on(job.area, overlap, crs)
-    on_imagery = share_of(job.area, area, crs) if job.area else 1.0
+    on_imagery = share_of(job.area, area, crs)
     pixel_size, scale = detector.resolution(coarsest)
     if size := own_grids[0].pixel_size():  # before a grid is laid, for none fits the whole world
         check_size(math.prod(own_grids[0].covering(area).shape) * (size / (pixel_size or size)) ** 2)

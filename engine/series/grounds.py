@@ -33,7 +33,7 @@ def widened(plan: Plan, dates: list[SeriesDate]) -> Plan:
     area = clip_area(plan.job.area, twice, grid.crs) if plan.job.area else twice
     if area.area < WIDER * planned.area:
         return plan
-    on_imagery = share_of(plan.job.area, area, grid.crs) if plan.job.area else 1.0
+    on_imagery = share_of(plan.job.area, area, grid.crs)
     return replace(plan, grid=grid.covering(area).for_plan(), area=as_area(area, grid.crs), on_imagery=on_imagery)
 
 
