@@ -52,14 +52,14 @@ def layers(path):
     return {name for (name,) in sql(path, "SELECT table_name FROM gpkg_contents")}
 
 
-def validate(path):
-    """With the Python of whichever QGIS `make qgis` found or installed."""
+def faults(path):
+    """What GDAL's validator finds, with the Python of whichever QGIS `make qgis` found or installed."""
     qgis = shutil.which("qgis", path=os.pathsep.join([str(ROOT / ".qgis" / "bin"), os.environ["PATH"]]))
     if not qgis:
         pytest.skip("GDAL's validator comes with QGIS; run make qgis")
     command = [Path(qgis).with_name("python3"), "-m", "osgeo_utils.samples.validate_gpkg", "-k", "-q", path]
     done = subprocess.run(command, capture_output=True, text=True, env={"PATH": os.environ["PATH"]})
-    assert done.returncode == 0, done.stdout + done.stderr
+    return f"Exit {done.returncode}: {done.stdout}{done.stderr}" if done.returncode else ""
 
 
 def test_the_analysts_layers_and_styles_stay_whatever_they_are_called(formats, package):
@@ -92,17 +92,20 @@ def test_an_edited_layer_is_kept_under_another_name(formats, package):
         len(pyogrio.raw.read(package, layer=name, bbox=everywhere)[2]) for name in ("changes_edited_1", "changes")
     ]
     assert counts == [2, 6]
-    validate(package)
+    assert faults(package) == ""
 
 
 @pytest.mark.parametrize("version", ["1.0", "1.2", "1.4"])
 def test_a_file_of_any_version_stays_valid(formats, version):
     package = formats / "own.gpkg"
     add_layer(package, "parcels", dataset_options={"VERSION": version})
+    validator_knows_version = not faults(package)
     for overwrite in (False, False, True):
         api.export(formats / "run-2", package, overwrite=overwrite)
     np.testing.assert_array_equal(read(f"GPKG:{package}:run2_mask"), read(formats / "run-2" / "mask.tif"))
-    validate(package)
+    if not validator_knows_version:
+        pytest.skip(f"this QGIS's validator is older than GeoPackage {version}")
+    assert faults(package) == ""
 
 
 def test_two_exports_to_one_file_both_arrive(formats):
