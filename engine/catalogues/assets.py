@@ -1,5 +1,6 @@
 """Which of an item's assets hold its bands and its cloud mask, however the catalogue names them."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,8 +8,11 @@ from typing import Any
 from ..plan import RGB
 from ..scenes.labels import MASKS, UNUSED, band_code, is_number, resolution
 from ..scenes.sensors.base import Sensor
+from ..scenes.sensors.hls import fmask_holds_flags
 
 CLOUD_MASKS = ("scl", "qa_pixel", "fmask")
+SHARPER = 1.5
+"""How many times finer a picture must be than the bands to count as sharpened."""
 _RASTER = re.compile(r"(?i)tiff|jp2|\.tiff?(\?|$)")
 
 
@@ -34,17 +38,28 @@ class Asset:
     """Its s3:// address, if it has that as well."""
 
 
-def choose_assets(described: dict[str, Any], sensor: Sensor | None) -> tuple[list[Asset], Asset | None]:
+def choose_assets(
+    described: dict[str, Any], sensor: Sensor | None, sharpest: bool = False
+) -> tuple[list[Asset], Asset | None]:
     """The imagery, with each band from the best asset that has it and the colours first; and the cloud mask."""
     rasters = sorted(((key, own) for key, own in described.items() if _is_raster(own)), key=_preference)
     assets = [_asset(key, own, sensor) for key, own in rasters]
     mask = next((asset for asset in assets if asset.bands and asset.bands[0].name in CLOUD_MASKS), None)
-    if mask and mask.bands[0].name == "fmask" and not (sensor and sensor.name.startswith("hls")):
-        mask = replace(mask, bands=(AssetBand("fmask_classes"),))  # only HLS gives flags under that name
+    if mask and mask.bands[0].name == "fmask" and not fmask_holds_flags(sensor.name if sensor else None):
+        mask = replace(mask, bands=(AssetBand("fmask_classes"),))
     pictures = [asset for asset in assets if _is_picture(asset.key, described[asset.key])]
     measured = [asset for asset in assets if asset not in pictures]
+    if sharpest and _pixel_size(pictures, described) < _pixel_size(measured, described) / SHARPER < math.inf:
+        measured = []
     undescribed = [asset for asset in measured + pictures if not asset.bands]
     return _each_band_once(measured) or _each_band_once(pictures) or undescribed[:1], mask
+
+
+def _pixel_size(assets: list[Asset], described: dict[str, Any]) -> float:
+    """The finest that is stated for red."""
+    with_red = (described[asset.key] for asset in assets if any(band.name == "red" for band in asset.bands))
+    sizes = ((own.get("proj:transform") or [own.get("gsd")])[0] for own in with_red)
+    return min((size for size in sizes if isinstance(size, int | float)), default=math.inf)
 
 
 def _each_band_once(assets: list[Asset]) -> list[Asset]:

@@ -56,7 +56,13 @@ class Collection:
                         problems.append(str(problem))
                     else:
                         items[item.id] = replace(item, address=with_query(self._address_of(item), self.address))
+            if not count and self._is_unknown():
+                raise TerraDeltaError("The catalogue has no collection “{name}”; check its spelling.", name=self.id)
         return [item for item in items.values() if item.time.date() <= last and item.end.date() >= first], problems
+
+    def _is_unknown(self) -> bool:
+        """A search of a collection that does not exist just finds nothing."""
+        return self.client.conforms_to("COLLECTIONS") and self.client.get_collection(self.id) is None
 
     def _address_of(self, item: Item) -> str:
         root = self.address.partition("?")[0].rstrip("/")

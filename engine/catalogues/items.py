@@ -29,6 +29,8 @@ class Item:
     address: str
     """Where a catalogue has it; empty if that is not known."""
     time: datetime
+    end: datetime
+    """Later than its time if it has only a span, as a composite has."""
     footprint: shapely.Geometry
     """In longitude and latitude."""
     sensor: Sensor | None
@@ -40,12 +42,6 @@ class Item:
     @property
     def properties(self) -> dict[str, Any]:
         return self.feature["properties"]
-
-    @property
-    def end(self) -> datetime:
-        """Later than its time if it has only a span, as a composite has."""
-        own = self.properties
-        return _in_utc(own.get("datetime") or own.get("end_datetime") or own["start_datetime"])
 
     @property
     def band_names(self) -> list[str]:
@@ -64,6 +60,10 @@ class Item:
         """Scenes of one orbit see the ground from the same side."""
         parts = (self.properties.get(name) for name in ("sat:orbit_state", "sat:relative_orbit"))
         return " ".join(str(part) for part in parts if part)
+
+    def sharpest(self) -> "Item":
+        """With its picture as its imagery, if that was sharpened to finer pixels than its bands have."""
+        return replace(self, imagery=choose_assets(self.feature["assets"], self.sensor, sharpest=True)[0])
 
 
 def read_items(source: str) -> list[Item]:
@@ -101,9 +101,10 @@ def _parse(feature: dict[str, Any], source: str) -> Item:
     address = address if is_address(address) else ""
     assets = {key: own | {"href": _absolute(own["href"], source, address)} for key, own in feature["assets"].items()}
     time = _in_utc(properties.get("datetime") or properties["start_datetime"])
+    end = _in_utc(properties.get("datetime") or properties.get("end_datetime") or properties["start_datetime"])
     sensor = _sensor(name, " ".join(str(properties.get(key, "")) for key in ("platform", "constellation")))
     imagery, mask = choose_assets(assets, sensor)
-    return Item(name, address, time, _footprint(feature), sensor, imagery, mask, feature | {"assets": assets})
+    return Item(name, address, time, end, _footprint(feature), sensor, imagery, mask, feature | {"assets": assets})
 
 
 def _in_utc(text: str) -> datetime:

@@ -26,9 +26,18 @@ RETRY = Retry(
 )
 
 
+class _Connection(StacApiIO):
+    def json_loads(self, txt: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        """Some gateways send an error with status 200. It would pass for the end of a search's pages."""
+        document = super().json_loads(txt, *args, **kwargs)
+        if not document.keys() & {"type", "links", "features", "collections"}:
+            raise ValueError("not STAC")
+        return document
+
+
 def connection(address: str = "") -> StacApiIO:
     """Whatever query the address has, such as a key, goes with every request."""
-    return StacApiIO(parameters=dict(parse_qsl(urlsplit(address).query)), timeout=TIMEOUT, max_retries=RETRY)
+    return _Connection(parameters=dict(parse_qsl(urlsplit(address).query)), timeout=TIMEOUT, max_retries=RETRY)
 
 
 def read_json(address: str) -> Any:

@@ -13,20 +13,22 @@ from typing import Any
 import shapely
 
 from ...errors import TerraDeltaError
+from ...models.questions import question_of
 from ...redact import redact_all
 from ..catalogues.client import with_query
-from ..catalogues.items import Item, read_items
+from ..catalogues.items import read_items
 from ..catalogues.mosaic import file_stem, write_mosaic
 from ..catalogues.sources import images_of, is_address, names_items
 from ..events import Fetched, ProgressCallback, ignore
 from ..geo.grid import WGS84
 from ..geo.shapes import as_area, clip_area
-from ..job import Area, FetchJob, Image, LearnJob, MonitorJob
+from ..job import Area, DetectJob, FetchJob, Image, LearnJob, MonitorJob
 from ..runs.folder import check_free
 from ..runs.run import read_record
 from ..runs.write_errors import writing_to
 from ..scenes.discovery import discover_scenes
 from ..scenes.reader import OpenFiles, SceneReader
+from ..series.indices import BANDS as INDEX_BANDS
 
 FETCHED = "fetched"
 """The folder, in a run's, that keeps what was read."""
@@ -46,8 +48,9 @@ def items_as_files(job: Any, progress: ProgressCallback) -> Iterator[Any]:
         return
     if not isinstance(job, MonitorJob):  # a series takes further dates
         check_free(job)
-    area, folder = job.area or _area_of_series(job) or _shown_by_files(job), Path(job.out, FETCHED)
-    yield _with_each_image(job, lambda image: _as_file(image, area, folder, progress))
+    first = _job_of_series(job) or job
+    area, folder = job.area or first.area or _shown_by_files(job), Path(job.out, FETCHED)
+    yield _with_each_image(job, lambda image: _as_file(image, area, folder, progress, _needs_detail(first)))
 
 
 @contextmanager
@@ -61,7 +64,7 @@ def glimpse(job: Any) -> Iterator[tuple[Any, float]]:
         raise TerraDeltaError("No ground lies under all of the dates; leave some out.")
     speck = as_area(ground.representative_point().buffer(0.002, quad_segs=1) & ground, WGS84)
     with TemporaryDirectory() as scratch:
-        small = _with_each_image(job, lambda image: _as_file(image, speck, Path(scratch), ignore))
+        small = _with_each_image(job, lambda image: _as_file(image, speck, Path(scratch), ignore, _needs_detail(job)))
         yield replace(small, area=speck), ground.area / shapely.from_wkt(speck.wkt).area
 
 
@@ -71,22 +74,38 @@ def _with_each_image(job: Any, change: Callable[[Image], Image]) -> Any:
     return job.with_images({name: change(image) for name, image in job.images.items()})
 
 
-def _as_file(image: Image, area: Area | None, folder: Path, progress: ProgressCallback) -> Image:
+def _needs_detail(job: Any) -> bool:
+    """More than it needs infrared, which a sharpened picture lacks."""
+    if not isinstance(job, DetectJob):
+        return False
+    answered = question_of(job.model or "")
+    return not {*job.find, answered and answered.name} & INDEX_BANDS.keys()
+
+
+def _as_file(
+    image: Image, area: Area | None, folder: Path, progress: ProgressCallback, sharpest: bool = False
+) -> Image:
     if not names_items(image.path):
         return image
-    file = _fetch_date([image.path], area, folder, progress, image.sentinel2_offset)
+    file = _fetch_date([image.path], area, folder, progress, image.sentinel2_offset, sharpest)
     return replace(image, path=str(file), name=image.name or file.stem.rpartition("_")[0], sentinel2_offset=None)
 
 
 def _fetch_date(
-    sources: list[str], area: Area | None, folder: Path, progress: ProgressCallback, has_offset: bool | None = None
+    sources: list[str],
+    area: Area | None,
+    folder: Path,
+    progress: ProgressCallback,
+    has_offset: bool | None = None,
+    sharpest: bool = False,
 ) -> Path:
     """A file's name ends in a digest of all that was asked, by which it is found again without going online."""
-    asked = [redact_all(sources), area, has_offset, [_state(source) for source in sources if not is_address(source)]]
+    asked = [redact_all(sources), area, has_offset, sharpest]
+    asked += [_state(source) for source in sources if not is_address(source)]
     ending = f"_{hashlib.sha256(repr(asked).encode()).hexdigest()[:10]}.tif"
     if earlier := next(folder.glob(f"*{ending}"), None):
         return earlier.absolute()
-    items: list[Item] = [item for source in sources for item in read_items(source)]
+    items = [item.sharpest() if sharpest else item for source in sources for item in read_items(source)]
     path = folder.absolute() / f"{file_stem(items[0])}{ending}"
     with writing_to(folder), _made_for_now(folder):
         write_mosaic(items, area, path, progress, has_offset)
@@ -114,10 +133,10 @@ def _made_for_now(folder: Path) -> Iterator[None]:
                 place.rmdir()
 
 
-def _area_of_series(job: Any) -> Area | None:
+def _job_of_series(job: Any) -> Any:
     """That of the series to which the job adds dates, if it does."""
     earlier = read_record(Path(job.out)) if isinstance(job, MonitorJob) and not job.overwrite else None
-    return earlier.plan.job.area if earlier else None
+    return earlier.plan.job if earlier else None
 
 
 def _shown_by_files(job: Any) -> Area | None:

@@ -12,6 +12,7 @@ from ..plan import Mask, Scene, Screen
 from .masks import SCHEMES, holds_codes, recognise_scheme
 from .product import Layer, Product
 from .reader import OpenFiles, SceneReader
+from .sensors.hls import fmask_holds_flags
 
 SCREENED = ("blue", "red", "nir", "swir16", "cirrus")
 """The bands in which clouds are sought. The last two may be lacking."""
@@ -56,8 +57,7 @@ def masked_for_change(scenes: list[Scene], images: list[Image]) -> list[Scene]:
 
 
 def _scheme(layer: Layer, scene: Scene, files: OpenFiles) -> str:
-    """Others than HLS call their masks Fmask too, and give them other codes."""
-    if layer.code == "fmask" and layer.index == 1 and not (scene.sensor or "").startswith("hls"):
+    if layer.code == "fmask" and layer.index == 1 and not fmask_holds_flags(scene.sensor):
         return recognise_scheme(files.raster(layer.file, classes=True))
     return str(layer.code)
 

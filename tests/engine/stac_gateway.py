@@ -23,7 +23,7 @@ from urllib.parse import parse_qsl, urlsplit
 from range_server import Ranges
 
 API = "/api/stac/v1"
-SETTINGS = {"refusals": 0, "token_uses": 10**6, "token_seconds": 3600, "offline": 0}
+SETTINGS = {"refusals": 0, "token_uses": 10**6, "token_seconds": 3600, "offline": 0, "pages": 10**6}
 TOKENS, LOG = {}, []
 
 
@@ -51,6 +51,10 @@ class Gateway(Ranges):
         if address.path.startswith("/api/sas/v1/token/"):
             expiry = f"{datetime.now(UTC) + timedelta(seconds=SETTINGS['token_seconds']):%Y-%m-%dT%H:%M:%SZ}"
             return self.answer(200, {"msft:expiry": expiry, "token": f"sp=rl&sv=2024-05-04&sig={new_token()}"})
+        if address.path == f"{API}/search":
+            SETTINGS["pages"] -= 1
+            if SETTINGS["pages"] < 0:
+                return self.answer(200, {"message": "Endpoint request timed out"})
         if address.path.startswith(API):
             return self.forward()
         if address.path.startswith("/signed/"):

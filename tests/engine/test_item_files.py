@@ -9,7 +9,7 @@ import rasterio
 import stac_items
 from rasterio.control import GroundControlPoint
 from stac_items import AREA, COG, CRS, NORTH, NOWHERE, SIDE, WEST, ground
-from support import pixels_of
+from support import pixels_of, read
 
 from terradelta.engine.catalogues.access import Access
 from terradelta.engine.catalogues.choosing import best_scene, filling
@@ -19,7 +19,9 @@ from terradelta.engine.catalogues.passes import Place, group_passes
 from terradelta.engine.catalogues.reading import AssetReader
 from terradelta.engine.events import ignore
 from terradelta.engine.geo.grid import Grid
-from terradelta.engine.job import Area
+from terradelta.engine.job import Area, DetectJob, Image
+from terradelta.engine.operations.fetch import items_as_files
+from terradelta.errors import TerraDeltaError
 
 DAY = "2021-07-01"
 INSIDE = np.s_[..., 40:200, 40:200]
@@ -94,3 +96,31 @@ def test_a_composite_lasts_until_its_end(tmp_path):
     feature["properties"] |= {"datetime": None, "start_datetime": "2021-04-01", "end_datetime": "2021-06-30T23:59:59Z"}
     item = beside(tmp_path, feature)
     assert (item.time.month, item.end.month) == (4, 6)
+
+
+def test_an_end_that_is_no_time_is_refused(tmp_path):
+    feature = stac_items.earth_search(tmp_path, DAY)
+    feature["properties"] |= {"datetime": None, "start_datetime": "2021-04-01", "end_datetime": "June"}
+    with pytest.raises(TerraDeltaError, match="no whole STAC item"):
+        beside(tmp_path, feature)
+
+
+@pytest.mark.parametrize(
+    ("asked", "picture_pixel", "bands"),
+    [({}, 5, 3), ({}, 10, 4), ({"find": ["water"]}, 5, 4), ({"model": "vegetation-index"}, 5, 4)],
+)
+def test_a_sharpened_picture_is_taken_unless_infrared_is_needed(tmp_path, asked, picture_pixel, bands):
+    def asset(name, colours, pixel, dtype):
+        side = SIDE * 10 // pixel
+        href = stac_items.save(tmp_path / f"{name}.tif", np.full((len(colours), side, side), 99, dtype), pixel)
+        described = [{"common_name": colour} for colour in colours]
+        return {"href": href, "type": COG, "eo:bands": described, "proj:transform": [pixel, 0, WEST, 0, -pixel, NORTH]}
+
+    assets = {
+        "visual": asset("visual", ["red", "green", "blue"], picture_pixel, np.uint8),
+        "ms_analytic": asset("ms", ["blue", "green", "red", "nir08"], 10, np.uint16),
+    }
+    (tmp_path / "item.json").write_text(json.dumps(stac_items.item("strip", "ard", DAY, assets)))
+    image = Image(str(tmp_path / "item.json"))
+    with items_as_files(DetectJob(image, image, str(tmp_path / "run"), **asked), ignore) as job:
+        assert len(read(job.after.path)) == bands

@@ -73,7 +73,7 @@ def catalogue(served, monkeypatch):
     monkeypatch.setenv("AWS_S3_ENDPOINT", served.root.removeprefix("http://"))
     monkeypatch.setenv("AWS_HTTPS", "NO")
     monkeypatch.setenv("AWS_VIRTUAL_HOSTING", "FALSE")
-    served.set(refusals=0, token_uses=10**6, token_seconds=3600, offline=0)
+    served.set(refusals=0, token_uses=10**6, token_seconds=3600, offline=0, pages=10**6)
     served.log()
     return served
 
@@ -260,6 +260,17 @@ def test_a_lasting_rate_limit_is_named(catalogue, monkeypatch):
     catalogue.set(refusals=99)
     with pytest.raises(TerraDeltaError, match="limiting requests"):
         catalogue.search("2021")
+
+
+def test_an_error_that_comes_as_a_page_does_not_pass_for_the_last(catalogue):
+    catalogue.set(pages=1)
+    with pytest.raises(TerraDeltaError, match="did not answer in STAC"):
+        catalogue.search("2021", collection="daily")
+
+
+def test_a_mistyped_collection_is_named(catalogue):
+    with pytest.raises(TerraDeltaError, match="no collection “sentinel2-l2a”"):
+        catalogue.search("2021", collection="sentinel2-l2a")
 
 
 def test_an_empty_reply_says_so(catalogue, tmp_path):

@@ -23,3 +23,8 @@ SENSORS = (
         scalings=(Scaling(1e-4),),
     ),
 )
+
+
+def fmask_holds_flags(sensor: str | None) -> bool:
+    """Others than HLS call their masks Fmask too, and fill them with classes."""
+    return (sensor or "").startswith("hls")
