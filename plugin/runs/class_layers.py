@@ -23,7 +23,7 @@ from ...engine.job import CLASS_FIELDS
 from ...engine.runs.layers import categorised, paletted
 from ...errors import TerraDeltaError
 from ...i18n import tr
-from ..choices.examples import name_of
+from ..choices.examples import labels_of, name_of
 from ..choices.job_request import runs_folder
 from .layers import adopt, open_for_writing, raster_layer, set_style, vector_layer
 
@@ -66,7 +66,10 @@ def likely_field(layer: QgsVectorLayer) -> str:
 
 
 def classes_in(layer: QgsVectorLayer, field: str, most: int) -> list[str]:
-    return sorted(set(map(name_of, layer.uniqueValues(layer.fields().indexOf(field), most))) - {""})
+    if (index := layer.fields().indexOf(field)) < 0:
+        return []
+    labels = labels_of(layer.fields().at(index))
+    return sorted({name_of(value, labels) for value in layer.uniqueValues(index, most)} - {""})
 
 
 def colour_polygons(layer: QgsVectorLayer, colours: dict[str, str]) -> None:
@@ -79,12 +82,14 @@ def colour_polygons(layer: QgsVectorLayer, colours: dict[str, str]) -> None:
 def add_polygon(
     layer: QgsVectorLayer, field: str, name: str, polygon: QgsGeometry, crs: QgsCoordinateReferenceSystem
 ) -> None:
-    """It is saved at once, unless the analyst is editing the layer."""
+    """It is saved at once, unless the analyst is editing the layer. A layer of points gets a point inside it."""
     index, editing = layer.fields().indexOf(field), layer.isEditable()
     if (value := _as_stored(layer, index, name)) is None:
         raise TerraDeltaError("The field {field} cannot hold “{name}”.", field=field, name=name)
     shown = layer.featureCount()
     polygon.transform(QgsCoordinateTransform(crs, layer.crs(), QgsProject.instance()))
+    if layer.geometryType() == QgsWkbTypes.GeometryType.PointGeometry:
+        polygon = polygon.pointOnSurface()
     if QgsWkbTypes.isMultiType(layer.wkbType()):
         polygon.convertToMultiType()
     feature = QgsVectorLayerUtils.createFeature(layer, polygon, {index: value})
@@ -101,6 +106,8 @@ def _as_stored(layer: QgsVectorLayer, index: int, name: str) -> object:
     """None if the field is computed or joined, or if its type or the file's encoding cannot hold the name."""
     if index < 0 or layer.fields().fieldOrigin(index) not in _OWN_FIELDS:
         return None
+    codes = {label.casefold(): code for code, label in labels_of(layer.fields().at(index)).items()}
+    name = codes.get(name.casefold(), name)
     with suppress(LookupError):  # of an encoding that only Qt knows
         encoding = layer.dataProvider().encoding()
         if name.encode(encoding, "replace").decode(encoding) != name:

@@ -25,7 +25,7 @@ from analyst import (
     wait_until,
 )
 from osgeo import gdal
-from qgis.core import QgsProject
+from qgis.core import QgsEditorWidgetSetup, QgsGeometry, QgsProject, QgsRectangle, QgsVectorLayer
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QDialog
@@ -34,6 +34,7 @@ from qgis.utils import iface
 from terradelta.models.catalog import find_model
 from terradelta.models.library import delete_model
 from terradelta.plugin.choices import lesson
+from terradelta.plugin.runs import class_layers
 
 STRIPES = {"forest": (30, 80, 35), "water": (30, 60, 130), "crops": (190, 170, 90), "green water": (35, 85, 55)}
 
@@ -147,3 +148,21 @@ def test_teach_correct_save_classify_and_measure(stripes, monkeypatch):
     assert processing.run("terradelta:assesscover", given)["OVERALL"] == 100
     assert list(json.loads(Path(run, "accuracy.json").read_text())["classes"]) == ["forest + crops", "water"]
     delete_model(find_model("b"))
+
+
+@pytest.mark.parametrize("shown", [[{"Forest": "1"}, {"Water": "2"}], {"Forest": 1, "Water": 2}])
+def test_points_whose_codes_a_value_map_names(stripes, shown):
+    points = QgsVectorLayer("Point?crs=EPSG:32614&field=code:integer", "survey", "memory")
+    points.setEditorWidgetSetup(0, QgsEditorWidgetSetup("ValueMap", {"map": shown}))
+    QgsProject.instance().addMapLayer(points)
+    for name, west in (("forest", 5e5), ("Water", 5e5 + 96), ("3", 5e5 + 192)):
+        square = QgsGeometry.fromRect(QgsRectangle(west + 20, 4e6 - 60, west + 60, 4e6 - 20))
+        class_layers.add_polygon(points, "code", name, square, points.crs())
+    assert [feature["code"] for feature in points.getFeatures()] == [1, 2, 3]
+
+    panel = choices().own_classes
+    panel.layer.setLayer(points)
+    assert [panel.class_name.itemText(index) for index in range(3)] == ["3", "Forest", "Water"]
+    processing.run("terradelta:learn", {"IMAGE": stripes, "POLYGONS": points, "FIELD": "code", "NAME": "survey"})
+    assert list(find_model("survey").card.classes) == ["Forest", "Water", "3"]
+    delete_model(find_model("survey"))

@@ -46,7 +46,8 @@ class OwnClassesPanel(QObject):
         """That of the last draft, so that the model is saved as it was seen."""
         self._settling = QTimer(self, singleShot=True, interval=SETTLE_MS)
 
-        self.layer, self.field = LayerPicker(LAYER_KIND.PolygonLayer, tr("A new layer")), narrow(QgsFieldComboBox())
+        self.layer = LayerPicker(LAYER_KIND.PolygonLayer | LAYER_KIND.PointLayer, tr("A new layer"))
+        self.field = narrow(QgsFieldComboBox())
         self.class_name = narrow(QComboBox(editable=True))
         self.class_name.lineEdit().setPlaceholderText(tr("Such as water"))
         self.draw = QPushButton(tr("Draw"), checkable=True, toolTip=tr("Click each corner, then right-click"))
