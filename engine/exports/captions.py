@@ -15,25 +15,32 @@ from ..tables.table import inner_points
 from ..zones.register import register_texts
 
 
-def shown_scenes(run: Run) -> list[Scene]:
-    """The first and the last; a land-cover run's only one twice."""
-    scenes = list(run.plan.scenes.values())
-    return [scenes[0], scenes[-1]]
+def shown_scenes(run: Run) -> list[list[Scene]]:
+    """Those of the first date and of the last; of a land-cover run's only one twice."""
+    dates = [[scene for _, scene in date] for date in run.pictured]
+    return [dates[0], dates[-1]]
 
 
 def default_title(run: Run) -> str:
-    times = [scene.time[:10] for scene in shown_scenes(run) if scene.time]
-    before, after = times if len(set(times)) == 2 else (scene.name for scene in shown_scenes(run))
+    times = [scene.time[:10] for scene, *_ in shown_scenes(run) if scene.time]
+    before, after = times if len(set(times)) == 2 else (scene.name for scene, *_ in shown_scenes(run))
     if run.kind == "cover":
         return tr("Land cover of {image}", image=run.names[0])
     return tr("Changes from {before} to {after}", before=before, after=after)
 
 
 def picture_captions(run: Run) -> list[str]:
-    first, last = (f"{scene.time[:10]} ({scene.name})" if scene.time else scene.name for scene in shown_scenes(run))
+    first, last = map(_caption, shown_scenes(run))
     if run.kind == "cover":
         return [first, tr("Land cover")]
     return [tr("Before: {date}", date=first), tr("After: {date}", date=last)]
+
+
+def _caption(scenes: list[Scene]) -> str:
+    days = sorted({scene.time[:10] for scene in scenes if scene.time})
+    if len(days) > 1:
+        return tr("{first} to {last}", first=days[0], last=days[-1])
+    return f"{days[0]} ({scenes[0].name})" if days and len(scenes) == 1 else next(iter(days), scenes[0].name)
 
 
 def places_text(shapes: NDArray[Any], crs: CRS | None) -> list[str]:

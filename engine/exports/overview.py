@@ -4,6 +4,7 @@ import io
 import math
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import shapely
 from affine import Affine
 from matplotlib.collections import LineCollection
 from numpy.typing import NDArray
+from PIL import Image
 from scipy.ndimage import binary_erosion
 
 from ...errors import TerraDeltaError
@@ -64,13 +66,13 @@ class Overview:
         first, last = shown_scenes(self._summary.run)
         return [self._picture(first, overlays[0], numbered=False), self._picture(last, overlays[1], numbered=True)]
 
-    def _picture(self, scene: Scene, overlay: NDArray[np.uint8], numbered: bool) -> bytes:
+    def _picture(self, scenes: list[Scene], overlay: NDArray[np.uint8], numbered: bool) -> bytes:
         grid, file, zones = self._grid, io.BytesIO(), self._summary.findings.zones
         with chart(file, WIDTH, WIDTH * min(max(grid.height / grid.width, 0.15), 1.4), dpi=250, kind="jpeg") as figure:
             axes = figure.add_axes((0, 0, 1, 1))
             figure.set_layout_engine("none")
             axes.set_axis_off()
-            axes.imshow(_ground(scene, grid, self._summary.findings.notes))
+            axes.imshow(_ground(scenes, grid, self._summary.findings.notes))
             axes.imshow(overlay)
             if zones and len(near := zones.placed[~shapely.is_empty(zones.placed)]) <= MOST_ZONES:
                 rings = shapely.get_rings(shapely.get_parts(apply_affine(near, ~grid.transform)))
@@ -105,15 +107,21 @@ class Overview:
         return codes
 
 
-def _ground(scene: Scene, grid: Grid, notes: list[str]) -> NDArray[np.uint8]:
+def _ground(scenes: list[Scene], grid: Grid, notes: list[str]) -> Image.Image:
+    """The first scene on top."""
+    pictures = [picture for scene in reversed(scenes) if (picture := _in_colour(scene, grid, notes))]
+    return reduce(Image.alpha_composite, pictures or [Image.new("RGBA", (grid.width, grid.height), "#e1e1e1")])
+
+
+def _in_colour(scene: Scene, grid: Grid, notes: list[str]) -> Image.Image | None:
     picture = replace(scene, bands=scene.colours or scene.bands[:1], tone=None, grey=False, screens=[])
     try:
         with OpenFiles() as files:
             refuse_changed(changed_files(scene, files))
-            return np.array(true_colour(picture, SceneReader(picture, files).read(grid)))
+            return true_colour(picture, SceneReader(picture, files).read(grid))
     except TerraDeltaError:
         notes.append(tr("{image} is not pictured: it has changed since the run, or is out of reach.", image=scene.name))
-    return np.full((*grid.shape, 3), 225, np.uint8)
+    return None
 
 
 def _scale_bar(axes: Any, pixel_size: float, grid: Grid) -> None:

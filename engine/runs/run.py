@@ -14,8 +14,8 @@ from pathlib import Path
 from ...errors import TerraDeltaError
 from ...models.questions import question_of
 from ..events import Classified, Detected
-from ..job import DetectJob, MonitorJob, RunJob
-from ..plan import ModelRecord, Plan
+from ..job import DetectJob, Image, MonitorJob, RunJob
+from ..plan import ModelRecord, Plan, Scene, Series
 from .access import finish_interrupted, folder_of, holds_run
 from .files import COVERS, ESSENTIAL, RECORD, UNFINISHED
 from .migrations import FORMAT
@@ -101,6 +101,16 @@ class Run:
     def names(self) -> list[str]:
         """Of the imagery."""
         return [scene.name for scene in self.record.plan.scenes.values()]
+
+    @property
+    def pictured(self) -> list[list[tuple[Image, Scene]]]:
+        """What shows each date, topmost first. A series may need several images to cover its ground."""
+        plan, series = self.plan, self.plan.series or Series([])
+        beside = {name: [series.dates[index] for index in own] for name, own in series.beside.items()}
+        return [
+            [(plan.job.images[name], scene), *((date.image, date.scene) for date in beside.get(name, []))]
+            for name, scene in plan.scenes.items()
+        ]
 
     @property
     def job(self) -> RunJob:

@@ -5,19 +5,20 @@ from itertools import product
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from ...errors import TerraDeltaError
 from ..detectors.needs import is_index
 from ..geo.grid import sample_windows
 from ..geo.shapes import as_area, clip_area
 from ..job import Area, Image
-from ..plan import Scene, SeriesDate
+from ..plan import Plan, Scene, SeriesDate
 from ..scenes.clouds.spectral import looks_like_cloud
 from ..scenes.discovery import discover_scenes
 from ..scenes.pixels import Pixels
 from ..scenes.reader import OpenFiles, SceneReader
 from ..scenes.states import with_states
-from .grounds import grounds_of
+from .grounds import grounds_of, grounds_within
 
 ENOUGH_SHOWN, MOST_REFERENCES = 1.8, 4
 """The earliest dates serve as references until they show the ground about twice over."""
@@ -25,6 +26,8 @@ CLEAR = 0.7
 """The share of the clearest date's ground that a date must show to stand for the start or the end."""
 SAME_GROUND = 0.5
 """The share of an image that another must cover to be more than its neighbour."""
+FURTHER_GROUND = 0.05
+"""The share of an image that must lie beyond the others to be worth showing beside them."""
 OVERCAST_WORTH = 0.01
 """An overcast date is no start, end or reference, unless all are as white, as on a salt pan."""
 STRAYS = 0.005
@@ -115,7 +118,7 @@ def is_dense(dates: list[SeriesDate]) -> bool:
 def references_of(dates: list[SeriesDate]) -> list[int]:
     """Each is weighed against the earlier ones on its own ground."""
     grounds, best = grounds_of(dates), max(own.shown for own in dates)
-    clarity = np.array([own.shown / (ground.area or 1) for own, ground in zip(dates, grounds, strict=True)])
+    clarity = _clarity(dates, grounds)
     references: list[int] = []
     for index, (own, ground) in enumerate(zip(dates, grounds, strict=True)):
         if own.shown > 0.05 * best and ground.area and own.day < dates[-1].day:
@@ -134,3 +137,21 @@ def ends_of(dates: list[SeriesDate]) -> tuple[int, int]:
     first, grounds = clear[0], grounds_of(dates)
     shared = {index: (grounds[first] & grounds[index]).area for index in clear[1:]}
     return first, max(index for index, area in shared.items() if area >= SAME_GROUND * max(shared.values()))
+
+
+def beside_ends(dates: list[SeriesDate], plan: Plan) -> dict[str, list[int]]:
+    """The earliest clear dates of the ground that the first end lacks, and the latest of what the last one lacks."""
+    grounds, paths = grounds_within(plan, dates), [own.image.path for own in dates]
+    clarity = _clarity(dates, grounds_of(dates))
+    is_cloudy, beside = clarity < CLEAR * clarity.max(), dict[str, list[int]]()
+    for (name, end), direction in zip(plan.job.images.items(), (1, -1), strict=True):
+        covered = grounds[paths.index(end.path)]
+        for index in sorted(range(len(dates))[::direction], key=is_cloudy.tolist().__getitem__):
+            if (grounds[index] - covered).area > FURTHER_GROUND * grounds[index].area:
+                beside.setdefault(name, []).append(index)
+                covered |= grounds[index]
+    return beside
+
+
+def _clarity(dates: list[SeriesDate], grounds: list[shapely.Geometry]) -> NDArray[np.float64]:
+    return np.array([own.shown / (ground.area or 1) for own, ground in zip(dates, grounds, strict=True)])

@@ -22,6 +22,11 @@ def grounds_of(dates: list[SeriesDate]) -> list[shapely.Geometry]:
     return _on_map(dates, _crs_of(clearest.crs), shapely.from_wkt(clearest.wkt).bounds[0])
 
 
+def grounds_within(plan: Plan, dates: list[SeriesDate]) -> list[shapely.Geometry]:
+    grid = Grid.planned(plan.grid)
+    return list(shapely.intersection(_on_map(dates, grid.crs, grid.middle[0]), planned_area(plan, grid).convex_hull))
+
+
 def widened(plan: Plan, dates: list[SeriesDate]) -> Plan:
     """The plan of two dates, over all the ground that any two days cover."""
     grid, by_day = Grid.planned(plan.grid), defaultdict(list)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from osgeo import gdal
@@ -37,10 +38,8 @@ class BriefingLayers:
     @classmethod
     def of(cls, run: Run, briefed: Briefed, atlas: str | None) -> BriefingLayers:
         pages = _pages(briefed, atlas) if atlas else None
-        dates = [
-            _lasting(layer, Path(briefed.package).with_name(f"date-{n}.vrt"))
-            for n, layer in enumerate(date_layers(run))
-        ]
+        files = (Path(briefed.package).with_name(f"date-{number}.vrt") for number in count())
+        dates = [[_lasting(layer, next(files)) for layer in date] for date in date_layers(run)]
         outlines = []
         if CHANGES in briefed.layers:
             outlines.append(changes := _layer(briefed, CHANGES, tr("Changes")))
@@ -55,7 +54,7 @@ class BriefingLayers:
                 cover.append(raster_layer(layer.file, tr("Land cover")))
                 set_style(cover[0], layer.style)
         over = [*([] if pages is None else [pages]), *outlines]
-        return cls([[*over, dates[0]], [*over, *cover, dates[-1]]], [*outlines, *cover], pages)
+        return cls([[*over, *dates[0]], [*over, *cover, *dates[-1]]], [*outlines, *cover], pages)
 
     def join_project(self, name: str) -> None:
         group = QgsProject.instance().layerTreeRoot().addGroup(name)

@@ -14,6 +14,8 @@ from qgis.core import (
     QgsRasterMinMaxOrigin,
 )
 
+from ...engine.job import Image
+from ...engine.plan import Scene
 from ...engine.runs.run import Run
 from ...errors import TerraDeltaError
 from .layers import raster_layer
@@ -27,14 +29,12 @@ def layer_of_product(path: str) -> QgsRasterLayer | None:
     return next((layer for layer in layers if layer.customProperty(PRODUCT) == path and layer.isValid()), None)
 
 
-def date_layers(run: Run) -> list[QgsRasterLayer]:
-    """Layers that are not in the project. They look as the analyst's own do, if those are in colour."""
-    dates = list(run.plan.scenes)
-    return [_date_layer(run, date) for date in dict.fromkeys((dates[0], dates[-1]))]
+def date_layers(run: Run) -> list[list[QgsRasterLayer]]:
+    """For each date, layers that are not in the project. They look as the analyst's own do, if those are in colour."""
+    return [[_date_layer(image, scene) for image, scene in date] for date in run.pictured]
 
 
-def _date_layer(run: Run, date: str) -> QgsRasterLayer:
-    image, scene = run.job.images[date], run.plan.scenes[date]
+def _date_layer(image: Image, scene: Scene) -> QgsRasterLayer:
     name, colours = scene.name, scene.colours or (scene.bands * 3)[:3]
     if shown := layer_of_product(image.path):
         return shown.clone()

@@ -1,5 +1,7 @@
 """More dates, and the question of commercial use."""
 
+from itertools import product
+
 import numpy as np
 import processing
 import pytest
@@ -28,7 +30,9 @@ from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface
 
+from terradelta.engine.runs.run import Run
 from terradelta.plugin.choices import terms
+from terradelta.plugin.runs.imagery import date_layers
 
 YEARS = range(2018, 2023)
 
@@ -119,6 +123,15 @@ def test_processing_dates_changes(years, tmp_path):
     given = {"IMAGES": list(map(str, years[:3])), "FIND": ["vegetation"], "RUN": str(tmp_path / "run"), "LOAD": False}
     made = processing.run("terradelta:monitor", given)
     assert (made["COUNT"], made["WHEN"]) == (2, str(tmp_path / "run" / "when.tif"))
+
+
+def test_both_tiles_of_a_series_are_shown_for_review(years, tmp_path):
+    tiles = [str(path.with_stem(f"{path.stem}_{left}")) for path in years[:3] for left in (0, 48)]
+    for tile, (path, left) in zip(tiles, product(years, (0, 48))):
+        gdal.Translate(tile, str(path), srcWin=[left, 0, 48, 96])
+    given = {"IMAGES": tiles, "FIND": ["vegetation"], "RUN": str(tmp_path / "run"), "LOAD": False}
+    dates = date_layers(Run.open(processing.run("terradelta:monitor", given)["RUN"]))
+    assert [{layer.source() for layer in date} for date in dates] == [set(tiles[:2]), set(tiles[-2:])]
 
 
 def test_commercial_work_is_offered_only_what_allows_it(suburb):

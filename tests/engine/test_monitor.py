@@ -1,6 +1,9 @@
 """Dating changes in a series."""
 
+import base64
+import io
 import json
+import re
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -24,6 +27,7 @@ BANDS = ["blue", "green", "red", "nir"]
 FOREST, SOIL = np.array([[300, 550, 350, 3200], [900, 1200, 1500, 2100]])[..., None, None]
 EARLY, MIDDLE, CLOUDED, PASSING, LATEST, UNDER_FIRST_CLOUD = (np.s_[:, 20:36, x : x + 16] for x in range(4, 120, 20))
 ROTATING = np.s_[:, 60:76, 4:20]
+JPEG = r"image/jpeg;base64,([^\"]+)"
 DAYS = [f"{year}-07-01" for year in range(2016, 2023)]
 
 
@@ -220,6 +224,19 @@ def test_a_place_on_the_other_tile_is_observed_and_explained_by_its_own_dates(tm
     for column in (12, 112):
         spectra = api.explain(result.run, at=GRID @ (column, 28))
         assert spectra.after[spectra.bands.index("red")] > 3 * spectra.before[spectra.bands.index("red")]
+
+
+def test_the_report_pictures_every_tile(tmp_path):
+    left = [clearing(tmp_path, index, 0, 64) for index in range(4)]
+    right = [clearing(tmp_path, index, 64, 128) for index in range(1, 5)]
+    run = api.monitor(left + right, tmp_path / "run", find="vegetation").run
+    page = Path(api.report(run, tmp_path / "report.html").path).read_text()
+    assert f"Before: {DAYS[0]} to {DAYS[1]}" in page
+    assert f"After: {DAYS[3]} to {DAYS[4]}" in page
+    before, after = (PIL.Image.open(io.BytesIO(base64.b64decode(text))) for text in re.findall(JPEG, page)[:2])
+    for picture in (before, after):
+        halves = np.array_split(np.array(picture.convert("L"))[400:600], 2, axis=1)
+        assert max(half.mean() for half in halves) < 200
 
 
 def test_a_series_keeps_its_questions_when_it_outgrows_those_that_were_chosen_for_it(years, tmp_path):

@@ -16,7 +16,7 @@ FLICKER_MS = 600
 class Comparison(QObject):
     """Covers the map with each date under its vector layers. The project and the map tool stay as they are."""
 
-    def __init__(self, canvas: QgsMapCanvas, dates: list[QgsRasterLayer], flicker: bool) -> None:
+    def __init__(self, canvas: QgsMapCanvas, dates: list[list[QgsRasterLayer]], flicker: bool) -> None:
         super().__init__()
         self._canvas, self._dates = canvas, dates
         self._jobs: list[QgsMapRendererParallelJob] = []
@@ -62,7 +62,7 @@ class Comparison(QObject):
         vectors = [layer for layer in self._canvas.layers() if isinstance(layer, QgsVectorLayer)]
         for date in self._dates:
             settings = QgsMapSettings(self._canvas.mapSettings())
-            settings.setLayers([*vectors, date])
+            settings.setLayers([*vectors, *date])
             self._jobs.append(QgsMapRendererParallelJob(settings))
         for job in self._jobs:
             job.finished.connect(self._collect)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import chain
 
 from qgis.core import QgsCoordinateReferenceSystem, QgsGeometry, QgsMapLayer, QgsRasterLayer, QgsRectangle
 from qgis.gui import QgsMapCanvas, QgsMapTool, QgsMapToolPan, QgsRubberBand
@@ -22,7 +23,7 @@ class SideBySide(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.canvases = [QgsMapCanvas(), QgsMapCanvas()]
-        self._dates: list[QgsRasterLayer] = []
+        self._dates: list[list[QgsRasterLayer]] = []
         self._following = False
         self._marks = [outline_band(canvas) for canvas in self.canvases]
         self._sketches = [outline_band(canvas) for canvas in self.canvases]
@@ -45,10 +46,10 @@ class SideBySide(QWidget):
         self.use_tool("pan")
 
     def show_dates(
-        self, dates: list[QgsRasterLayer], over: list[QgsMapLayer], crs: QgsCoordinateReferenceSystem
+        self, dates: list[list[QgsRasterLayer]], over: list[QgsMapLayer], crs: QgsCoordinateReferenceSystem
     ) -> None:
         """`over` is drawn on the later date alone, which leaves the earlier one clear."""
-        for canvas, layers in zip(self.canvases, ([*dates[:1]], [*over, *dates[1:]])):
+        for canvas, layers in zip(self.canvases, ([*chain(*dates[:1])], [*over, *chain(*dates[1:])])):
             canvas.stopRendering()
             canvas.setDestinationCrs(crs)
             canvas.setLayers(layers)
