@@ -1,21 +1,22 @@
 BIN := .venv/bin
 ENV := .venv/ready
 
-.PHONY: demo test test-engine test-desktop test-rest lint env qgis desktop zip translations bench bench-waits bench-network
+.PHONY: demo test test-desktop test-rest lint env qgis desktop zip translations bench bench-waits bench-network
 
 demo: $(ENV) qgis
 	$(BIN)/python -m terradelta.engine.demo demo
 	@if [ -n "$$DISPLAY$$WAYLAND_DISPLAY" ]; then scripts/qgis "$(CURDIR)/.venv/demo" --code scripts/open-demo.py; fi
 
-# Two lanes side by side, each of which mostly uses one core.
+# Two parts at a time, the longest first. Each mostly uses one core.
 test: $(ENV) desktop
-	OMP_NUM_THREADS=1 $(MAKE) -j2 test-engine test-desktop test-rest lint
+	OMP_NUM_THREADS=1 $(MAKE) -j2 test-desktop test-engine-a-l test-engine-m-q test-engine-r-z test-rest lint
 
-test-engine: $(ENV) qgis
-	$(BIN)/pytest tests/engine --ignore=tests/engine/test_training.py
+# The files whose names start with these letters.
+test-engine-%: $(ENV) qgis
+	$(BIN)/pytest tests/engine/test_[$*]*.py
 
 test-rest: $(ENV)
-	$(BIN)/pytest tests/models tests/test_package.py tests/test_translation.py tests/test_versions.py tests/engine/test_training.py
+	$(BIN)/pytest tests --ignore=tests/engine --ignore=tests/test_desktop.py
 
 test-desktop: $(ENV) desktop
 	$(BIN)/pytest tests/test_desktop.py
