@@ -259,8 +259,8 @@ class Series:
     steps: list[Step] = field(default_factory=list)
     added: list[str] = field(default_factory=list)
     """The periods that it has gained since it was last reviewed. Changes that were first seen in them are new."""
-    beside: dict[str, list[int]] = field(default_factory=dict)
-    """For the plan's before and its after, the dates that stand in on ground that it lacks, such as another tile."""
+    ends: dict[str, list[int]] = field(default_factory=dict)
+    """The plan's before and its after, each followed by the dates that stand in where it lacks ground."""
 
     @property
     def periods(self) -> list[str]:

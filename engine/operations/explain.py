@@ -24,13 +24,13 @@ from ..runs.evidence import EVIDENCE, EVIDENCE_AT_A_PLACE
 from ..runs.files import EXPLAINED_PLACES, GRADCAM, LABELS, MASK, TILES
 from ..runs.folder import amending
 from ..runs.imagery import check_imagery
-from ..runs.rasters import NOT_OBSERVED, StoredRaster
+from ..runs.rasters import NOT_OBSERVED, StoredRaster, join_values
 from ..runs.run import Run
 from ..scenes.reader import OpenFiles
 from ..tiles.store import TileStore
 from .cold_tiles import ColdTiles
 from .inference import TiledInference
-from .series_places import plan_at
+from .series_places import plan_at, plans_over
 from .spectra import draw_spectra, shows_spectra, value_at
 
 AROUND = 288
@@ -53,21 +53,21 @@ def explain(job: ExplainJob, progress: ProgressCallback = ignore) -> Explained |
     names = list(subject.classes) or [CHANGE]
     index = _class_index(names, job.class_name) if job.class_name else _default_class(subject, job.place)
     progress(Progress(tr("Reading the imagery")))
-    plan = plan_at(subject, job.place) if job.place else subject.plan
-    plan = explaining(_narrowed(plan.alone(), job), index, job.device, job.place)
+    plans = [plan_at(subject, job.place)] if job.place else plans_over(subject)
+    plans = [explaining(_narrowed(plan.alone(), job), index, job.device, job.place) for plan in plans]
     marked = bool(job.place and not subject.classes and _code_at(run, MASK, job.place) == 1)
     name = _unused_name(run) if job.place else GRADCAM
-    with (
-        OpenFiles(CACHE_BYTES) as files,
-        amending(run.folder) as scratch,
-        closing(TileStore(scratch.with_name(TILES))) as store,
-    ):
+    with OpenFiles(CACHE_BYTES) as files, amending(run.folder) as scratch:
         check_imagery(subject, files)
-        cold = None if job.place or subject.classes else files.enter_context(closing(ColdTiles(run, plan)))
-        inference = TiledInference(plan, files, tr("Explaining {name}", name=names[index]), progress)
-        inference.run(scratch, store, known=cold)
+        cold = None if job.place or subject.classes else files.enter_context(closing(ColdTiles(run, plans[0])))
+        parts = [scratch.with_name(f"pair-{number}") for number in range(len(plans))]
+        for plan, part in zip(plans, parts, strict=True):
+            part.mkdir()
+            with closing(TileStore(part / TILES)) as store:
+                inference = TiledInference(plan, files, tr("Explaining {name}", name=names[index]), progress)
+                inference.run(part, store, known=cold)
         (scratch / name).parent.mkdir(exist_ok=True)
-        (scratch / GRADCAM).replace(scratch / name)
+        join_values([part / GRADCAM for part in parts], scratch / name)
     notes = [_verdict(marked, run.folder / name)] if job.place and not subject.classes else []
     return Explained(str(run.folder), str(run.folder / name), names[index], time.perf_counter() - started, notes)
 

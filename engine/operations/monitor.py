@@ -18,7 +18,7 @@ from ..runs.folder import amending, check_free, unfinished_run
 from ..runs.outlining import outline_stored
 from ..runs.record import Record, now
 from ..runs.run import Run, write_record
-from ..series.dates import beside_ends, check_dates, describe_date
+from ..series.dates import check_dates, covering_ends, describe_date
 from ..series.dating import date_pixels
 from ..series.planning import SEASONAL, dated_outputs, plan_series
 from .series_steps import StepMaker
@@ -125,7 +125,7 @@ def _make(plan: Plan, series: Series, scratch: Path, progress: ProgressCallback,
     series = replace(series, steps=maker.all_steps(plan.detector == SEASONAL, series.steps))
     if not series.steps:
         raise TerraDeltaError("No two of the dates show ground in common: it is all nodata or masked.")
-    series = replace(series, beside=beside_ends(series.dates, plan))
+    series = replace(series, ends=covering_ends(series.dates, plan))
     kinds = dict.fromkeys([*plan.kinds, *(kind for step in series.steps for kind in step.kinds)])
     plan = replace(plan, series=series, outputs=dated_outputs(list(kinds)))
 

@@ -1,6 +1,8 @@
 """The two dates of a series that speak for a place. Its first and last may be cloudy there, or of another tile."""
 
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from rasterio.windows import Window
@@ -16,7 +18,9 @@ from ..runs.files import MASK, ONSETS
 from ..runs.imagery import refuse_changed
 from ..runs.run import Run
 from ..scenes.reader import OpenFiles
+from ..scenes.sampling import NothingObservedError
 from ..scenes.states import changed_files
+from ..series.grounds import adding_ground, grounds_within
 from ..series.stack import HIDDEN, read_step
 
 
@@ -26,12 +30,31 @@ def plan_at(run: Run, place: Place) -> Plan:
         return run.plan
     with OpenFiles() as files:
         before, after = _dates_at(run, series, pixel_at(run, place), files)
-        refuse_changed(changed_files(before.scene, files) + changed_files(after.scene, files))
-        job = MonitorJob.like(run.plan.job, [before.image, after.image])
-        if not series.references:
-            return replace(run.plan, job=job, scenes={"before": before.scene, "after": after.scene})
-        planned_detector(run.plan)  # which refuses weights that have changed since
-        return make_plan(replace(job, find=run.plan.questions), files)
+        return _plan_between(run, series, before, after, files)
+
+
+def plans_over(run: Run) -> list[Plan]:
+    """The run's own and then, on its grid, those of the pairs that show the ground that its two ends lack."""
+    plans, series = [run.plan], run.plan.series
+    if not (series and series.references and series.ends):
+        return plans
+    grounds, pairs = grounds_within(run.plan, series.dates), list(product(*series.ends.values()))
+    for place in adding_ground([(grounds[first] & grounds[last]).buffer(0) for first, last in pairs])[1:]:
+        before, after = (series.dates[index] for index in pairs[place])
+        if before.day < after.day:
+            with OpenFiles() as files, suppress(NothingObservedError):
+                own = _plan_between(run, series, before, after, files)
+                plans.append(replace(own, grid=run.plan.grid, area=run.plan.area))
+    return plans
+
+
+def _plan_between(run: Run, series: Series, before: SeriesDate, after: SeriesDate, files: OpenFiles) -> Plan:
+    refuse_changed(changed_files(before.scene, files) + changed_files(after.scene, files))
+    job = MonitorJob.like(run.plan.job, [before.image, after.image])
+    if not series.references:
+        return replace(run.plan, job=job, scenes={"before": before.scene, "after": after.scene})
+    planned_detector(run.plan)  # which refuses weights that have changed since
+    return make_plan(replace(job, find=run.plan.questions), files)
 
 
 def pixel_at(run: Run, place: Place) -> Grid:

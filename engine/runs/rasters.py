@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import reduce
 from html import escape
 from itertools import product
 from pathlib import Path
@@ -129,3 +130,17 @@ class StoredRaster:
         for row, column in product(*(range(-(-side // self.block)) for side in self.grid.shape)):
             if self.dataset.get_tag_item(f"BLOCK_OFFSET_{column}_{row}", "TIFF", bidx=1):
                 yield self.dataset.block_window(1, row, column)
+
+
+def join_values(paths: list[Path], out: Path) -> None:
+    """Rasters of values on one grid become one, in which each fills the gaps of those before it."""
+    if len(paths) == 1:
+        paths[0].replace(out)
+        return
+    with ExitStack() as files:
+        first, *_ = parts = [StoredRaster(path, files) for path in paths]
+        joined = BlockRaster(out, first.grid, first.block, *VALUES, files, first.dataset.descriptions)
+        for window in sorted({window for part in parts for window in part.windows()}, key=Window.toranges):
+            layers = (part.dataset.read(window=window) for part in parts)
+            joined.write(window, reduce(lambda top, under: np.where(top == NO_VALUE, under, top), layers))
+        joined.finish()

@@ -106,7 +106,7 @@ class Run:
     def pictured(self) -> list[list[tuple[Image, Scene]]]:
         """What shows each date, topmost first. A series may need several images to cover its ground."""
         plan, series = self.plan, self.plan.series or Series([])
-        beside = {name: [series.dates[index] for index in own] for name, own in series.beside.items()}
+        beside = {name: [series.dates[index] for index in own[1:]] for name, own in series.ends.items()}
         return [
             [(plan.job.images[name], scene), *((date.image, date.scene) for date in beside.get(name, []))]
             for name, scene in plan.scenes.items()

@@ -18,7 +18,7 @@ from ..scenes.discovery import discover_scenes
 from ..scenes.pixels import Pixels
 from ..scenes.reader import OpenFiles, SceneReader
 from ..scenes.states import with_states
-from .grounds import grounds_of, grounds_within
+from .grounds import adding_ground, grounds_of, grounds_within
 
 ENOUGH_SHOWN, MOST_REFERENCES = 1.8, 4
 """The earliest dates serve as references until they show the ground about twice over."""
@@ -26,8 +26,6 @@ CLEAR = 0.7
 """The share of the clearest date's ground that a date must show to stand for the start or the end."""
 SAME_GROUND = 0.5
 """The share of an image that another must cover to be more than its neighbour."""
-FURTHER_GROUND = 0.05
-"""The share of an image that must lie beyond the others to be worth showing beside them."""
 OVERCAST_WORTH = 0.01
 """An overcast date is no start, end or reference, unless all are as white, as on a salt pan."""
 STRAYS = 0.005
@@ -139,18 +137,16 @@ def ends_of(dates: list[SeriesDate]) -> tuple[int, int]:
     return first, max(index for index, area in shared.items() if area >= SAME_GROUND * max(shared.values()))
 
 
-def beside_ends(dates: list[SeriesDate], plan: Plan) -> dict[str, list[int]]:
-    """The earliest clear dates of the ground that the first end lacks, and the latest of what the last one lacks."""
+def covering_ends(dates: list[SeriesDate], plan: Plan) -> dict[str, list[int]]:
+    """The plan's before and the earliest clear dates of any other ground; and its after and the latest."""
     grounds, paths = grounds_within(plan, dates), [own.image.path for own in dates]
     clarity = _clarity(dates, grounds_of(dates))
-    is_cloudy, beside = clarity < CLEAR * clarity.max(), dict[str, list[int]]()
-    for (name, end), direction in zip(plan.job.images.items(), (1, -1), strict=True):
-        covered = grounds[paths.index(end.path)]
-        for index in sorted(range(len(dates))[::direction], key=is_cloudy.tolist().__getitem__):
-            if (grounds[index] - covered).area > FURTHER_GROUND * grounds[index].area:
-                beside.setdefault(name, []).append(index)
-                covered |= grounds[index]
-    return beside
+    is_cloudy = (clarity < CLEAR * clarity.max()).tolist()
+    ends = {name: [paths.index(image.path)] for name, image in plan.job.images.items()}
+    for chosen, direction in zip(ends.values(), (1, -1), strict=True):
+        order = chosen + sorted(range(len(dates))[::direction], key=is_cloudy.__getitem__)
+        chosen[:] = [order[place] for place in adding_ground([grounds[index] for index in order])]
+    return ends
 
 
 def _clarity(dates: list[SeriesDate], grounds: list[shapely.Geometry]) -> NDArray[np.float64]:

@@ -14,6 +14,8 @@ from ..planning.planner import planned_area
 
 WIDER = 1.01
 """The ratio of areas from which more ground is worth a grid of its own."""
+FURTHER_GROUND = 0.05
+"""The share of an image that must lie beyond the others to be worth showing beside them."""
 
 
 def grounds_of(dates: list[SeriesDate]) -> list[shapely.Geometry]:
@@ -25,6 +27,16 @@ def grounds_of(dates: list[SeriesDate]) -> list[shapely.Geometry]:
 def grounds_within(plan: Plan, dates: list[SeriesDate]) -> list[shapely.Geometry]:
     grid = Grid.planned(plan.grid)
     return list(shapely.intersection(_on_map(dates, grid.crs, grid.middle[0]), planned_area(plan, grid).convex_hull))
+
+
+def adding_ground(grounds: list[shapely.Geometry]) -> list[int]:
+    """The first, and each that reaches beyond those taken before it."""
+    taken, covered = [0], grounds[0]
+    for index, ground in enumerate(grounds):
+        if (ground - covered).area > FURTHER_GROUND * ground.area:
+            taken.append(index)
+            covered |= ground
+    return taken
 
 
 def widened(plan: Plan, dates: list[SeriesDate]) -> Plan:

@@ -239,6 +239,24 @@ def test_the_report_pictures_every_tile(tmp_path):
         assert max(half.mean() for half in halves) < 200
 
 
+def test_the_heatmap_covers_every_tile(street, tmp_path):
+    dates, at = (street.before, street.before, street.after), GRID @ Affine.scale(0.05)
+    tiles = [
+        write(
+            tmp_path / f"{left}_{day}.tif",
+            read(path)[..., left : left + 190],
+            transform=at @ Affine.translation(left, 0),
+        )
+        for day, path in zip(DAYS, dates, strict=False)
+        for left in (0, 190)
+    ]
+    run = api.monitor(tiles, tmp_path / "run", find="buildings").run
+    heat, changed = read(api.explain(run).path)[0], read(Path(run, "mask.tif"))[0] == 1
+    assert (heat >= 0).mean() > 0.98
+    for half in (np.s_[:, :190], np.s_[:, 190:]):
+        assert heat[half][changed[half]].mean() > 0.3 > heat[half][~changed[half]].mean()
+
+
 def test_a_series_keeps_its_questions_when_it_outgrows_those_that_were_chosen_for_it(years, tmp_path):
     days = ["2020-01-01", "2020-06-01", "2021-01-01"]
     first = api.monitor(years[:3], tmp_path, dates=days)
