@@ -1,7 +1,7 @@
 """Collars: the flat padding around warped or clipped imagery whose file names no nodata value.
 
-Real ground can be flat too, so a value is suspected only if it is black, if no sensor could give it, or if it lines a
-good part of the file's edge. A patch of it must then be large and have a sharp rim.
+Real ground can be flat too, so a value is suspected only if it is black, if no sensor could give it, if it lines a
+good part of the file's edge, or if it is a long white gap. A patch of it must then be large and have a sharp rim.
 """
 
 from collections.abc import Callable, Iterator
@@ -27,11 +27,15 @@ PLAIN_SHARE, TINTED_SHARE = 0.08, 0.5
 """The share of the file's edge that a grey or primary colour must line, and any other, such as calm water has."""
 LONGER_THAN_ROOFS = 400
 """Pixels."""
+LONG_GAP = 1500
+"""Pixels from which a white stretch is a gap between a mosaic's sheets, even if it does not cross the whole file."""
 FRINGE, FRINGE_WIDTH = 24, 16
 """JPEG leaves a fringe within this many levels of the collar's value, up to this many pixels wide."""
 
 Colour = NDArray[Any]
 """(bands, 1, 1)"""
+Proof = Callable[[NDArray[np.bool_], Window, int, Colour], bool]
+"""Whether a patch of a colour that real ground can have, in a window that was read in this step, is padding."""
 
 
 def is_marker(values: NDArray[Any]) -> NDArray[np.bool_]:
@@ -66,17 +70,21 @@ class Collar:
         inner = collar[(window.row_off - top) // step :, (window.col_off - left) // step :]
         return np.asarray(inner[: valid.shape[0], : valid.shape[1]])
 
-    def _suspects(self, values: NDArray[Any], valid: NDArray[np.bool_]) -> list[tuple[Colour, bool]]:
-        """The colours here that may be padding, and whether each must also lead out to the file's edge."""
+    def _suspects(self, values: NDArray[Any], valid: NDArray[np.bool_]) -> list[tuple[Colour, Proof | None]]:
+        """The colours here that may be padding, each with any proof that it needs."""
         black, dark = np.zeros_like(values[:, :1, :1]), (values == 0).all(axis=0) & valid
         reaches_in = ndimage.minimum_filter1d(_rim(dark), min(4, *dark.shape)).any()
-        suspects = [(black, False)] if reaches_in or np.count_nonzero(dark) >= LEAST_INSIDE else []
+        suspects: list[tuple[Colour, Proof | None]] = []
+        if reaches_in or np.count_nonzero(dark) >= LEAST_INSIDE:
+            suspects.append((black, None))
         if values.dtype in (np.uint16, np.int16) and (top := np.iinfo(values.dtype).max) == values.max():
             rest = values[values != top]
             if not rest.size or np.percentile(rest[::7], 99) < top / 2:  # far above anything that the sensor saw
-                suspects.append((black + top, False))
-        if min(valid.shape) <= RUN or _runs(_rim(values)[:, _rim(valid)]).any():
-            suspects += [(colour, True) for colour in self._fills if (values == colour).all(axis=0).any()]
+                suspects.append((black + top, None))
+        if (flat := _runs(_rim(values)[:, _rim(valid)])).any() or min(valid.shape) <= RUN:
+            suspects += [(colour, self._leads_out) for colour in self._fills if (values == colour).all(axis=0).any()]
+        if values.dtype == np.uint8 and (flat == 255).all(axis=0).any():
+            suspects.append((black + 255, self._is_gap))
         return suspects
 
     @cached_property
@@ -111,7 +119,7 @@ class Collar:
                     yield row if is_row else column
 
     def _patches(
-        self, values: NDArray[Any], window: Window, step: int, colour: Colour, leads_out: bool
+        self, values: NDArray[Any], window: Window, step: int, colour: Colour, proof: Proof | None
     ) -> NDArray[np.bool_]:
         collar, flat = np.zeros(values.shape[1:], bool), (values == colour).all(axis=0)
         (top, bottom), (left, right) = window.toranges()
@@ -130,12 +138,12 @@ class Collar:
         contrast = np.nan_to_num(np.abs(values.astype(np.float32) - colour.astype(np.float32)).max(axis=0))
         for label in large:
             patch = patches == label
-            if leads_out and not self._leads_out(patch, window, step, colour):
+            if proof and not proof(patch, window, step, colour):
                 continue
             # A collar that was a JPEG once keeps its fringe in any format.
-            if self._lossy or (leads_out and values.dtype == np.uint8 and _fades_in(patch, contrast)):
+            if self._lossy or (proof and values.dtype == np.uint8 and _fades_in(patch, contrast)):
                 patch = ndimage.binary_dilation(patch, iterations=FRINGE_WIDTH, mask=contrast < FRINGE)
-                patch = ndimage.maximum_filter(patch, 5) if leads_out else patch
+                patch = ndimage.maximum_filter(patch, 5) if proof else patch
             if not (_fades_in(patch, contrast) or _is_speckled(patch)):
                 collar |= patch
         return collar
@@ -152,11 +160,30 @@ class Collar:
             length = min(far, left) if column < right else far
             lines += [Window(column, top + place * step, length, 1) for place in _ends_and_middle(side)]
         lines = sorted((line.crop(*self._shape) for line in lines), key=lambda line: line.width * line.height)
+        return any(not line.width * line.height or self._is_flat(line, colour).all() for line in lines)
+
+    def _is_gap(self, patch: NDArray[np.bool_], window: Window, step: int, colour: Colour) -> bool:
+        """Whether the patch lies on a flat row or column that crosses the file, or is LONG_GAP long."""
+        for axis, side in enumerate(self._shape):
+            lines = patch if axis else patch.T
+            if side < LONGER_THAN_ROOFS or not lines[:, [0, -1]].any():
+                continue
+            line = _ends_and_middle(lines.sum(1) == lines.sum(1).max())[1]
+            along = _ends_and_middle(lines[line])[1]
+            place = np.array([window.row_off, window.col_off]) + step * np.array(
+                [line, along] if axis else [along, line]
+            )
+            start, spans = max(place[axis] - LONG_GAP, 0), [(own, own + 1) for own in place]
+            spans[axis] = start, place[axis] + LONG_GAP
+            runs, _ = ndimage.label(self._is_flat(Window.from_slices(*spans).crop(*self._shape), colour))
+            own = runs[place[axis] - start]
+            if own and np.count_nonzero(runs == own) >= min(LONG_GAP, side) and self._pads_imagery(colour.ravel()):
+                return True
+        return False
+
+    def _is_flat(self, line: Window, colour: Colour) -> NDArray[np.bool_]:
         slack = FRINGE / 4 if self._lossy else 0
-        return any(
-            not line.width * line.height or np.abs(self._decode(line, 1) - colour.astype(np.float64)).max() <= slack
-            for line in lines
-        )
+        return np.asarray(np.abs(self._decode(line, 1) - colour.astype(np.float64)).max(axis=0) <= slack).ravel()
 
 
 def _rim(values: NDArray[Any]) -> NDArray[Any]:

@@ -135,7 +135,8 @@ class WebLayer:
         pixels = (
             np.frombuffer(image.constBits().asstring(width * height * 4), np.uint8).reshape(height, width, 4).copy()
         )
-        pixels[(pixels[..., 3] < 128) | _blank(pixels.view(np.uint32)[..., 0])] = 0
+        pixels[pixels[..., 3] < 128] = 0
+        pixels[_blank(pixels.view(np.uint32)[..., 0]), 3] = 0  # by its colour, the engine finds the rest of that gap
         return pixels
 
 
