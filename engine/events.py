@@ -216,6 +216,11 @@ class Briefed:
     totals: list[PageTable]
     method: str
     credits: str
+    bounds: list[float]
+    """Of the area, in the run's CRS."""
+    has_gaps: bool
+    unpictured: list[str]
+    """The names of the scenes that are no longer what the run saw."""
     notes: list[str]
 
 

@@ -3,14 +3,15 @@
 from typing import Any
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 from rasterio.crs import CRS
 
 from ...i18n import tr
-from ..geo.grid import Grid
 from ..geo.wrapping import is_on_earth
 from ..plan import Scene
 from ..runs.run import Run
+from ..runs.verdicts import REJECTED
 from ..tables.table import inner_points
 from ..zones.register import register_texts
 
@@ -22,8 +23,9 @@ def shown_scenes(run: Run) -> list[list[Scene]]:
 
 
 def default_title(run: Run) -> str:
-    times = [scene.time[:10] for scene, *_ in shown_scenes(run) if scene.time]
-    before, after = times if len(set(times)) == 2 else (scene.name for scene, *_ in shown_scenes(run))
+    first, last = dates = shown_scenes(run)
+    days = [end(_days(scenes), default="") for end, scenes in zip((min, max), dates, strict=True)]
+    before, after = days if all(days) and days[0] != days[1] else (first[0].name, last[0].name)
     if run.kind == "cover":
         return tr("Land cover of {image}", image=run.names[0])
     return tr("Changes from {before} to {after}", before=before, after=after)
@@ -37,10 +39,17 @@ def picture_captions(run: Run) -> list[str]:
 
 
 def _caption(scenes: list[Scene]) -> str:
-    days = sorted({scene.time[:10] for scene in scenes if scene.time})
-    if len(days) > 1:
-        return tr("{first} to {last}", first=days[0], last=days[-1])
-    return f"{days[0]} ({scenes[0].name})" if days and len(scenes) == 1 else next(iter(days), scenes[0].name)
+    if not (days := _days(scenes)):
+        return scenes[0].name
+    return days_text(days) if scenes[1:] else f"{days[0]} ({scenes[0].name})"
+
+
+def _days(scenes: list[Scene]) -> list[str]:
+    return [scene.time[:10] for scene in scenes if scene.time]
+
+
+def days_text(days: list[str]) -> str:
+    return tr("{first} to {last}", first=min(days), last=max(days)) if min(days) != max(days) else days[0]
 
 
 def places_text(shapes: NDArray[Any], crs: CRS | None) -> list[str]:
@@ -49,19 +58,28 @@ def places_text(shapes: NDArray[Any], crs: CRS | None) -> list[str]:
     return [f"{y:.5f}, {x:.5f}" if is_on_earth(crs) else f"{x:.0f}, {y:.0f}" for x, y in points]
 
 
-def place_text(grid: Grid) -> str:
-    if not is_on_earth(grid.crs):
+def place_text(area: shapely.Geometry, crs: CRS | None) -> str:
+    if not is_on_earth(crs):
         return ""
-    (centre,) = places_text(np.array([grid.footprint]), grid.crs)
+    (centre,) = places_text(np.array([area.envelope]), crs)
     return tr("Centred on {centre} (latitude, longitude)", centre=centre)
 
 
 def story_of(change: dict[str, Any]) -> str:
-    before, after = change.get("class_before"), change.get("class_after")
-    in_register = register_texts().get(change.get("register") or "")
-    return ". ".join(
-        filter(None, [before and after and before != after and f"{before} → {after}", in_register, change["note"]])
-    )
+    before, after, day = (change.get(name) for name in ("class_before", "class_after", "first_seen"))
+    parts = [
+        day and tr("First seen on {day}", day=day),
+        is_unconfirmed(change) and tr("Unconfirmed"),
+        before and after and before != after and f"{before} → {after}",
+        register_texts().get(change.get("register") or ""),
+        change["note"],
+    ]
+    return ". ".join(filter(None, parts))
+
+
+def is_unconfirmed(fields: dict[str, Any]) -> Any:
+    """Of one change, or of each in a batch: whether it stands, but no later date has borne it out."""
+    return np.equal(fields.get("confirmed", True), False) & np.not_equal(fields["verdict"], REJECTED)
 
 
 def method_text(run: Run) -> str:
@@ -78,6 +96,10 @@ def method_text(run: Run) -> str:
 def credits_text(run: Run) -> str:
     models = [*run.plan.models, *(cover.model for cover in run.labelled_dates().values())]
     lines = [tr("Imagery: {names}.", names=", ".join(run.names))]
+    if series := run.plan.series:
+        lines = [
+            tr("Imagery: {count:,} images, among them {names}.", count=len(series.dates), names=", ".join(run.names))
+        ]
     for model in {model.name: model for model in models}.values():
         lines.append(f"{model.name}: {model.credit} {tr('Model terms: {terms}', terms=model.terms)}")
     return " ".join([*lines, f"TerraDelta {run.record.terradelta}, {run.record.finished[:10]}."])

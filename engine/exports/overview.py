@@ -2,7 +2,8 @@
 
 import io
 import math
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -22,10 +23,9 @@ from ..charts import chart
 from ..geo.grid import Grid
 from ..geo.shapes import apply_affine, rasterize
 from ..plan import Scene
-from ..runs.files import LABELS
 from ..runs.imagery import refuse_changed
-from ..runs.layers import reviewed_legend
-from ..runs.rasters import StoredRaster
+from ..runs.layers import VEIL, VEIL_OPACITY, reviewed_legend, veil
+from ..runs.rasters import NOT_OBSERVED, StoredRaster
 from ..scenes.colour import true_colour
 from ..scenes.reader import OpenFiles, SceneReader
 from ..scenes.states import changed_files
@@ -46,11 +46,15 @@ class Overview:
         height, width = (max(round(side / scale), 1) for side in whole.shape)
         self._grid = Grid(whole.crs, whole.transform @ Affine.scale(scale), width, height)
         self._legend = {name: (name, colour) for name, colour in run.classes.items()} or reviewed_legend(run)
-        self._codes = self._class_codes() if run.classes else self._change_codes()
+        with ExitStack() as files:
+            stored = StoredRaster(run.map_file, files).dataset.read(1, out_shape=self._grid.shape)
+        self._codes = stored if run.classes else self._change_codes()
+        self._is_veiled = (stored == NOT_OBSERVED) & summary.has_gaps
 
     def legend(self) -> list[tuple[str, str]]:
         """The text and colour of what is shown."""
-        return [entry for code, entry in enumerate(self._legend.values(), 1) if code in self._codes]
+        shown = [entry for code, entry in enumerate(self._legend.values(), 1) if code in self._codes]
+        return [*shown, *veil().items()] if self._is_veiled.any() else shown
 
     def pictures(self) -> list[bytes]:
         """JPEGs, over the imagery if that can still be read. Changes are outlined, so that they can be seen."""
@@ -63,6 +67,8 @@ class Overview:
         else:
             marks[binary_erosion(self._codes > 0, iterations=3), 3] = 45
             overlays = [marks, marks]
+        for overlay in overlays:
+            overlay[self._is_veiled & (overlay[..., 3] == 0)] = (*rgb_of(VEIL), round(255 * VEIL_OPACITY))
         first, last = shown_scenes(self._summary.run)
         return [self._picture(first, overlays[0], numbered=False), self._picture(last, overlays[1], numbered=True)]
 
@@ -80,20 +86,16 @@ class Overview:
                     [shapely.get_coordinates(ring) for ring in rings], colors="white", linewidths=0.6
                 )
                 axes.add_collection(lines, autolim=False)
-            for number, change in enumerate(self._summary.largest if numbered else [], 1):
+            for change in self._summary.largest if numbered else []:
                 x, y = ~grid.transform @ change["shape"].representative_point().coords[0]
                 inwards = math.copysign(8, grid.width / 2 - x), math.copysign(8, y - grid.height / 2)
                 centred = {"ha": "center", "va": "center"}
-                axes.annotate(str(number), (x, y), inwards, textcoords="offset points", size=6, bbox=_TAG, **centred)
+                axes.annotate(
+                    str(change["number"]), (x, y), inwards, textcoords="offset points", size=6, bbox=_TAG, **centred
+                )
             if not numbered and (size := grid.pixel_size()):
                 _scale_bar(axes, size, grid)
         return file.getvalue()
-
-    def _class_codes(self) -> NDArray[np.uint8]:
-        with ExitStack() as files:
-            return np.asarray(
-                StoredRaster(self._summary.run.folder / LABELS, files).dataset.read(1, out_shape=self._grid.shape)
-            )
 
     def _change_codes(self) -> NDArray[np.uint8]:
         """Each change by its place in the legend, from 1. A change smaller than a pixel of the map still shows."""
@@ -115,13 +117,18 @@ def _ground(scenes: list[Scene], grid: Grid, notes: list[str]) -> Image.Image:
 
 def _in_colour(scene: Scene, grid: Grid, notes: list[str]) -> Image.Image | None:
     picture = replace(scene, bands=scene.colours or scene.bands[:1], tone=None, grey=False, screens=[])
+    with noting_if_unpictured(scene, notes), OpenFiles() as files:
+        refuse_changed(changed_files(scene, files))
+        return true_colour(picture, SceneReader(picture, files).read(grid))
+    return None
+
+
+@contextmanager
+def noting_if_unpictured(scene: Scene, notes: list[str]) -> Iterator[None]:
     try:
-        with OpenFiles() as files:
-            refuse_changed(changed_files(scene, files))
-            return true_colour(picture, SceneReader(picture, files).read(grid))
+        yield
     except TerraDeltaError:
         notes.append(tr("{image} is not pictured: it has changed since the run, or is out of reach.", image=scene.name))
-    return None
 
 
 def _scale_bar(axes: Any, pixel_size: float, grid: Grid) -> None:

@@ -1,6 +1,7 @@
 """A run summed up for a page: the same words and figures for the report and the briefing."""
 
 import heapq
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,20 @@ from ...i18n import tr, tr_count
 from ..events import PageTable, ProgressCallback
 from ..geo.wrapping import is_on_earth
 from ..kinds import OTHER, kind_text
+from ..planning.planner import planned_area
 from ..runs.severity import severity_text
 from ..runs.verdicts import REJECTED, verdict_text
 from ..zones.overlay import Shares
 from .by_zone import ByZone
-from .captions import place_text, places_text, story_of
+from .captions import days_text, is_unconfirmed, place_text, places_text, story_of
 from .findings import Findings
 from .severity_totals import severity_sizes
-from .totals import Totals, groupings_of
-from .wording import looked_for_text, nothing_text
+from .totals import Total, Totals, groupings_of
+from .wording import gaps_text, looked_for_text, nothing_text, unconfirmed_text
 
 LARGEST = 8
+MOST_ROWS = 8
+"""In the table by date."""
 
 
 class Summary:
@@ -27,6 +31,10 @@ class Summary:
 
     def __init__(self, findings: Findings, progress: ProgressCallback) -> None:
         self.findings, self.run = findings, findings.run
+        self.area = planned_area(self.run.plan, findings.grid)
+        is_part = self.area.area < 0.99 * findings.grid.footprint.area
+        self.has_gaps = is_part or bool(gaps_text(self.run.record.result.unobserved))
+        """Whether a map should show which ground was left out."""
         self.batches = list(findings.batches()) if self.run.kind == "change" else []
         self._totals = Totals(groupings_of(findings))
         for batch in self.batches:
@@ -37,14 +45,16 @@ class Summary:
         self.largest = heapq.nlargest(LARGEST, self._candidates(), key=lambda change: change["size"])
 
     def subtitle(self) -> str:
-        return " · ".join(filter(None, [self._headline(), place_text(self.findings.grid)]))
+        unconfirmed = sum(int(np.sum(is_unconfirmed(batch.rows.fields))) for batch in self.batches)
+        parts = [self._headline(), unconfirmed_text(unconfirmed), gaps_text(self.run.record.result.unobserved)]
+        return " · ".join(part.rstrip(".") for part in [*parts, place_text(self.area, self.findings.grid.crs)] if part)
 
     def _headline(self) -> str:
         if self.run.kind == "cover":
             return ""
         sought = self.run.questions, self.run.model.name
         if not (count := int(self._totals.standing.counts[0])):
-            return nothing_text(*sought).rstrip(".")
+            return nothing_text(*sought)
         found = tr_count(
             "{count:,} change, {area} in all", "{count:,} changes, {area} in all", count, area=self.unit.text(self.size)
         )
@@ -62,6 +72,8 @@ class Summary:
             texts = {OTHER: kind_text(OTHER)} | grouping.texts
             by_value = self._totals.by(grouping)
             met = {texts.get(value, value): total for value, total in by_value.items() if total.counts[0]}
+            if grouping.attribute == "first_seen":
+                met = _in_spans(met)
             if grouping.with_rejected:
                 met[tr("All but rejected")] = self._totals.standing
             numbers = self._numbers([total.sizes[0] for total in met.values()])
@@ -78,7 +90,7 @@ class Summary:
         shapes, crs = np.array([change["shape"] for change in self.largest], object), self.findings.grid.crs
         place = tr("Latitude, longitude") if is_on_earth(crs) else "x, y"
         columns = {
-            "": [str(number) for number in range(1, len(shapes) + 1)],
+            tr("Number"): [str(change["number"]) for change in self.largest],
             self._area_head(): self._numbers([change["size"] for change in self.largest]),
             tr("Kind"): [kind_text(change["kind"]) * (self.run.plan.kinds != [OTHER]) for change in self.largest],
             tr("Verdict"): [verdict_text(change["verdict"]) for change in self.largest],
@@ -91,16 +103,20 @@ class Summary:
         return PageTable(tr("Largest changes"), list(filled), rows, [1, list(filled).index(place)])
 
     def _candidates(self) -> list[dict[str, Any]]:
-        """The fields of each batch's largest changes that stand, with their `size`, `shape` and `zone`."""
+        """The fields of each batch's largest changes that stand, with their `number`, `size`, `shape` and `zone`."""
         candidates, zones = [], self.findings.zones
-        for batch in self.batches:
+        for batch, first in zip(
+            self.batches, accumulate((len(own.sizes) for own in self.batches), initial=1), strict=False
+        ):
             standing = np.flatnonzero(batch.rows.fields["verdict"] != REJECTED)
             chosen = standing[np.argsort(-batch.sizes[standing], kind="stable")][:LARGEST]
             columns = batch.rows.fields | {"size": batch.sizes, "shape": batch.rows.shapes}
             homes = batch.shares.homes(len(batch.sizes))[chosen] if batch.shares else None
             labels = zones.labels(homes) if zones and homes is not None else [""] * len(chosen)
             for index, label in zip(chosen, labels, strict=True):
-                candidates.append({name: column[index] for name, column in columns.items()} | {"zone": label})
+                candidates.append(
+                    {name: column[index] for name, column in columns.items()} | {"zone": label, "number": first + index}
+                )
         return candidates
 
     def _area_head(self) -> str:
@@ -110,3 +126,17 @@ class Summary:
         """With decimals enough for the smallest, unless that is next to nothing."""
         least = max(min(filter(None, sizes), default=1), max(sizes, default=0) / 100)
         return [self.unit.number(size, least) for size in sizes]
+
+
+def _in_spans(by_day: dict[str, Total]) -> dict[str, Total]:
+    """With neighbouring days summed, if there are too many for a page."""
+    if len(by_day) <= MOST_ROWS:
+        return by_day
+    spans = {}
+    for days in np.array_split(list(by_day), MOST_ROWS):
+        total = spans[days_text(days.tolist())] = Total(1)
+        total.counts[:], total.sizes[:] = (
+            sum(by_day[day].counts for day in days),
+            sum(by_day[day].sizes for day in days),
+        )
+    return spans

@@ -10,6 +10,7 @@ from ...models.questions import sought_text
 from ..catalogues.wording import searched_text
 from ..events import (
     Assessed,
+    Briefed,
     Classified,
     CoverAssessed,
     Detected,
@@ -62,11 +63,7 @@ def run_text(run: Run) -> str:
 def summary_text(result: Outcome) -> str:
     if isinstance(result, (Detected, Classified)):
         found = _changes_text(result) if isinstance(result, Detected) else _classes_text(result)
-        if result.unobserved > 0.99:
-            gaps = tr("Over 99% of the area was not observed.")
-        else:
-            gaps = tr("{share:.0%} of the area was not observed.", share=result.unobserved)
-        return f"{found} {gaps}" if result.unobserved >= 0.01 else found
+        return f"{found} {gaps_text(result.unobserved)}".strip()
     if isinstance(result, Explained):
         return " ".join([tr("Drew the evidence for “{name}”.", name=result.class_name), *result.notes])
     if isinstance(result, Assessed):
@@ -91,9 +88,22 @@ def summary_text(result: Outcome) -> str:
         return f"{learned_text(result)} {tr('Saved {path}', path=result.path)}"
     if isinstance(result, CoverAssessed):
         return cover_accuracy_text(result)
+    if isinstance(result, Briefed):
+        return " ".join(result.notes)
     if isinstance(result, Summarized):
         return " ".join([_zones_text(result), *result.notes, tr("Saved {path}", path=result.path)])
     return " ".join([*result.notes, tr("Saved {path}", path=result.path)]) if isinstance(result, Saved) else ""
+
+
+def gaps_text(unobserved: float) -> str:
+    """Empty if they are too small to matter."""
+    if unobserved > 0.99:
+        return tr("Over 99% of the area was not observed.")
+    return tr("{share:.0%} of the area was not observed.", share=unobserved) if unobserved >= 0.01 else ""
+
+
+def unconfirmed_text(count: int) -> str:
+    return tr("Awaiting confirmation by a later date: {count:,}.", count=count) if count else ""
 
 
 def _zones_text(result: Summarized) -> str:
@@ -124,7 +134,7 @@ def _changes_text(result: Detected) -> str:
     if classes:
         sentences.append(tr("Burn severity: {classes}.", classes="; ".join(classes)))
     if result.unconfirmed:
-        sentences.append(tr("Awaiting confirmation by a later date: {count:,}.", count=result.unconfirmed))
+        sentences.append(unconfirmed_text(result.unconfirmed))
     if result.new:
         sentences.append(tr("New since the last review: {count:,}.", count=result.new))
     return " ".join(sentences)

@@ -1,5 +1,6 @@
 """Gathering what a briefing shows. QGIS lays it out."""
 
+import heapq
 from dataclasses import replace
 from itertools import count
 
@@ -18,18 +19,26 @@ from ..exports.captions import (
     story_of,
 )
 from ..exports.findings import ZONES, Findings
+from ..exports.overview import noting_if_unpictured
 from ..exports.summary import Summary
 from ..exports.wording import accuracy_texts
 from ..job import BriefJob
 from ..kinds import OTHER, kind_text
+from ..plan import Scene
 from ..runs.access import reads_run
 from ..runs.files import BRIEFINGS
+from ..runs.imagery import refuse_changed
 from ..runs.rasters import small_cache
 from ..runs.run import Run
 from ..runs.verdicts import REJECTED
 from ..runs.write_errors import writing_to
+from ..scenes.reader import OpenFiles
+from ..scenes.states import changed_files
 from ..tables.table import Table
 from ..tables.writing import append_to_package
+
+IN_A_CAPTION = 3
+"""The most kinds or classes whose areas fit on a line."""
 
 
 @reads_run
@@ -56,8 +65,18 @@ def brief(job: BriefJob, progress: ProgressCallback = ignore) -> Briefed:
         summary.totals(),
         " ".join([method_text(run), *accuracy_texts(run, summary.unit)]),
         credits_text(run),
+        list(summary.area.bounds),
+        summary.has_gaps,
+        [scene.name for date in run.pictured for _, scene in date if not _is_as_it_was(scene, summary.findings.notes)],
         summary.findings.notes,
     )
+
+
+def _is_as_it_was(scene: Scene, notes: list[str]) -> bool:
+    with noting_if_unpictured(scene, notes), OpenFiles() as files:
+        refuse_changed(changed_files(scene, files))
+        return True
+    return False
 
 
 def _changes(summary: Summary) -> Table:
@@ -85,7 +104,8 @@ def _zones(summary: Summary, by_zone: ByZone) -> Table:
     }
     changed, unobserved = by_zone.changed_percent, by_zone.unobserved_percent
     for zone in chosen:
-        parts = [f"{name}: {unit.text(sizes[zone])}" for name, sizes in areas.items() if sizes[zone] and len(areas) > 1]
+        largest = heapq.nlargest(IN_A_CAPTION, ((sizes[zone], name) for name, sizes in areas.items() if sizes[zone]))
+        parts = [f"{name}: {unit.text(size)}" for size, name in largest if len(areas) > 1]
         if not by_zone.classes:
             found = tr_count(
                 "{count:,} change, {area}, {share:.1f} % of the zone",

@@ -8,6 +8,7 @@ from html import escape
 from pathlib import Path
 from string import Template
 
+from ...i18n import tr
 from ...models.legends import rgb_of
 from ..kinds import COLOURS as KIND_COLOURS
 from ..kinds import OTHER, kind_text
@@ -32,6 +33,8 @@ ERRORS_ON_MAP = {"False alarm": "#ff1744", "Missed": VERDICT_COLOURS["missed"], 
 REVIEWED_COLOURS = {"unreviewed": KIND_COLOURS[OTHER]} | {
     name: VERDICT_COLOURS[name] for name in ("accepted", "missed", "rejected")
 }
+VEIL, VEIL_OPACITY = "#d9d9d9", 0.7
+"""Over the ground on a page that was outside the area, or hidden."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,10 @@ def stock_style(name: str) -> str:
     return (STYLES / f"{name}.qml").read_text(encoding="utf-8")
 
 
+def veil() -> dict[str, str]:
+    return {tr("Not examined"): VEIL}
+
+
 def review_style() -> str:
     return categorised("verdict", VERDICT_COLOURS, fill=25, line=255)
 
@@ -111,7 +118,9 @@ def changes_style(kinds: Sequence[str] = (OTHER,)) -> str:
 
 def dated_style(run: Run, field: str = "first_seen", others: dict[str, str] | None = None) -> str:
     """A series' changes by the day on which they were first seen."""
-    return categorised(field, date_colours(run.plan.periods) | (others or {}), fill=170, line=255, template="dated")
+    colours = date_colours(run.plan.periods) | (others or {})
+    symbols = [_outline(index, colour, fill=60) for index, colour in enumerate(colours.values())]
+    return _categories(field, {day: day for day in colours}, symbols, "dated")
 
 
 def reviewed_legend(run: Run) -> dict[str, tuple[str, str]]:
@@ -131,8 +140,8 @@ def reviewed_changes_style(run: Run) -> str:
     return _outlines("if(verdict = 'rejected', verdict, kind)" if OTHER in legend else "verdict", legend)
 
 
-def _outline(name: int, colour: str) -> str:
-    return Template(stock_style("outline")).substitute(name=name, rgb=",".join(map(str, rgb_of(colour))))
+def _outline(name: int, colour: str, fill: int = 20) -> str:
+    return Template(stock_style("outline")).substitute(name=name, fill=fill, rgb=",".join(map(str, rgb_of(colour))))
 
 
 def _outlines(field: str, legend: dict[str, tuple[str, str]]) -> str:
@@ -148,13 +157,13 @@ def paletted(classes: dict[str, str], first: int, opacity: float = 0.7) -> str:
     return Template(stock_style("paletted")).substitute(opacity=opacity, entries="".join(entries))
 
 
-def categorised(field: str, classes: dict[str, str], fill: int, line: int, template: str = "categorised") -> str:
+def categorised(field: str, classes: dict[str, str], fill: int, line: int) -> str:
     """`fill` and `line` are opacities from 0 to 255."""
     symbols = []
     for index, colour in enumerate(classes.values()):
         rgb = ",".join(map(str, rgb_of(colour)))
         symbols.append(Template(stock_style("fill")).substitute(name=index, fill=f"{rgb},{fill}", line=f"{rgb},{line}"))
-    return _categories(field, {name: name for name in classes}, symbols, template)
+    return _categories(field, {name: name for name in classes}, symbols)
 
 
 def _categories(field: str, texts: dict[str, str], symbols: list[str], template: str = "categorised") -> str:

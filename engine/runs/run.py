@@ -106,11 +106,13 @@ class Run:
     def pictured(self) -> list[list[tuple[Image, Scene]]]:
         """What shows each date, topmost first. A series may need several images to cover its ground."""
         plan, series = self.plan, self.plan.series or Series([])
-        beside = {name: [series.dates[index] for index in own[1:]] for name, own in series.ends.items()}
-        return [
-            [(plan.job.images[name], scene), *((date.image, date.scene) for date in beside.get(name, []))]
-            for name, scene in plan.scenes.items()
-        ]
+        pictured = []
+        for name, lead in plan.scenes.items():
+            pictured.append([(plan.job.images[name], lead)])
+            for date in (series.dates[index] for index in series.ends.get(name, [])[1:]):
+                alike = [own for band in lead.bands if (own := date.scene.band(band.name))]
+                pictured[-1].append((date.image, replace(date.scene, bands=alike or date.scene.bands)))
+        return pictured
 
     @property
     def job(self) -> RunJob:

@@ -7,12 +7,23 @@ from itertools import count
 from pathlib import Path
 
 from osgeo import gdal
-from qgis.core import QgsFillSymbol, QgsMapLayer, QgsProject, QgsRasterLayer, QgsRuleBasedRenderer, QgsVectorLayer
+from qgis.core import (
+    QgsFillSymbol,
+    QgsGeometryGeneratorSymbolLayer,
+    QgsLineSymbol,
+    QgsMapLayer,
+    QgsProject,
+    QgsRasterLayer,
+    QgsRectangle,
+    QgsRuleBasedRenderer,
+    QgsSimpleLineSymbolLayer,
+    QgsVectorLayer,
+)
 
 from ...engine.events import Briefed
 from ...engine.kinds import COLOURS, OTHER
 from ...engine.runs.files import LABELS
-from ...engine.runs.layers import changes_style, layers_of
+from ...engine.runs.layers import VEIL_OPACITY, changes_style, layers_of, paletted, veil
 from ...engine.runs.run import Run
 from ...engine.runs.verdicts import ACCEPTED, MISSED
 from ...errors import TerraDeltaError
@@ -37,22 +48,25 @@ class BriefingLayers:
 
     @classmethod
     def of(cls, run: Run, briefed: Briefed, atlas: str | None) -> BriefingLayers:
-        pages = _pages(briefed, atlas) if atlas else None
+        ground = raster_layer(run.map_file, "").extent()
+        near = ground.buffered(ground.perimeter() / 60)
+        pages = _pages(briefed, atlas, near) if atlas else None
         files = (Path(briefed.package).with_name(f"date-{number}.vrt") for number in count())
-        dates = [[_lasting(layer, next(files)) for layer in date] for date in date_layers(run)]
+        dates = [[_lasting(layer, next(files)) for layer in date] for date in date_layers(run, briefed.unpictured)]
         outlines = []
         if CHANGES in briefed.layers:
             outlines.append(changes := _layer(briefed, CHANGES, tr("Changes")))
             kinds = changes.uniqueValues(changes.fields().indexOf("kind"))
             set_style(changes, changes_style([kind for kind in COLOURS if kind in kinds] or [OTHER]))
         if ZONES in briefed.layers:
-            zones = _outlined(_layer(briefed, ZONES, tr("Zones")), "230,230,230", 0.3)
+            zones = _outlined(_layer(briefed, ZONES, tr("Zones")), near, "230,230,230", 0.3)
             outlines += [zones] if atlas or zones.featureCount() <= MOST_ZONES else []
         cover = []
         for layer in layers_of(run) if run.kind == "cover" else []:
             if layer.file.name == LABELS:
                 cover.append(raster_layer(layer.file, tr("Land cover")))
                 set_style(cover[0], layer.style)
+        outlines += [_veil(run)] if briefed.has_gaps else []
         over = [*([] if pages is None else [pages]), *outlines]
         return cls([[*over, *dates[0]], [*over, *cover, *dates[-1]]], [*outlines, *cover], pages)
 
@@ -64,7 +78,7 @@ class BriefingLayers:
         group.setExpanded(False)
 
 
-def _pages(briefed: Briefed, atlas: str) -> QgsVectorLayer:
+def _pages(briefed: Briefed, atlas: str, near: QgsRectangle) -> QgsVectorLayer:
     if atlas not in briefed.layers and atlas == ZONES:
         raise TerraDeltaError("An atlas of zones needs zones; sum the run by zone first.")
     if atlas not in briefed.layers:
@@ -75,20 +89,28 @@ def _pages(briefed: Briefed, atlas: str) -> QgsVectorLayer:
         raise TerraDeltaError("Nothing changed in any zone, so the atlas would have no pages.")
     if not pages.featureCount():
         raise TerraDeltaError("The atlas would have no pages; accept some changes in Review changes first.")
-    return _outlined(pages, "255,255,255", 0.9, "$id = @atlas_featureid")
+    return _outlined(pages, near, "255,255,255", 0.9, "$id = @atlas_featureid")
+
+
+def _veil(run: Run) -> QgsRasterLayer:
+    layer = raster_layer(run.map_file, *veil())
+    set_style(layer, paletted(veil(), int(layer.dataProvider().sourceNoDataValue(1)), VEIL_OPACITY))
+    layer.dataProvider().setUseSourceNoDataValue(1, False)
+    return layer
 
 
 def _layer(briefed: Briefed, table: str, title: str) -> QgsVectorLayer:
     return vector_layer(f"{briefed.package}|layername={table}", title)
 
 
-def _outlined(layer: QgsVectorLayer, rgb: str, width: float, only: str = "") -> QgsVectorLayer:
-    """A light line on a dark casing, which reads on imagery and on paper."""
-    symbol = QgsFillSymbol.createSimple(
-        {"style": "no", "outline_color": "20,20,20,150", "outline_width": str(width + 0.3)}
-    )
-    line = QgsFillSymbol.createSimple({"style": "no", "outline_color": rgb, "outline_width": str(width)})
-    symbol.appendSymbolLayer(line.symbolLayer(0).clone())
+def _outlined(layer: QgsVectorLayer, near: QgsRectangle, rgb: str, width: float, only: str = "") -> QgsVectorLayer:
+    """A light line on a dark casing, which reads on imagery and on paper. Zones are cut off beyond what is `near`."""
+    lines = QgsLineSymbol.createSimple({"color": "20,20,20,150", "width": str(width + 0.3)})
+    lines.appendSymbolLayer(QgsSimpleLineSymbolLayer.create({"color": rgb, "width": str(width)}))
+    edges = f"intersection(boundary($geometry), geom_from_wkt('{near.asWktPolygon()}'))"
+    generator = QgsGeometryGeneratorSymbolLayer.create({"geometryModifier": edges, "SymbolType": "Line"})
+    generator.setSubSymbol(lines)
+    symbol = QgsFillSymbol([generator])
     root = QgsRuleBasedRenderer.Rule(None)
     root.appendChild(QgsRuleBasedRenderer.Rule(symbol, filterExp=only, label=layer.name()))
     layer.setRenderer(QgsRuleBasedRenderer(root))

@@ -17,11 +17,13 @@ from qgis.core import (
     QgsProject,
     QgsProperty,
     QgsRasterLayer,
+    QgsRectangle,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QRectF
 
 from ...engine.events import Briefed
+from ...engine.runs.layers import veil
 from ...engine.runs.run import Run
 from ...errors import TerraDeltaError
 from ...i18n import tr
@@ -54,13 +56,15 @@ def make_layout(run: Run, briefed: Briefed, atlas: str | None = None) -> QgsPrin
     page.label("title", literal(briefed.title), QRectF(LEFT, 8, WIDTH, 10), 18, bold=True)
     subtitle = '[% "heading" %]\n[% "caption" %]' if atlas else literal(briefed.subtitle)
     page.label("subtitle", subtitle, QRectF(LEFT, 17.5, WIDTH, 11), 10)
-    aspect = ground.extent().height() / ground.extent().width()
+    area = QgsRectangle(*briefed.bounds)
+    extent = area.buffered(area.perimeter() / 100).intersect(ground.extent())
+    aspect = extent.height() / extent.width()
     height = MAP_HEIGHT if atlas else min(max(MAP_WIDTH * aspect, MAP_HEIGHT / 2), MAP_HEIGHT)
     bottom, maps = MAP_TOP + height, []
     for side, (name, caption, shown) in enumerate(zip(("before", "after"), briefed.captions, layers.maps)):
         left = LEFT + side * (MAP_WIDTH + GAP)
         page.label(f"{name} date", literal(caption), QRectF(left, MAP_TOP - 5, MAP_WIDTH, 5), 9, bold=True)
-        maps.append(_map(page, name, QRectF(left, MAP_TOP, MAP_WIDTH, height), shown, run, ground))
+        maps.append(_map(page, name, QRectF(left, MAP_TOP, MAP_WIDTH, height), shown, run, ground, extent))
     if run.pixel_size:
         page.scale_bar(maps[0], QRectF(LEFT, bottom + 1, 70, 9), short=bool(atlas))
         page.north_arrow(maps[1], QRectF(SIDEBAR - 14, bottom + 1.5, 10, 10))
@@ -76,16 +80,20 @@ def make_layout(run: Run, briefed: Briefed, atlas: str | None = None) -> QgsPrin
 
 
 def _map(
-    page: Page, name: str, box: QRectF, layers: list[QgsMapLayer], run: Run, ground: QgsRasterLayer
+    page: Page,
+    name: str,
+    box: QRectF,
+    layers: list[QgsMapLayer],
+    run: Run,
+    ground: QgsRasterLayer,
+    extent: QgsRectangle,
 ) -> QgsLayoutItemMap:
     item = page.place(QgsLayoutItemMap(page.layout), name, box)
     item.setCrs(crs := _true_to_scale(run, ground))
     item.setLayers(layers)
     item.setKeepLayerSet(True)
     item.setFrameEnabled(True)
-    item.zoomToExtent(
-        QgsCoordinateTransform(ground.crs(), crs, QgsProject.instance()).transformBoundingBox(ground.extent())
-    )
+    item.zoomToExtent(QgsCoordinateTransform(ground.crs(), crs, QgsProject.instance()).transformBoundingBox(extent))
     return item
 
 
@@ -108,7 +116,7 @@ def _sidebar(
     page.label("totals heading", heading, QRectF(SIDEBAR + 0.7, top - 5, width, 5), 9, bold=True)
     for table in briefed.totals:
         top += page.table(table, SIDEBAR, top, width) + GAP
-    classes = {row[0] for table in briefed.totals for row in table.rows}
+    classes = {row[0] for table in briefed.totals for row in table.rows} | set(veil())
     page.legend(in_legend, classes, map_item, QRectF(SIDEBAR, top, width, 30))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from uuid import uuid4
 
 from osgeo import gdal
@@ -29,18 +30,18 @@ def layer_of_product(path: str) -> QgsRasterLayer | None:
     return next((layer for layer in layers if layer.customProperty(PRODUCT) == path and layer.isValid()), None)
 
 
-def date_layers(run: Run) -> list[list[QgsRasterLayer]]:
+def date_layers(run: Run, but: Collection[str] = ()) -> list[list[QgsRasterLayer]]:
     """For each date, layers that are not in the project. They look as the analyst's own do, if those are in colour."""
-    return [[_date_layer(image, scene) for image, scene in date] for date in run.pictured]
+    return [[_date_layer(image, scene) for image, scene in date if scene.name not in but] for date in run.pictured]
 
 
 def _date_layer(image: Image, scene: Scene) -> QgsRasterLayer:
     name, colours = scene.name, scene.colours or (scene.bands * 3)[:3]
     if shown := layer_of_product(image.path):
-        return shown.clone()
+        return _in_plain_view(shown)
     for layer in QgsProject.instance().mapLayers().values():
         if layer.source() == image.path and layer.isValid() and isinstance(layer.renderer(), QgsMultiBandColorRenderer):
-            return layer.clone()
+            return _in_plain_view(layer)
 
     files, numbers = [band.file for band in colours], [band.index for band in colours]
     layer = raster_layer(files[0], name)
@@ -51,9 +52,20 @@ def _date_layer(image: Image, scene: Scene) -> QgsRasterLayer:
         gdal.BuildVRT(stack, files, separate=True, resolution="highest", bandList=[1]).FlushCache()
         layer = raster_layer(stack, name)
     if len(set(numbers)) == 3:
-        layer.setRenderer(QgsMultiBandColorRenderer(layer.dataProvider(), *numbers))
+        renderer = QgsMultiBandColorRenderer(layer.dataProvider(), *numbers)
+        renderer.setAlphaBand(layer.renderer().alphaBand())
+        layer.setRenderer(renderer)
         stretch = QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum
         layer.setContrastEnhancement(stretch, QgsRasterMinMaxOrigin.Limits.CumulativeCut)
     if image.crs:
         layer.setCrs(QgsCoordinateReferenceSystem(image.crs))
     return layer
+
+
+def _in_plain_view(layer: QgsRasterLayer) -> QgsRasterLayer:
+    """A copy that shows at any scale and time, however the analyst has hidden the layer."""
+    copy = layer.clone()
+    copy.setScaleBasedVisibility(False)
+    copy.temporalProperties().setIsActive(False)
+    copy.setOpacity(1)
+    return copy

@@ -2,7 +2,7 @@
 <symbol name="$name" type="fill" alpha="1">
   <layer class="SimpleFill" enabled="1" pass="0">
     <Option type="Map">
-      <Option name="color" type="QString" value="$rgb,20"/>
+      <Option name="color" type="QString" value="$rgb,$fill"/>
       <Option name="outline_color" type="QString" value="20,20,20,170"/>
       <Option name="outline_width" type="QString" value="0.8"/>
       <Option name="joinstyle" type="QString" value="round"/>

@@ -12,6 +12,7 @@ from analyst import (
     click,
     detect,
     dock,
+    drag_rectangle,
     finish,
     in_dialog,
     layers_by_name,
@@ -55,6 +56,20 @@ def pages_in(pdf):
     if folder := os.environ.get("TERRADELTA_SCREENSHOTS"):
         shutil.copy(pdf, folder)
     return len(re.findall(rb"/Type /Page\b", pdf.read_bytes()))
+
+
+def test_a_briefing_greys_out_the_rest_and_shows_imagery_that_the_map_hides(suburb, tmp_path):
+    drag_rectangle(suburb[1], (0.4, 0.2), (0.95, 0.56))
+    outlook()
+    run = str(run_folder(detect()))
+    suburb[1].setOpacity(0)
+    made = processing.run("terradelta:briefing", {"RUN": run, "OUTPUT": str(tmp_path / "part.pdf")})
+    layouts = QgsProject.instance().layoutManager()
+    layout = layouts.layoutByName(made["LAYOUT"])
+    *_, veil, imagery = layout.itemById("after").layers()
+    assert (veil.name(), imagery.opacity()) == ("Not examined", 1)
+    assert layout.itemById("after").extent().width() < 0.7 * suburb[1].extent().width()
+    layouts.removeLayout(layout)
 
 
 def test_a_parcel_list_a_district_table_and_a_briefing(suburb, tmp_path):
