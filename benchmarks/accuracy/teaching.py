@@ -27,8 +27,8 @@ def main(start: str, new: str, *old: str) -> None:
     across = math.ceil(CHECKED_SIDE / len(everything[0].truth()))
     pairs = everything[:: len(everything) // across**2][: across**2]
     layers = {
-        "before": [read_picture(pair.before, "RGB") for pair in pairs],
-        "after": [read_picture(pair.after, "RGB") for pair in pairs],
+        "before": [read_picture(pair.before) for pair in pairs],
+        "after": [read_picture(pair.after) for pair in pairs],
         "truth": [pair.truth().astype(np.uint8) for pair in pairs],
     }
     with TemporaryDirectory() as scratch:

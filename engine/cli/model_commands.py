@@ -41,9 +41,12 @@ def train(options: Namespace) -> None:
     from ..training.recipe import read_recipe
     from ..training.train import default_recipe, train
 
-    name = options.recipe or default_recipe(options.dataset, options.footprints)
-    recipe = read_recipe(name, steps=options.steps, seed=options.seed, fraction=options.fraction)
     start = find_model(options.start) if options.start else None
+    given = {"steps": options.steps, "seed": options.seed, "fraction": options.fraction}
+    if options.recipe:
+        recipe = read_recipe(options.recipe, **given)
+    else:
+        recipe = default_recipe(options.dataset, options.footprints, start, **given)
     print(train(options.dataset, recipe, options.out, options.device, start, options.footprints))
 
 

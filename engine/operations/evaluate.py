@@ -50,17 +50,17 @@ def errors_on(
             paths = [_placed(path, pixel_size, Path(folder, f"{number}.tif")) for number, path in enumerate(paths)]
         before, after = (Image(str(path), bands=bands) for path in paths)
         grid = SceneReader(discover_scenes([before], files)[0], files).grid
-        truth = pair.truth(grid.shape)
+        truth, known = pair.labels(grid.shape)
         detect(DetectJob(before, after, run, labels=False, **settings))
         mask = files.raster(str(Path(run, MASK)), classes=True)
-        return error_kinds(mask.read([1], grid).values[0] == 1, truth)
+        return error_kinds(known & (mask.read([1], grid).values[0] == 1), truth)
 
 
 def _placed(picture: Path, pixel_size: float, copy: Path) -> Path:
     """A copy of a picture, on the equator, with pixels of that many metres."""
     if picture.suffix.lower() not in PICTURES or not 0 < pixel_size < math.inf:
         raise TerraDeltaError("--pixel-size is a positive number of metres, for PNG, JPEG, WebP or BMP pictures.")
-    values = read_picture(picture, "RGB").transpose(2, 0, 1)
+    values = read_picture(picture).transpose(2, 0, 1)
     (count, height, width), transform = values.shape, Affine(pixel_size, 0, 5e5, 0, -pixel_size, 0)
     with rasterio.open(copy, "w", "GTiff", width, height, count, "EPSG:32631", transform, values.dtype) as file:
         file.write(values)

@@ -4,6 +4,7 @@ from copy import deepcopy
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryFile
 from time import perf_counter
 from typing import Any
 
@@ -59,6 +60,10 @@ def teach(job: TeachJob, progress: ProgressCallback = ignore) -> Taught:
         check_imagery(run, files)
         training, held_out = _split(_checked_examples(job, run, parent, files, progress), job, run)
 
+    with writing_to(folder):  # known before the time is spent
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+
     card = replace(parent, name=job.name, title=job.name, threshold=plan.threshold)
     task = TeachingTask(training, held_out, card)
 
@@ -75,7 +80,6 @@ def teach(job: TeachJob, progress: ProgressCallback = ignore) -> Taught:
     network, before, after = with_cpu_fallback(job.device, fine_tune)
     int8.calibrate(network, [])  # the parent's ranges no longer hold, and so little ground cannot prove new ones
     with writing_to(folder):
-        folder.mkdir(parents=True, exist_ok=True)
         path = save_model(network, _described(card, parent, run, after), claim_name(job.name, folder))
     return Taught(str(path), job.name, before, after, len(training), len(held_out))
 
@@ -87,24 +91,26 @@ def _checked_examples(
     grid = layout.grid.crop(layout.extent)
     readers = open_readers(list(run.plan.alone().scenes.values()), card, grid, files)
     unknown, area = Shapes([]), Shapes.on_map([planned_area(run.plan, grid)], grid)
+    within = Shapes.of_area(job.area, grid) if job.area else area
     if job.reference is None:
         changed, checked = (Shapes.on_map(shapes, grid) for shapes in Verdicts(run).truth())
         unknown = Shapes.on_map(_other_members_changes(run), grid)
     else:
         reference = Reference(job.reference, grid)
         changed, unknown = reference.changed, reference.unknown
-        checked = Shapes.of_area(job.area, grid) if job.area else area
+        checked = within
     side = round(BLOCK / card.network.get("scale", 1))
-    windows = [window for window in blocks(grid, side) if len(checked.near(box_of(window)))]
+    windows = [
+        window for window in blocks(grid, side) if all(len(own.near(box_of(window))) for own in (checked, within))
+    ]
     seeded(0).shuffle(windows)
 
     examples: list[Example] = []
     for window in with_progress(windows[:MOST_BLOCKS], tr("Reading the checked ground"), progress):
         whole = Window(window.col_off, window.row_off, side, side)
         before, after = (reader.read(grid.crop(whole)) for reader in readers)
-        known = (
-            checked.rasterize(whole) & area.rasterize(whole) & ~unknown.rasterize(whole) & before.valid & after.valid
-        )
+        known = np.logical_and.reduce([own.rasterize(whole) for own in (checked, within, area)])
+        known &= ~unknown.rasterize(whole) & before.valid & after.valid
         if known[::8, ::8].any():
             masks = map(torch.from_numpy, (changed.rasterize(whole), known))
             examples.append(Example(as_tensor(before.values), as_tensor(after.values), *masks))

@@ -66,6 +66,7 @@ class Recipe:
     regions: dict[str, Annotated[int, Field(strict=True, ge=0, le=100)]] = field(default_factory=dict)
     drawn: dict[StyleName, Share] = field(default_factory=dict)
     overbuild: Share = 0.0
+    lone: Share = 0.0
     sites: StrictBool = False
 
     splice: Share = 0.5

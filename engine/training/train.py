@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import distributed, nn
@@ -21,8 +22,10 @@ from .change.task import ChangeTask
 from .cover.task import CoverTask
 from .curves import write_curves
 from .fingerprint import fingerprint
-from .recipe import Recipe
+from .recipe import Recipe, read_recipe
 from .trainer import Trainer
+
+INHERITED = ("bands", "units", "pixel_size", "pixel_range", "nearest", "tolerance", "min_area", "kind", "network")
 
 
 def train(
@@ -48,7 +51,7 @@ def train(
     task.prepare(network)
     if start:
         inherit_weights(network, task.card, start)
-        task.card = _under_terms_of(start.card, task.card)
+        task.card = _under_terms_of(start.card, task.card, recipe)
     out.mkdir(parents=True, exist_ok=True)
     with _own_device(device) as own:
         trainer = Trainer(network, task, recipe, own)
@@ -65,15 +68,26 @@ def train(
     return out / f"{task.card.name}.json"
 
 
-def _under_terms_of(parent: Card, card: Card) -> Card:
-    """A model is never freer than the one that it starts from, whose terms it takes if its recipe states none."""
-    if card.terms and (parent.commercial or not card.commercial):
-        return card
-    return replace(card, terms=parent.terms, commercial=parent.commercial, credit=card.credit or parent.credit)
+def _under_terms_of(parent: Card, card: Card, recipe: Recipe) -> Card:
+    """A model is never freer than the one that it starts from, and keeps that one's terms and credit."""
+    allows_it = recipe.card.get("commercial", not card.terms)
+    terms = parent.terms if card.commercial and not parent.commercial else _with(card.terms, parent.terms, parent)
+    credit = _with(card.credit, parent.credit, parent)
+    return replace(card, terms=terms, commercial=parent.commercial and allows_it, credit=credit)
 
 
-def default_recipe(dataset: Path, footprints: Path | None) -> str:
-    return "ldgnet-footprints" if footprints or region_folders(dataset) else "ldgnet-buildings"
+def _with(own: str, inherited: str, parent: Card) -> str:
+    return own if inherited in own else f"{own} From {parent.name}: {inherited}" if own else inherited
+
+
+def default_recipe(dataset: Path, footprints: Path | None, start: Model | None, **overrides: Any) -> Recipe:
+    """On labelled pairs, a change network stays as it is built, and reads the imagery that it read before."""
+    if footprints or region_folders(dataset):
+        return read_recipe("ldgnet-footprints", **overrides)
+    recipe = read_recipe("ldgnet-pairs", **overrides)
+    if not (start and start.card.architecture == recipe.card["architecture"]):
+        return recipe
+    return replace(recipe, card=recipe.card | {name: getattr(start.card, name) for name in INHERITED})
 
 
 def check_unused(recipe: Recipe, out: Path) -> None:

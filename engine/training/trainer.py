@@ -112,7 +112,10 @@ class Trainer:
 
     def restore(self, path: Path, inputs: str) -> None:
         """`inputs` stands for the data and the model that the run starts from."""
-        state = torch.load(path, map_location=self.device, weights_only=True)
+        try:
+            state = torch.load(path, map_location=self.device, weights_only=True)
+        except (RuntimeError, EOFError, OSError) as error:
+            raise TerraDeltaError("{path} is damaged; delete it to start again.", path=path) from error
         # The card's wording may be corrected between sittings.
         if replace(Recipe(**state["recipe"]), card=self.recipe.card) != self.recipe:
             raise TerraDeltaError(

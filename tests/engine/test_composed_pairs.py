@@ -23,10 +23,11 @@ from terradelta.engine.training.composed.earthworks import clear_ground
 from terradelta.engine.training.composed.footprints import read_folders
 from terradelta.engine.training.composed.landscape import Paving
 from terradelta.engine.training.composed.layer import read_layer
+from terradelta.engine.training.composed.lone import set_alone
 from terradelta.engine.training.composed.regions import Region, Sheet
 from terradelta.engine.training.composed.roofs import Light
 from terradelta.engine.training.conditions import in_desert
-from terradelta.engine.training.pictures import BUILDING
+from terradelta.engine.training.pictures import BUILDING, NO_DATA
 from terradelta.engine.training.recipe import StyleName, read_recipe, seeded
 from terradelta.engine.training.train import task_for
 from terradelta.errors import TerraDeltaError
@@ -160,9 +161,34 @@ def test_bare_ground_is_change_only_where_one_date_lacks_it():
 @pytest.mark.parametrize(("name", "crs", "gain"), [("a.gpkg", CRS, np.uint8(1)), ("a.shp", "EPSG:4326", np.uint16(9))])
 def test_a_layer_lands_on_its_image(town, tmp_path, name, crs, gain):
     image = write(tmp_path / "town.tif", town[0] * gain, crs=CRS, transform=TRANSFORM)
-    (sheet,) = read_layer(image, write_footprints(tmp_path / name, town[1], crs), RECIPE.make_card())
+    (sheet,) = read_layer(image, write_footprints(tmp_path / name, town[1], crs), RECIPE.make_card()).sheets
     assert ((sheet.label == BUILDING) == town[1]).all()
     assert np.corrcoef(sheet.image[..., 0].ravel(), town[0][0].ravel())[0, 1] > 0.95
+
+
+def test_ground_beyond_the_mapped_district_is_not_open_ground(town, tmp_path):
+    mapped = np.zeros((256, 256), np.uint8)
+    mapped[20:40, 20:40] = mapped[200:220, 20:40] = mapped[120:140, 100:120] = 1
+    image = write(tmp_path / "town.tif", town[0], crs=CRS, transform=TRANSFORM)
+    (sheet,) = read_layer(image, write_footprints(tmp_path / "west.gpkg", mapped), RECIPE.make_card()).sheets
+    assert (sheet.label[:, 140:] == NO_DATA).all()
+
+
+def test_a_lone_building_is_small_and_labelled_where_it_stands():
+    bare, roof = np.full((96, 96, 3), 0.2, np.float32), np.zeros((96, 96), bool)
+    roof[30:66, 30:66] = True
+    source = replace(Composition.unchanged([bare, np.where(roof[..., None], np.float32(0.9), bare)]), new=roof)
+    for seed in range(20):
+        set_alone(pair := Composition.unchanged([bare, bare]), source, seeded(seed))
+        assert 40 < pair.new.sum() < 900
+        assert np.count_nonzero((pair.dates[1][..., 0] > 0.55) != pair.new) < 0.15 * pair.new.sum()
+        assert pair.dates[0].max() < 0.21
+
+
+def test_a_misspelt_region_is_not_quietly_trained_on(town, tmp_path):
+    write_region(tmp_path / "kampala", town[0][0], town[1])
+    with pytest.raises(TerraDeltaError, match="no region kampalla"):
+        task_for(tmp_path, replace(RECIPE, regions={"kampalla": 0}))
 
 
 def test_footprints_of_another_place_are_refused(town, tmp_path):

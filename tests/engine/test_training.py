@@ -213,7 +213,7 @@ def test_the_command_trains_on_a_bare_machine(street, tmp_path):
     script += "from terradelta.engine.cli import main; sys.exit(main())"
     arguments = ["train", lay_out(tmp_path / "data", street), "--start", "ldgnet-buildings", "--steps", "1"]
     subprocess.run([sys.executable, "-c", script, *arguments, "--out", tmp_path / "out"], check=True, timeout=200)
-    assert Model.at(tmp_path / "out" / "ldgnet-buildings.json").card.scores["data/val"]["accuracy"] > 80
+    assert Model.at(tmp_path / "out" / "my-changes.json").card.scores["data/val"]["accuracy"] > 80
 
 
 @pytest.mark.parametrize(("layout", "suffix"), list(zip(LAYOUTS, (".png", ".webp", ".jpg"), strict=True)))

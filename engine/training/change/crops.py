@@ -32,10 +32,10 @@ class Pool:
         # The root keeps a few dense estates from crowding out examples with a single farmhouse.
         self.weights = [math.sqrt(len(pixels)) for pixels in self.changed]
 
-    def place(self, rng: Random, recipe: Recipe) -> tuple[Example, int, int]:
+    def place(self, rng: Random, on_change: float, crop: int) -> tuple[Example, int, int]:
         """A example, and the row and column of a crop's centre: near a change, or wherever the truth is known."""
-        if rng.random() < recipe.on_change and any(self.weights):
-            places, weights, reach = self.changed, self.weights, recipe.crop * 2 // 5
+        if rng.random() < on_change and any(self.weights):
+            places, weights, reach = self.changed, self.weights, crop * 2 // 5
         else:
             places, weights, reach = self.checked, [len(pixels) for pixels in self.checked], 4
         (index,) = rng.choices(range(len(self.examples)), weights)
@@ -65,9 +65,12 @@ class Batches(Dataset[Batch]):
         if self.composed and rng.random() < self.composed.share:
             sample = self.composed.sample(rng)
         else:
-            sample = self._crop(rng)
+            sample = self._crop(rng, self.recipe.on_change)
             if self.composed and rng.random() < self.recipe.overbuild:
                 sample = self.composed.overbuild(sample, rng)
+        if self.composed and self.recipe.lone and rng.random() < self.recipe.lone:
+            source = self._crop(rng, on_change=1) if self.pools and rng.random() < 0.5 else self.composed.sample(rng)
+            sample = self.composed.with_lone_buildings(sample, source, rng)
         if rng.random() < 0.5:  # what is removed counts as much as what is built
             sample = sample.swapped()
         if self.recipe.at_edge and rng.random() < self.recipe.at_edge:
@@ -76,9 +79,9 @@ class Batches(Dataset[Batch]):
         parts = [*self._degrade([sample.before, sample.after], rng), *sample[2:]]
         return tuple((part.flip(2) if mirrored else part).rot90(turns, (1, 2)) for part in parts)
 
-    def _crop(self, rng: Random) -> Sample:
+    def _crop(self, rng: Random, on_change: float) -> Sample:
         (pool,) = rng.choices(self.pools, [pool.share for pool in self.pools])
-        example, row, column = pool.place(rng, self.recipe)
+        example, row, column = pool.place(rng, on_change, self.recipe.crop)
         low, high = (math.log(limit) for limit in self.recipe.zoom)
         zoom = math.exp(rng.uniform(low, high)) if rng.random() < 0.5 else 1.0
         side = min(round(self.recipe.crop / zoom), *example.truth.shape)

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ....errors import TerraDeltaError
-from ..pictures import HOLD_OUT_EVERY, images_by_stem, read_picture
+from ..labels import Mask, read_label
+from ..pictures import HOLD_OUT_EVERY, images_by_stem
 
 LAYOUTS = (("A", "B", "label"), ("time1", "time2", "label"), ("A", "B", "OUT"))
 """A split's folders of earlier dates, later dates and masks in LEVIR-CD, CLCD and CDD."""
@@ -23,12 +21,15 @@ class LabelledPair:
     def name(self) -> str:
         return self.before.parent.name if self.before.is_dir() else self.label.stem
 
-    def truth(self, *shapes: tuple[int, ...]) -> NDArray[np.bool_]:
-        """The mask, which is 0 and 1, or 0 and 255 with stray greys. It must have its dates' `shapes`."""
-        values = read_picture(self.label, "L")
-        if any(shape != values.shape for shape in shapes):
+    def labels(self, *shapes: tuple[int, ...]) -> tuple[Mask, Mask]:
+        """What changed, and where that is known. The mask must have its dates' `shapes`."""
+        changed, known = read_label(self.label)
+        if any(shape != changed.shape for shape in shapes):
             raise TerraDeltaError(f"{self.label} and its dates differ in size; make them the same.")
-        return values > (0 if values.max() == 1 and self.label.suffix.lower() not in (".jpg", ".jpeg") else 127)
+        return changed, known
+
+    def truth(self, *shapes: tuple[int, ...]) -> Mask:
+        return self.labels(*shapes)[0]
 
 
 def find_pairs(dataset: Path, split: str) -> list[LabelledPair]:

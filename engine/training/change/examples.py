@@ -11,7 +11,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ....models.card import Card
-from ..pictures import PICTURES, read_picture
+from ..pictures import PICTURES, has_16_bits, opened, read_picture
 from .datasets import LabelledPair
 from .losses import rims
 
@@ -48,11 +48,19 @@ def as_tensor(values: NDArray[Any]) -> Tensor:
 
 
 def _load(pair: LabelledPair, card: Card) -> Example:
-    if pair.before.suffix.lower() not in PICTURES or card.bands != ["red", "green", "blue"]:
+    if not (_is_plain(pair.before) and _is_plain(pair.after)) or card.bands != ["red", "green", "blue"]:
         return _load_rasters(pair, card)
-    before, after = (read_picture(path, "RGB").transpose(2, 0, 1) for path in (pair.before, pair.after))
-    truth = torch.from_numpy(pair.truth(before.shape[1:], after.shape[1:]))
-    return Example(torch.from_numpy(before), torch.from_numpy(after), truth, torch.tensor(True).expand_as(truth))
+    before, after = (read_picture(path).transpose(2, 0, 1) for path in (pair.before, pair.after))
+    truth, known = map(torch.from_numpy, pair.labels(before.shape[1:], after.shape[1:]))
+    known = torch.tensor(True).expand_as(truth) if known.all() else known  # which takes no memory
+    return Example(torch.from_numpy(before), torch.from_numpy(after), truth, known)
+
+
+def _is_plain(path: Path) -> bool:
+    if path.suffix.lower() not in PICTURES:
+        return False
+    with opened(path) as picture:
+        return not has_16_bits(picture)
 
 
 def _load_rasters(pair: LabelledPair, card: Card) -> Example:
@@ -76,7 +84,7 @@ def _load_rasters(pair: LabelledPair, card: Card) -> Example:
         scenes = [replace(scene, bands=bands) for scene, bands in zip(scenes, detector.needs(scenes), strict=True)]
         scenes, _ = Corrector(detector, grid, grid.footprint, files).correct(scenes, grid.footprint)
         before, after = (reader.read(grid) for reader in open_readers(scenes, card, grid, files))
-    labels = pair.truth(labelled.shape)
-    truth = resample(Pixels(labels[None].astype(np.uint8), np.ones_like(labels)), labelled, grid, True)
+    labels, known = pair.labels(labelled.shape)
+    truth = resample(Pixels(labels[None].astype(np.uint8), known), labelled, grid, True)
     masks = (truth.values[0] > 0, truth.valid & before.valid & after.valid)
     return Example(as_tensor(before.values), as_tensor(after.values), *map(torch.from_numpy, masks))

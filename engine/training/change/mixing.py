@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ....errors import TerraDeltaError
 from ....models.card import FIRST_PASS, Card
 from ..recipe import Recipe, seeded
 from .crops import Batches, Pool
@@ -41,14 +42,16 @@ def _on_pairs(dataset: Path, card: Card, recipe: Recipe) -> Batches:
 def _on_footprints(dataset: Path, card: Card, recipe: Recipe, footprints: Path | None) -> tuple[Batches, list[Example]]:
     from ..composed.footprints import hold_out
     from ..composed.pool import ComposedPool, can_compose
-    from ..composed.regions import Region
 
+    if recipe.fraction < 1 or recipe.pairs_from or recipe.unchanged_from or recipe.sites_from:
+        raise TerraDeltaError("fraction, pairs_from, unchanged_from and sites_from need a set of labelled pairs.")
+    others = [_beside(dataset, name) for name in recipe.composed_from]
     if footprints:
         from ..composed.layer import read_layer
 
-        regions = [Region(read_layer(dataset, footprints, card))]
+        regions = [read_layer(dataset, footprints, card), *_regions(others, recipe)]
     else:
-        regions = _regions([dataset, *(_beside(dataset, name) for name in recipe.composed_from)], recipe)
+        regions = _regions([dataset, *others], recipe)
     if recipe.validate_on:
         validation = _validation(dataset, card, recipe)
     else:
@@ -64,7 +67,11 @@ def _on_footprints(dataset: Path, card: Card, recipe: Recipe, footprints: Path |
 def _regions(sets: list[Path], recipe: Recipe) -> list["Region"]:
     from ..composed.footprints import read_folders
 
-    return [region for folder in sets for region in read_folders(folder, recipe.regions)]
+    names = {folder.name for own in sets for folder in region_folders(own)}
+    regions = [region for folder in sets for region in read_folders(folder, recipe.regions)]
+    if misspelt := [name for name, times in recipe.regions.items() if sets and not times and name not in names]:
+        raise TerraDeltaError(f"There is no region {misspelt[0]} to leave out; there are: {', '.join(sorted(names))}.")
+    return regions
 
 
 def _pools(dataset: Path, card: Card, recipe: Recipe) -> list[Pool]:
@@ -72,6 +79,10 @@ def _pools(dataset: Path, card: Card, recipe: Recipe) -> list[Pool]:
     if recipe.fraction < 1:
         pairs = seeded(recipe.seed).sample(pairs, max(round(recipe.fraction * len(pairs)), 1))
     pools = [Pool(load_examples(pairs, card), 1 - recipe.share_from_others)]
+    if not any((own.truth & own.known).any() for own in pools[0].examples):
+        raise TerraDeltaError(f"The masks of {dataset} mark no change; make it white or 1, and the rest 0.")
+    if all(own.truth[own.known].all() for own in pools[0].examples):
+        raise TerraDeltaError(f"The masks of {dataset} mark everything as change; make the unchanged ground 0.")
 
     def examples_of(name: str) -> list[Example]:
         return load_examples(find_pairs(_beside(dataset, name), "train"), card)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ....errors import TerraDeltaError
 from ..change.datasets import region_folders
+from ..labels import read_label
 from ..pictures import BUILDING, HOLD_OUT_EVERY, NO_DATA, OPEN, images_by_stem, read_picture
 from .regions import Region, Sheet
 
@@ -40,11 +41,10 @@ def _read_sheets(folder: Path) -> dict[str, Sheet]:
 
 
 def _read_sheet(image_path: Path, label_path: Path) -> Sheet:
-    image, values = read_picture(image_path, "RGB"), read_picture(label_path, "L")
-    if image.shape[:2] != values.shape:
+    image, (buildings, known) = read_picture(image_path), read_label(label_path, NO_DATA)
+    if image.shape[:2] != known.shape:
         raise TerraDeltaError(f"{label_path} and its image differ in size; make them the same.")
-    buildings = values > (0 if values.max() == 1 else NO_DATA)
-    return Sheet(image, np.select([values == NO_DATA, buildings], [NO_DATA, BUILDING], OPEN).astype(np.uint8))
+    return Sheet(image, np.select([~known, buildings], [NO_DATA, BUILDING], OPEN).astype(np.uint8))
 
 
 def hold_out(regions: list[Region]) -> tuple[list[Region], list[Region]]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import shapely
+from rasterio.windows import Window
 
 from ....errors import TerraDeltaError
 from ....models.card import Card
@@ -19,7 +20,7 @@ from ...scenes.reader import OpenFiles, SceneReader
 from ...tables.areas import read_area
 from ..pictures import BUILDING, NO_DATA, OPEN
 from ..recipe import seeded
-from .regions import PIXEL_SIZE, Sheet
+from .regions import PIXEL_SIZE, Region, Sheet
 
 SHEET = 512
 MOST_SHEETS = 500
@@ -27,11 +28,11 @@ MOST_SHEETS = 500
 SHEETS_FOR_LEVELS = 16
 COARSEST = 2.2
 """Metres."""
-SURROUNDINGS = 200
-"""Pixels beyond the outermost footprints that are believed to be mapped."""
+SURROUNDINGS = (16, 200)
+"""Pixels beyond the outermost footprints that are believed to be mapped: the more only if open ground is lacking."""
 
 
-def read_layer(image: Path, footprints: Path, card: Card) -> list[Sheet]:
+def read_layer(image: Path, footprints: Path, card: Card) -> Region:
     """Only the ground among the footprints is used: a layer often maps less than the image shows."""
     with OpenFiles() as files:
         (scene,) = discover_scenes([Image(str(image))], files)
@@ -44,7 +45,7 @@ def read_layer(image: Path, footprints: Path, card: Card) -> list[Sheet]:
         buildings = Shapes.of_area(read_area(str(footprints)), grid)
         if not len(buildings.polygons):
             raise TerraDeltaError(f"No polygon of {footprints} lies on {image}; check the layer and its CRS.")
-        mapped = Shapes([shapely.convex_hull(shapely.multipolygons(buildings.polygons)).buffer(SURROUNDINGS)])
+        hull = shapely.convex_hull(shapely.multipolygons(buildings.polygons))
         windows = [window for window in blocks(grid, SHEET) if len(buildings.near(box_of(window)))]
         windows = seeded(0).sample(windows, min(len(windows), MOST_SHEETS))
         read = {window: pixels for window in windows if (pixels := reader.read(grid.crop(window))).valid.any()}
@@ -52,10 +53,15 @@ def read_layer(image: Path, footprints: Path, card: Card) -> list[Sheet]:
         raise TerraDeltaError(f"{image} has no data where {footprints} has buildings; check both.")
 
     stretch = measure_levels(list(read.values())[:SHEETS_FOR_LEVELS]).onto(typical_levels(len(card.bands)))
-    sheets = []
-    for window, pixels in read.items():
+
+    def sheet(window: Window, mapped: Shapes) -> Sheet:
+        pixels = read[window]
         values = pixels.values if pixels.values.dtype == np.uint8 else normalise(pixels.values, stretch)
         known = pixels.valid & mapped.rasterize(window)
         label = np.select([~known, buildings.rasterize(window)], [NO_DATA, BUILDING], OPEN).astype(np.uint8)
-        sheets.append(Sheet(np.ascontiguousarray(values.transpose(1, 2, 0)), label))
-    return sheets
+        return Sheet(np.ascontiguousarray(values.transpose(1, 2, 0)), label)
+
+    for margin in SURROUNDINGS:
+        if (region := Region([sheet(window, Shapes([hull.buffer(margin)])) for window in read])).open_weight:
+            break
+    return region

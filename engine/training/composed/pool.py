@@ -16,6 +16,7 @@ from ..conditions import resize
 from ..recipe import Recipe, seeded
 from .composer import Composer, Composition
 from .earthworks import clear_ground
+from .lone import set_alone
 from .regions import PIXEL_SIZE, Region
 
 
@@ -46,9 +47,7 @@ class ComposedPool:
 
     def overbuild(self, real: Sample, rng: Random) -> Sample:
         """A real pair, with its own seasons and sensors, and more buildings on it; for sites, cleared ground."""
-        dates = [resize(date, self._composer.side).permute(1, 2, 0).contiguous().numpy() for date in real[:2]]
-        truth, known = (resize(mask.float(), self._composer.side)[0].numpy() > 0.5 for mask in real[2:4])
-        pair = Composition(dates, [np.zeros_like(truth), truth], np.zeros_like(truth), truth, known)
+        pair = self._as_composition(real)
         if self._recipe.sites:
             clear_ground(pair, self._composer.scale / PIXEL_SIZE, rng)
         else:
@@ -56,6 +55,16 @@ class ComposedPool:
         # Some keep their real look, or the network would expect such buildings only under a made-up sensor.
         sample = self._as_sample(self._composer.photograph(pair, rng) if rng.random() < 0.4 else pair)
         return sample._replace(mapped=sample.truth & sample.known & (real.mapped | ~real.truth))
+
+    def with_lone_buildings(self, ground: Sample, source: Sample, rng: Random) -> Sample:
+        pair = self._as_composition(ground)
+        set_alone(pair, self._as_composition(source), rng)
+        return self._as_sample(pair)._replace(mapped=torch.zeros_like(ground.mapped))
+
+    def _as_composition(self, real: Sample) -> Composition:
+        dates = [resize(date, self._composer.side).permute(1, 2, 0).contiguous().numpy() for date in real[:2]]
+        truth, known = (resize(mask.float(), self._composer.side)[0].numpy() > 0.5 for mask in real[2:4])
+        return Composition(dates, [np.zeros_like(truth), truth], np.zeros_like(truth), truth, known)
 
     def _as_sample(self, pair: Composition) -> Sample:
         def masks(*layers: np.ndarray) -> Tensor:

@@ -71,7 +71,7 @@ def _key(name: str) -> str:
 def _read_image(patch: Patch, card: Card) -> NDArray[np.float32]:
     """A picture, or a raster as `classify` would read it. Only the second needs GDAL."""
     if patch.path.suffix.lower() in PICTURES and card.bands == ["red", "green", "blue"]:
-        return read_picture(patch.path, "RGB").transpose(2, 0, 1) * np.float32(card.white / 255)
+        return read_picture(patch.path).transpose(2, 0, 1) * np.float32(card.white / 255)
     from ...detectors.needs import named_bands
     from ...job import Image
     from ...scenes.discovery import discover_scenes

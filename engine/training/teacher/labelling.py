@@ -23,7 +23,7 @@ def label_regions(teacher: Teacher, imagery: Path, out: Path) -> None:
     for folder in sorted(imagery.glob("**/image")):
         region = folder.parent.relative_to(imagery)
         for stem, path in tqdm(images_by_stem(folder).items(), str(region), disable=None):
-            image = read_picture(path, "RGB")
+            image = read_picture(path)
             for name, values in (("image", image), ("label", footprints(teacher.buildings(image)))):
                 (written := out / region / name).mkdir(parents=True, exist_ok=True)
                 Image.fromarray(values).save(written / f"{stem}.png", compress_level=1)
