@@ -6,7 +6,6 @@ result = api.detect("2019.tif", "2024.tif", "run", aoi="district.gpkg")
 api.export(result.run, "changes.gpkg")
 """
 
-import os
 from collections.abc import Sequence
 from datetime import date
 from typing import Any, cast
@@ -35,6 +34,7 @@ from .engine.inputs import (
     image_at,
     labelled_in,
     model_at,
+    path_of,
     reference_for,
     reference_in,
 )
@@ -66,7 +66,7 @@ def search(
     With `dates`, that many clear scenes are chosen for a series. With `out`, the chosen ones are saved in that folder.
     """
     spans = [Period(str(start), str(end)) for start, end in periods]
-    folder = os.fspath(out) if out else None
+    folder = path_of(out) if out else None
     work = job.SearchJob(cast(Area, area_in(aoi)), spans, catalog, collection, dates, folder, thumbnails)
     return cast(Searched, perform(work, progress))
 
@@ -100,7 +100,7 @@ def detect(
     `find` is what to look for, as in "burn" or ["burn", "water"]. `progress` gets events as the job runs, and stops it
     by raising.
     """
-    where = image_at(before), image_at(after), os.fspath(out), model_at(model), area_in(aoi)
+    where = image_at(before), image_at(after), path_of(out), model_at(model), area_in(aoi)
     work = job.DetectJob(
         *where,
         threshold,
@@ -138,7 +138,7 @@ def monitor(
     `dates` has one for each image, if their names do not say. The other settings are those of `detect`.
     """
     series = dated([image_at(image) for image in images], dates)
-    asked = {"out": os.fspath(out), "model": model_at(model), "area": area_in(aoi), "find": questions_in(find)}
+    asked = {"out": path_of(out), "model": model_at(model), "area": area_in(aoi), "find": questions_in(find)}
     settings["labeller"] = model_at(settings.get("labeller"))
     return cast(Detected, perform(job.MonitorJob.of(series, **asked, **settings), progress))
 
@@ -159,7 +159,7 @@ def classify(
     progress: ProgressCallback = ignore,
 ) -> Classified:
     """Label one date's land cover."""
-    where = image_at(image), os.fspath(out), model_at(model), area_in(aoi)
+    where = image_at(image), path_of(out), model_at(model), area_in(aoi)
     return cast(
         Classified,
         perform(
@@ -179,7 +179,7 @@ def explain(
     progress: ProgressCallback = ignore,
 ) -> Explained:
     """Draw a run's Grad-CAM heatmap; or that around one place `at`, in the coordinates of the run's layers."""
-    work = job.ExplainJob(os.fspath(run), class_name, area_in(aoi), job.Place(*at) if at else None, device)
+    work = job.ExplainJob(path_of(run), class_name, area_in(aoi), job.Place(*at) if at else None, device)
     return cast(Explained, perform(work, progress))
 
 
@@ -193,7 +193,7 @@ def tune(
     scheduler: str | None = None,
 ) -> Detected:
     """Outline a run's changes again. The network runs only where a first pass skipped what the threshold now needs."""
-    work = job.TuneJob(os.fspath(run), threshold, min_area, pixel_outlines, workers, scheduler)
+    work = job.TuneJob(path_of(run), threshold, min_area, pixel_outlines, workers, scheduler)
     return cast(Detected, perform(work))
 
 
@@ -211,13 +211,13 @@ def assess(
     stands for. Without a reference, the run's labelled sample is used.
     """
     pairs = {str(theirs): [ours] if isinstance(ours, str) else list(ours) for theirs, ours in (same or {}).items()}
-    work = job.AssessJob(os.fspath(run), reference_for(run, reference, field), area_in(aoi), pairs)
+    work = job.AssessJob(path_of(run), reference_for(run, reference, field), area_in(aoi), pairs)
     return cast(Assessed | CoverAssessed, perform(work))
 
 
 def sample(run: File, *, size: int = 200, seed: int | None = None) -> Saved:
     """Draw a stratified random sample of points to label."""
-    return cast(Saved, perform(job.SampleJob(os.fspath(run), size, seed)))
+    return cast(Saved, perform(job.SampleJob(path_of(run), size, seed)))
 
 
 def teach(
@@ -233,9 +233,7 @@ def teach(
 ) -> Taught:
     """Fine-tune a run's model on its verdicts, or on a reference, and save the result under a new name."""
     truth = None if reference is None else reference_in(reference)
-    work = job.TeachJob(
-        os.fspath(run), name, truth, area_in(aoi), 60 * minutes, os.fspath(out) if out else None, device
-    )
+    work = job.TeachJob(path_of(run), name, truth, area_in(aoi), 60 * minutes, path_of(out) if out else None, device)
     return cast(Taught, perform(work, progress))
 
 
@@ -254,7 +252,7 @@ def summarize(
 ) -> Summarized:
     """Write a table with a row for each zone. `unit` is m2, ha, km2 or acres."""
     handover = handover_of(zones, zone_id, encoding, register, unit)
-    work = job.SummarizeJob(os.fspath(run), os.fspath(out), overwrite, handover, changed_only)
+    work = job.SummarizeJob(path_of(run), path_of(out), overwrite, handover, changed_only)
     return cast(Summarized, perform(work, progress))
 
 
@@ -268,7 +266,7 @@ def learn(
     progress: ProgressCallback = ignore,
 ) -> Learned:
     """Make a land-cover model for your own classes, from polygons whose `field` names each one's class."""
-    work = job.LearnJob(image_at(image), labelled_in(examples, field), name, out=os.fspath(out) if out else None)
+    work = job.LearnJob(image_at(image), labelled_in(examples, field), name, out=path_of(out) if out else None)
     return cast(Learned, perform(work, progress))
 
 
@@ -285,7 +283,7 @@ def export(
 ) -> Saved:
     """Save a run in the format that `out` ends in."""
     handover = handover_of(zones, zone_id, encoding, register, unit)
-    return cast(Saved, perform(job.ExportJob(os.fspath(run), os.fspath(out), overwrite, handover)))
+    return cast(Saved, perform(job.ExportJob(path_of(run), path_of(out), overwrite, handover)))
 
 
 def report(
@@ -302,4 +300,4 @@ def report(
 ) -> Saved:
     """Sum a run up on one HTML page."""
     handover = handover_of(zones, zone_id, encoding, register, unit, title)
-    return cast(Saved, perform(job.ReportJob(os.fspath(run), os.fspath(out), overwrite, handover)))
+    return cast(Saved, perform(job.ReportJob(path_of(run), path_of(out), overwrite, handover)))

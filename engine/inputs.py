@@ -14,13 +14,17 @@ from .scenes.times import acquisition_time
 File = str | os.PathLike[str]
 
 
+def path_of(file: File) -> str:
+    return os.path.expanduser(file)
+
+
 def absolute(file: File) -> str:
     """A run outlives the working directory. What is not a local file, such as an address, stays as it is."""
-    return os.path.abspath(file) if os.path.exists(file) else os.fspath(file)
+    return os.path.abspath(path) if os.path.exists(path := path_of(file)) else path
 
 
 def image_at(source: File | Image) -> Image:
-    image = source if isinstance(source, Image) else Image(os.fspath(source))
+    image = source if isinstance(source, Image) else Image(path_of(source))
     cover = reference_in(image.mask) if image.mask else None
     hidden, mask = (cover, None) if isinstance(cover, Area) else (image.hidden, cover)
     if isinstance(cover, Area) and image.hidden:
@@ -45,7 +49,7 @@ def one_each(values: Sequence[Any] | None, images: Sequence[Any], option: str) -
 
 
 def model_at(model: File | None) -> str | None:
-    return None if model is None else absolute(model) if os.path.isfile(model) else os.fspath(model)
+    return None if model is None else absolute(model) if os.path.isfile(path_of(model)) else path_of(model)
 
 
 def area_in(source: File | Area | None) -> Area | None:
@@ -53,7 +57,7 @@ def area_in(source: File | Area | None) -> Area | None:
         return source
     from .tables.areas import read_area
 
-    return read_area(os.fspath(source))
+    return read_area(path_of(source))
 
 
 def labelled_in(source: File | Labelled, field: str | None = None) -> Labelled:
@@ -61,7 +65,7 @@ def labelled_in(source: File | Labelled, field: str | None = None) -> Labelled:
         return source
     from .tables.areas import read_labelled
 
-    return read_labelled(os.fspath(source), field)
+    return read_labelled(path_of(source), field)
 
 
 def reference_in(source: File | Area) -> Area | str:
@@ -70,24 +74,24 @@ def reference_in(source: File | Area) -> Area | str:
         return source
     from .tables.areas import is_vector, read_area
 
-    return read_area(os.fspath(source), is_reference=True) if is_vector(os.fspath(source)) else absolute(source)
+    return read_area(path_of(source), is_reference=True) if is_vector(path_of(source)) else absolute(source)
 
 
 def reference_for(run: File, source: File | Area | Labelled | None, field: str | None) -> Area | str | Labelled | None:
     """A land-cover run's reference has classes."""
     if source is None or isinstance(source, dict):
         return source
-    if isinstance(source, Area) or Run.open(os.fspath(run)).kind == "change":
+    if isinstance(source, Area) or Run.open(path_of(run)).kind == "change":
         return reference_in(source)
     from .tables.areas import is_vector
 
-    return labelled_in(source, field) if is_vector(os.fspath(source)) else absolute(source)
+    return labelled_in(source, field) if is_vector(path_of(source)) else absolute(source)
 
 
 def layer_in(source: File | None, encoding: str | None = None) -> LayerFile | None:
     if source is None:
         return None
-    file = LayerFile.at(os.fspath(source))
+    file = LayerFile.at(path_of(source))
     return replace(file, path=absolute(file.path), encoding=encoding)
 
 

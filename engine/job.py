@@ -274,6 +274,8 @@ class SampleJob:
     def __post_init__(self) -> None:
         if not 10 <= self.size <= 100_000:
             raise TerraDeltaError("A sample must have from 10 to 100,000 points, not {size}.", size=self.size)
+        if (self.seed or 0) < 0:
+            raise TerraDeltaError("The seed must be 0 or more.")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """The `terradelta` command. Each subcommand imports only what it needs, so that it starts fast."""
 
+import io
 import os
+import re
 import sys
 import traceback
 import warnings
@@ -13,7 +15,9 @@ from .arguments import build_parser
 
 def main(arguments: list[str] | None = None) -> int:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    options = build_parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # redirected on Windows, it cannot hold every name
+    options = build_parser().parse_args(list(map(_from_home, sys.argv[1:] if arguments is None else arguments)))
     try:
         with warnings.catch_warnings():
             welcome_pictures()
@@ -24,14 +28,22 @@ def main(arguments: list[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         print(lacking_library(error), file=sys.stderr)
         return 1
+    except BrokenPipeError:  # whoever read the output has had enough
+        return 1
     except OSError as error:
         file, reason = (redact(str(part)) for part in (error.filename or "A file", error.strerror or error))
         print(f"{file} cannot be used: {reason}.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("Interrupted; the same command resumes.", file=sys.stderr)
+        resumes = options.command.__name__ in ("detect", "monitor", "classify", "train", "compare")
+        print("Interrupted; the same command resumes." if resumes else "Interrupted.", file=sys.stderr)
         return 130
     except Exception:
         print(redact(traceback.format_exc()), end="", file=sys.stderr)
         return 1
     return 0
+
+
+def _from_home(argument: str) -> str:
+    """A shell leaves ~ as it is after an equals sign, in quotes, and on Windows."""
+    return re.sub(r"^(--[\w-]+=)?~(?=[/\\])", lambda start: (start[1] or "") + os.path.expanduser("~"), argument)

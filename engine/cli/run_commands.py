@@ -8,6 +8,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from ...errors import TerraDeltaError
 from .. import job
 from ..events import Classified, Detected, Event, Progress, ignore
 from ..exports.wording import summary_text
@@ -26,6 +27,8 @@ def detect(options: Namespace) -> None:
 
 def monitor(options: Namespace) -> None:
     """Date each lasting change in three or more images, or add images to such a run."""
+    if options.masks and options.image_mask:
+        raise TerraDeltaError("Give either one --image-mask for all the images or --masks, not both.")
     masks = one_each(options.masks, options.images, "masks") or [options.image_mask] * len(options.images)
     given = ({"image": path, "image_mask": mask} for path, mask in zip(options.images, masks, strict=True))
     images = dated([_image(Namespace(**vars(options) | own), "image") for own in given], options.dates)
@@ -88,7 +91,7 @@ def report(options: Namespace) -> None:
 
 def run_and_print(work: job.Job, as_json: bool = False) -> None:
     layout = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
-    with tqdm(total=1.0, bar_format=layout, leave=False, disable=not sys.stderr.isatty()) as bar:
+    with tqdm(total=1.0, bar_format=layout, leave=False, disable=not (sys.stderr and sys.stderr.isatty())) as bar:
 
         def show(event: Event) -> None:
             if isinstance(event, Progress):

@@ -35,7 +35,9 @@ def export(job: ExportJob, progress: ProgressCallback = ignore) -> Saved:
         progress(Progress(tr("Saving"), 1.0))
         if is_package and is_geopackage(out):
             check_space(out)
-            merge_into(out, draft, EXPORT, job.overwrite)
+            names = merge_into(out, draft, EXPORT, job.overwrite)
+            if renamed := [name for wanted, name in names.items() if name != wanted]:
+                findings.notes.append(tr("Names were taken, so this export has: {names}.", names=", ".join(renamed)))
         else:
             if is_package:
                 seal(draft, EXPORT)

@@ -4,6 +4,7 @@ import time
 from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from ...errors import TerraDeltaError
 from ...i18n import tr
@@ -26,6 +27,9 @@ from .series_steps import StepMaker
 FEWEST_DATES = 3
 FIXED = ("model", "area")
 """Beside the questions, the settings on which every step depends."""
+CORRECTIONS = ("align", "match")
+SAID_OF_ALL = ("nodata", "bands", "rgb", "clouds")
+"""What holds for a new date too, if it was said of every earlier one."""
 
 
 def monitor(job: MonitorJob, progress: ProgressCallback = ignore) -> Detected:
@@ -48,9 +52,11 @@ def monitor(job: MonitorJob, progress: ProgressCallback = ignore) -> Detected:
 def _extend(run: Run, asked: MonitorJob, progress: ProgressCallback, started: float) -> None:
     stored, series = run.plan.job, run.plan.series or Series([])
     differs = any(getattr(asked, name) and getattr(asked, name) != getattr(stored, name) for name in FIXED)
+    differs |= any(getattr(stored, name) and not getattr(asked, name) for name in CORRECTIONS)
     if differs or (asked.find and set(asked.find) not in (set(stored.find), set(run.plan.questions))):
         raise TerraDeltaError(
-            "{folder} holds a series of another area, question or model; choose another folder, or pass --overwrite.",
+            "{folder} holds a series of another area, question, model or correction; "
+            "choose another folder, or pass --overwrite.",
             folder=run.folder,
         )
     limits = {name: value for name in ("threshold", "min_area") if (value := getattr(asked, name)) is not None}
@@ -82,7 +88,10 @@ def _dates(job: MonitorJob, known: list[SeriesDate], progress: ProgressCallback)
     images = {redact(image.path): image for image in job.all_images}
     if len(dates | images) >= FEWEST_DATES:
         for path, image in with_progress(list(images.items()), tr("Reading the imagery"), progress):
-            dates[path] = _again(image, dates[path], job) if path in dates else describe_date(image, job.area)
+            if path in dates:
+                dates[path] = _again(image, dates[path], job)
+            else:
+                dates[path] = describe_date(replace(image, **_shared_by(known) | _said_of(image)), job.area)
     distinct = {(date.day, *_contents(date)): date for date in dates.values()}
     if len({date.day for date in distinct.values()}) < FEWEST_DATES:
         raise TerraDeltaError(
@@ -96,9 +105,7 @@ def _dates(job: MonitorJob, known: list[SeriesDate], progress: ProgressCallback)
 
 def _again(image: Image, earlier: SeriesDate, job: MonitorJob) -> SeriesDate:
     """It keeps whatever was said of it before and is not said now."""
-    unsaid = vars(Image(""))
-    said = {name: value for name, value in vars(image).items() if value != unsaid[name]}
-    date = describe_date(replace(earlier.image, **said), job.area)
+    date = describe_date(replace(earlier.image, **_said_of(image)), job.area)
     if date.day != earlier.day and _contents(date)[0] != _contents(earlier)[0]:
         raise TerraDeltaError(
             "The series has another image as {path}, of {day}; give each date a file of its own.",
@@ -106,6 +113,16 @@ def _again(image: Image, earlier: SeriesDate, job: MonitorJob) -> SeriesDate:
             day=earlier.day,
         )
     return date
+
+
+def _said_of(image: Image) -> dict[str, Any]:
+    unsaid = vars(Image(""))
+    return {name: value for name, value in vars(image).items() if value != unsaid[name]}
+
+
+def _shared_by(dates: list[SeriesDate]) -> dict[str, Any]:
+    said = {name: [getattr(date.image, name) for date in dates] for name in SAID_OF_ALL}
+    return {name: own[0] for name, own in said.items() if own and own.count(own[0]) == len(own)}
 
 
 def _contents(date: SeriesDate) -> list[str]:

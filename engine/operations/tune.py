@@ -25,7 +25,7 @@ def tune(job: TuneJob, progress: ProgressCallback = ignore) -> Detected:
         name: value for name in ("threshold", "min_area", "pixel_outlines") if (value := getattr(job, name)) is not None
     }
     plan = replace(run.record.plan, job=replace(run.record.plan.job, **given))
-    with amending(run.folder, outdated=MEASUREMENTS) as scratch:
+    with amending(run.folder, outdated=MEASUREMENTS if plan != run.record.plan else ()) as scratch:
         if plan.threshold < (plan.first_pass_from or 0):
             from ..tiles.cluster import using_cluster
             from .looking import look_closely  # which loads all that reads imagery

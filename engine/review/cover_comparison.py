@@ -9,6 +9,7 @@ import numpy as np
 
 from ...errors import TerraDeltaError
 from ...i18n import tr
+from ...models.legends import class_name
 from ..events import CoverAssessed, ProgressCallback, with_progress
 from ..job import Area, Labelled
 from ..runs.files import LABELS
@@ -60,7 +61,10 @@ def compare_cover(
     # The finite-population correction: a class that is checked everywhere has no sampling error.
     worth = [len(own) / share if share else math.inf for own, share in zip(seen, unchecked.tolist(), strict=True)]
     result = measure(run, dict(zip(titles, (members @ areas).tolist(), strict=True)), matrix.tolist(), worth)
-    return replace(result, notes=_notes(theirs, of_map, of_reference, partial=matrix.sum() < 0.9 * pixels.sum()))
+    notes = _notes(theirs, of_map, of_reference, partial=matrix.sum() < 0.9 * pixels.sum())
+    if absent := [name for name in same if class_name(name).casefold() not in map(str.casefold, theirs)]:
+        notes.insert(0, tr("Here the reference has no class called: {names}.", names="; ".join(absent)))
+    return replace(result, notes=notes)
 
 
 def _notes(theirs: list[str], of_map: dict[str, str], of_reference: dict[str, str], partial: bool) -> list[str]:

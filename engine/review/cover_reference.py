@@ -90,7 +90,7 @@ def shared_legend(run: Run, theirs: list[str], same: dict[str, list[str]]) -> tu
     titles = {own: " + ".join(ours[other] for other in ours if other in group) for own, group in groups.items()}
     unmatched = {name: name for name in theirs if name not in matched}
     if same:
-        rest, paired = tr("All other classes"), {own for owns in matched.values() for own in owns}
+        rest, paired = tr("All other classes"), {own for owns in (*matched.values(), *said.values()) for own in owns}
         unmatched = {name: rest for name in unmatched if name not in BLANK_CODES}
         if unmatched:
             titles |= {own: rest for own in ours if own not in paired}

@@ -64,6 +64,9 @@ def test_a_raster_of_other_codes_is_measured_once_they_are_explained(coast, fold
     assert (both.users, both.producers) == (100, round(100 * water.sum() / (water.sum() + wrong.sum()), 2))
     assert both.area == pytest.approx((truth == 1).sum() * 400, rel=0.01)
 
+    mistyped = api.assess(folder, reference, same={11: "Sea, lake", 2: "Forest"})
+    assert (mistyped.overall < 90, mistyped.notes[0]) == (True, "Here the reference has no class called: 11.")
+
     itself = api.assess(folder, Path(coast.run, "labels.tif"))
     assert itself.overall == 100
     assert {own.margin for own in itself.classes.values()} == {0}

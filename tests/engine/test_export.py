@@ -17,7 +17,8 @@ from terradelta import api
 from terradelta.engine.exports import merge
 from terradelta.engine.geo.grid import WGS84
 from terradelta.engine.geo.vectors import append_rows
-from terradelta.engine.job import ExportJob
+from terradelta.engine.job import BriefJob, ExportJob
+from terradelta.engine.operations.dispatch import perform
 from terradelta.engine.operations.export import export
 from terradelta.engine.runs.ownership import SQLITE_HEADER
 from terradelta.errors import CancelledError, TerraDeltaError
@@ -138,6 +139,25 @@ def test_verdicts_and_drawn_changes_are_exported_and_reported(own_run, tmp_path)
     assert "http" not in re.sub(r'src="data:[^"]*"', "", page)
     with pytest.raises(TerraDeltaError, match="exists"):
         api.report(own_run.folder, tmp_path / "report.html")
+
+
+def test_pages_say_what_was_not_examined_and_leave_out_an_image_that_changed(street, tmp_path):
+    values = read(street.after)
+    values[:, :95] = 0
+    after = write(tmp_path / "after.tif", values, nodata=0)
+    folder = api.detect(street.before, after, tmp_path / "run").run
+    page = Path(api.report(folder, tmp_path / "report.html").path).read_text(encoding="utf-8")
+    assert " · 25% of the area was not observed" in page
+    assert "Not examined" in page
+    write(after, read(street.before))
+    briefed = perform(BriefJob(folder))
+    assert (briefed.has_gaps, briefed.unpictured) == (True, ["after.tif"])
+
+
+def test_a_second_export_says_what_its_layers_are_called(own_run, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert api.export(own_run.folder, "~/out.gpkg").notes == []
+    assert "run2_changes" in api.export(own_run.folder, tmp_path / "out.gpkg").notes[0]
 
 
 def test_labels_heatmaps_and_transitions_are_exported_exactly(montpellier, tmp_path):

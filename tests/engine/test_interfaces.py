@@ -71,6 +71,13 @@ def test_bad_input_is_one_sentence(street, tmp_path, line):
     assert not list(tmp_path.iterdir())
 
 
+def test_output_that_cannot_hold_a_name_loses_nothing(own_run, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert terradelta("export", "~/run", tmp_path / "Łęczna.csv").returncode == 0
+    assert (tmp_path / "Łęczna.csv").exists()
+
+
 @pytest.fixture
 def worker():
     command = [sys.executable, "-I", "-m", "terradelta.engine.worker"]

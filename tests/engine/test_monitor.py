@@ -17,6 +17,8 @@ from support import Run, features, pixels_of, read, write
 
 from terradelta import api
 from terradelta.engine.cli import main
+from terradelta.engine.exports import summary
+from terradelta.engine.exports.totals import Total
 from terradelta.engine.job import HistoryJob, Place
 from terradelta.engine.operations.history import history
 from terradelta.engine.runs.run import Run as StoredRun
@@ -100,7 +102,7 @@ def test_a_new_date_costs_only_its_own_steps_keeps_verdicts_and_says_what_is_new
     _, fields = features(api.export(run.folder, tmp_path / "out.gpkg").path, "changes")
     assert list(fields["note"][fields["verdict"] == "rejected"]) == ["a storm"]
     assert list(fields["first_seen"][fields["new"]]) == [DAYS[-1]]
-    with pytest.raises(TerraDeltaError, match="another area, question or model"):
+    with pytest.raises(TerraDeltaError, match="another area, question, model"):
         api.monitor(years, run.folder, find="water")
 
 
@@ -190,6 +192,26 @@ def test_a_change_that_a_new_date_brings_into_a_checked_area_is_unreviewed(tmp_p
     }
 
 
+def test_a_new_date_has_the_nodata_that_all_the_earlier_ones_have(tmp_path):
+    images, out = [clearing(tmp_path, index) for index in range(4)], tmp_path / "run"
+    api.monitor([api.Image(str(path), nodata=[1]) for path in images[:3]], out, find="vegetation")
+    values = read(images[3])
+    values[:, 60:] = 1
+    added = write(images[3], values, transform=GRID, names=BANDS)
+    with pytest.raises(TerraDeltaError, match="or correction"):
+        api.monitor([added], out, align=False)
+    assert api.monitor([added], out).changes == 2
+
+
+def test_a_page_sums_many_dates_into_spans():
+    totals = {f"{year}-07-01": Total(1) for year in range(1985, 2025)}
+    for total in totals.values():
+        total.counts += 2
+    spans = summary._in_spans(totals)
+    assert next(iter(spans)) == "1985-07-01 to 1989-07-01"
+    assert [total.counts[0] for total in spans.values()] == [10] * 8
+
+
 def test_a_series_knows_its_imagery(tmp_path):
     images, out = [clearing(tmp_path, index, name=f"{index}.tif") for index in range(4)], tmp_path / "run"
     api.monitor(images[:3], out, dates=[*DAYS[:2], DAYS[5]], find="vegetation")
@@ -231,6 +253,8 @@ def test_the_report_pictures_every_tile(tmp_path):
     right = [clearing(tmp_path, index, 64, 128) for index in range(1, 5)]
     run = api.monitor(left + right, tmp_path / "run", find="vegetation").run
     page = Path(api.report(run, tmp_path / "report.html").path).read_text()
+    assert f"Changes from {DAYS[0]} to {DAYS[4]}" in page
+    assert f"First seen on {DAYS[2]}" in page
     assert f"Before: {DAYS[0]} to {DAYS[1]}" in page
     assert f"After: {DAYS[3]} to {DAYS[4]}" in page
     before, after = (PIL.Image.open(io.BytesIO(base64.b64decode(text))) for text in re.findall(JPEG, page)[:2])
