@@ -218,7 +218,8 @@ class Briefed:
     credits: str
     bounds: list[float]
     """Of the area, in the run's CRS."""
-    has_gaps: bool
+    examined: str
+    """A raster that has no data where the ground was left out; empty if none was."""
     unpictured: list[str]
     """The names of the scenes that are no longer what the run saw."""
     notes: list[str]

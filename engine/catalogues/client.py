@@ -3,13 +3,14 @@
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from urllib.parse import quote, urlsplit
 
 import shapely
 from pystac_client import Client
+from pystac_client.exceptions import APIError
 
 from ...errors import TerraDeltaError
 from ...i18n import tr
@@ -62,7 +63,9 @@ class Collection:
 
     def _is_unknown(self) -> bool:
         """A search of a collection that does not exist just finds nothing."""
-        return self.client.conforms_to("COLLECTIONS") and self.client.get_collection(self.id) is None
+        with suppress(APIError):  # a gateway may let only searches through
+            return self.client.conforms_to("COLLECTIONS") and self.client.get_collection(self.id) is None
+        return False
 
     def _address_of(self, item: Item) -> str:
         root = self.address.partition("?")[0].rstrip("/")

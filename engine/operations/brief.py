@@ -1,6 +1,7 @@
 """Gathering what a briefing shows. QGIS lays it out."""
 
 import heapq
+import shutil
 from dataclasses import replace
 from itertools import count
 
@@ -56,6 +57,7 @@ def brief(job: BriefJob, progress: ProgressCallback = ignore) -> Briefed:
         folder.mkdir(parents=True)
         for name, table in layers.items():
             append_to_package(table, folder / "layers.gpkg", name)
+        examined = str(shutil.copyfile(run.map_file, folder / "examined.tif")) if summary.has_gaps else ""
     return Briefed(
         str(folder / "layers.gpkg"),
         list(layers),
@@ -66,7 +68,7 @@ def brief(job: BriefJob, progress: ProgressCallback = ignore) -> Briefed:
         " ".join([method_text(run), *accuracy_texts(run, summary.unit)]),
         credits_text(run),
         list(summary.area.bounds),
-        summary.has_gaps,
+        examined,
         [scene.name for date in run.pictured for _, scene in date if not _is_as_it_was(scene, summary.findings.notes)],
         summary.findings.notes,
     )

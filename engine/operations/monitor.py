@@ -4,7 +4,6 @@ import time
 from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from ...errors import TerraDeltaError
 from ...i18n import tr
@@ -21,6 +20,7 @@ from ..runs.record import Record, now
 from ..runs.run import Run, write_record
 from ..series.dates import check_dates, covering_ends, describe_date
 from ..series.dating import date_pixels
+from ..series.declarations import like_the_others, said_of
 from ..series.planning import SEASONAL, dated_outputs, plan_series
 from .series_steps import StepMaker
 
@@ -28,8 +28,6 @@ FEWEST_DATES = 3
 FIXED = ("model", "area")
 """Beside the questions, the settings on which every step depends."""
 CORRECTIONS = ("align", "match")
-SAID_OF_ALL = ("nodata", "bands", "rgb", "clouds")
-"""What holds for a new date too, if it was said of every earlier one."""
 
 
 def monitor(job: MonitorJob, progress: ProgressCallback = ignore) -> Detected:
@@ -91,7 +89,7 @@ def _dates(job: MonitorJob, known: list[SeriesDate], progress: ProgressCallback)
             if path in dates:
                 dates[path] = _again(image, dates[path], job)
             else:
-                dates[path] = describe_date(replace(image, **_shared_by(known) | _said_of(image)), job.area)
+                dates[path] = describe_date(like_the_others(image, known), job.area)
     distinct = {(date.day, *_contents(date)): date for date in dates.values()}
     if len({date.day for date in distinct.values()}) < FEWEST_DATES:
         raise TerraDeltaError(
@@ -105,7 +103,7 @@ def _dates(job: MonitorJob, known: list[SeriesDate], progress: ProgressCallback)
 
 def _again(image: Image, earlier: SeriesDate, job: MonitorJob) -> SeriesDate:
     """It keeps whatever was said of it before and is not said now."""
-    date = describe_date(replace(earlier.image, **_said_of(image)), job.area)
+    date = describe_date(replace(earlier.image, **said_of(image)), job.area)
     if date.day != earlier.day and _contents(date)[0] != _contents(earlier)[0]:
         raise TerraDeltaError(
             "The series has another image as {path}, of {day}; give each date a file of its own.",
@@ -113,16 +111,6 @@ def _again(image: Image, earlier: SeriesDate, job: MonitorJob) -> SeriesDate:
             day=earlier.day,
         )
     return date
-
-
-def _said_of(image: Image) -> dict[str, Any]:
-    unsaid = vars(Image(""))
-    return {name: value for name, value in vars(image).items() if value != unsaid[name]}
-
-
-def _shared_by(dates: list[SeriesDate]) -> dict[str, Any]:
-    said = {name: [getattr(date.image, name) for date in dates] for name in SAID_OF_ALL}
-    return {name: own[0] for name, own in said.items() if own and own.count(own[0]) == len(own)}
 
 
 def _contents(date: SeriesDate) -> list[str]:

@@ -163,27 +163,27 @@ class Collar:
         return any(not line.width * line.height or self._is_flat(line, colour).all() for line in lines)
 
     def _is_gap(self, patch: NDArray[np.bool_], window: Window, step: int, colour: Colour) -> bool:
-        """Whether the patch lies on a flat row or column that crosses the file, or is LONG_GAP long."""
-        for axis, side in enumerate(self._shape):
-            lines = patch if axis else patch.T
-            if side < LONGER_THAN_ROOFS or not lines[:, [0, -1]].any():
-                continue
-            line = _ends_and_middle(lines.sum(1) == lines.sum(1).max())[1]
-            along = _ends_and_middle(lines[line])[1]
-            place = np.array([window.row_off, window.col_off]) + step * np.array(
-                [line, along] if axis else [along, line]
-            )
-            start, spans = max(place[axis] - LONG_GAP, 0), [(own, own + 1) for own in place]
-            spans[axis] = start, place[axis] + LONG_GAP
-            runs, _ = ndimage.label(self._is_flat(Window.from_slices(*spans).crop(*self._shape), colour))
-            own = runs[place[axis] - start]
-            if own and np.count_nonzero(runs == own) >= min(LONG_GAP, side) and self._pads_imagery(colour.ravel()):
-                return True
+        """Whether the patch goes on across the file, or for LONG_GAP. Far off, it is followed coarsely."""
+        deepest = np.unravel_index(ndimage.distance_transform_cdt(np.pad(patch, 1))[1:-1, 1:-1].argmax(), patch.shape)
+        start = np.multiply(deepest, step) + np.array([window.row_off, window.col_off])
+        enough = [min(side, LONG_GAP) if side >= LONGER_THAN_ROOFS else np.inf for side in self._shape]
+        for reach in (LONGER_THAN_ROOFS, LONG_GAP) if _rim(patch).any() else ():
+            coarse = max(step, reach // LONGER_THAN_ROOFS)
+            corner = start - np.minimum(start, reach) // coarse * coarse
+            around = Window.from_slices(*zip(corner, start + reach + coarse, strict=True)).crop(*self._shape)
+            pieces, _ = ndimage.label(ndimage.maximum_filter(self._is_flat(around, colour, coarse), 3))
+            if not (own := pieces[*(start - corner) // coarse]):
+                return False
+            spans = np.array([(span.stop - span.start) * coarse for span in ndimage.find_objects(pieces)[own - 1]])
+            if (spans + 2 * coarse >= enough).any():
+                return self._pads_imagery(colour.ravel())
+            if spans.max() < reach:
+                return False
         return False
 
-    def _is_flat(self, line: Window, colour: Colour) -> NDArray[np.bool_]:
+    def _is_flat(self, window: Window, colour: Colour, step: int = 1) -> NDArray[np.bool_]:
         slack = FRINGE / 4 if self._lossy else 0
-        return np.asarray(np.abs(self._decode(line, 1) - colour.astype(np.float64)).max(axis=0) <= slack).ravel()
+        return np.asarray(np.abs(self._decode(window, step) - colour.astype(np.float64)).max(axis=0) <= slack)
 
 
 def _rim(values: NDArray[Any]) -> NDArray[Any]:

@@ -55,11 +55,12 @@ def typical_levels(bands: int) -> Levels:
 def measure_levels(samples: list[Pixels]) -> Levels:
     """Levels of the textured ground. Cloud, snow and open water are smooth, and so have little say."""
     values, textures = [], []
+    step = 3 if any(patch.valid[::3, ::3].any() for patch in samples) else 1  # two tiles may share just a sliver
     for patch in samples:
         grey = np.pad(patch.values.mean(axis=0, dtype=np.float32), (0, 1), mode="edge")
-        here, valid = grey[:-1:3, :-1:3], patch.valid[::3, ::3]
-        textures.append((np.abs(grey[1::3, :-1:3] - here) + np.abs(grey[:-1:3, 1::3] - here))[valid])
-        values.append(patch.values[:, ::3, ::3].reshape(len(patch.values), -1).compress(valid.ravel(), axis=1))
+        here, valid = grey[:-1:step, :-1:step], patch.valid[::step, ::step]
+        textures.append((np.abs(grey[1::step, :-1:step] - here) + np.abs(grey[:-1:step, 1::step] - here))[valid])
+        values.append(patch.values[:, ::step, ::step].reshape(len(patch.values), -1).compress(valid.ravel(), axis=1))
     bands, texture = np.concatenate(values, axis=1), np.concatenate(textures).astype(np.float64)
     weights = np.minimum(texture, np.percentile(texture, 90)) + 1e-20
 

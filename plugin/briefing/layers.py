@@ -66,7 +66,7 @@ class BriefingLayers:
             if layer.file.name == LABELS:
                 cover.append(raster_layer(layer.file, tr("Land cover")))
                 set_style(cover[0], layer.style)
-        outlines += [_veil(run)] if briefed.has_gaps else []
+        outlines += [_veil(Path(briefed.examined))] if briefed.examined else []
         over = [*([] if pages is None else [pages]), *outlines]
         return cls([[*over, *dates[0]], [*over, *cover, *dates[-1]]], [*outlines, *cover], pages)
 
@@ -92,8 +92,8 @@ def _pages(briefed: Briefed, atlas: str, near: QgsRectangle) -> QgsVectorLayer:
     return _outlined(pages, near, "255,255,255", 0.9, "$id = @atlas_featureid")
 
 
-def _veil(run: Run) -> QgsRasterLayer:
-    layer = raster_layer(run.map_file, *veil())
+def _veil(examined: Path) -> QgsRasterLayer:
+    layer = raster_layer(examined, *veil())
     set_style(layer, paletted(veil(), int(layer.dataProvider().sourceNoDataValue(1)), VEIL_OPACITY))
     layer.dataProvider().setUseSourceNoDataValue(1, False)
     return layer
@@ -110,7 +110,8 @@ def _outlined(layer: QgsVectorLayer, near: QgsRectangle, rgb: str, width: float,
     edges = f"intersection(boundary($geometry), geom_from_wkt('{near.asWktPolygon()}'))"
     generator = QgsGeometryGeneratorSymbolLayer.create({"geometryModifier": edges, "SymbolType": "Line"})
     generator.setSubSymbol(lines)
-    symbol = QgsFillSymbol([generator])
+    symbol = QgsFillSymbol()
+    symbol.changeSymbolLayer(0, generator)  # given to the constructor, it crashes QGIS 3.22
     root = QgsRuleBasedRenderer.Rule(None)
     root.appendChild(QgsRuleBasedRenderer.Rule(symbol, filterExp=only, label=layer.name()))
     layer.setRenderer(QgsRuleBasedRenderer(root))

@@ -68,12 +68,12 @@ def test_saturated_roofs_and_calm_water_stay_observed_in_any_window(suburb, tmp_
 @pytest.mark.parametrize("upright", [False, True])
 @pytest.mark.parametrize("ends_inside", [False, True])
 def test_a_white_gap_between_sheets_is_not_observed_in_any_window(suburb, tmp_path, upright, ends_inside):
-    values = np.tile(read(suburb.after)[:, :600, :600], (1, 1 + 3 * ends_inside))
+    values = np.tile(read(suburb.after)[:, :600, :601], (1, 2 + 2 * ends_inside))
     rows, columns = np.indices(values.shape[1:])
-    gap = (abs(rows - 300 - columns / 100) < 30) & (columns >= 200 * ends_inside) & (columns < 2000)
+    gap = (abs(rows - 300 - columns / (12 + 24 * ends_inside)) < 30) & (columns >= 200 * ends_inside) & (columns < 2000)
     values, gap = (values.swapaxes(1, 2), gap.T) if upright else (values, gap)
     raster = Raster(str(write(tmp_path / "mosaic.tif", padded(values, gap, 255))))
-    for window in (Window(0, 0, 544, 544), Window(290, 290, 20, 20), Window(250, 250, 300, 300)):
+    for window in (Window(0, 0, 544, 544), Window(305, 305, 20, 20), Window(250, 250, 300, 300)):
         valid, hidden = raster.read([1, 2, 3], raster.grid.crop(window)).valid, gap[window.toslices()]
         assert not valid[hidden].any()
         assert np.count_nonzero(~valid & ~hidden) < 20

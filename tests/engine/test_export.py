@@ -151,7 +151,7 @@ def test_pages_say_what_was_not_examined_and_leave_out_an_image_that_changed(str
     assert "Not examined" in page
     write(after, read(street.before))
     briefed = perform(BriefJob(folder))
-    assert (briefed.has_gaps, briefed.unpictured) == (True, ["after.tif"])
+    assert ((read(briefed.examined) == 255).mean(), briefed.unpictured) == (0.25, ["after.tif"])
 
 
 def test_a_second_export_says_what_its_layers_are_called(own_run, tmp_path, monkeypatch):

@@ -203,6 +203,18 @@ def test_a_new_date_has_the_nodata_that_all_the_earlier_ones_have(tmp_path):
     assert api.monitor([added], out).changes == 2
 
 
+@pytest.mark.parametrize("own_names", [None, ["nir", "red", "green", "blue"]])
+def test_a_new_date_has_the_earlier_ones_bands_unless_it_names_its_own(tmp_path, own_names):
+    paths = [clearing(tmp_path, index) for index in range(4)]
+    for path in paths:
+        names = own_names if path == paths[3] else None
+        write(path, read(path)[[3, 2, 1, 0] if names else [1, 3, 0, 2]], transform=GRID, names=names)
+    api.monitor(
+        [api.Image(str(path), bands="green,nir,blue,red") for path in paths[:3]], tmp_path / "run", find="vegetation"
+    )
+    assert api.monitor(paths[3:], tmp_path / "run").changes == 2
+
+
 def test_a_page_sums_many_dates_into_spans():
     totals = {f"{year}-07-01": Total(1) for year in range(1985, 2025)}
     for total in totals.values():

@@ -49,8 +49,10 @@ def pairs(street, tmp_path):
         lambda path: picture(path / "a.png", np.where(CHANGED, 255, np.arange(64))),
         lambda path: write(path / "a.tif", CHANGED[None].astype(np.int64)),
         lambda path: write(path / "a.tif", CHANGED[None].astype(np.float64), nodata=0),
+        lambda path: write(path / "a.tif", CHANGED[None] * np.uint8(255), nodata=255),
+        lambda path: picture(path / "a.tif", 1 - CHANGED, palette=[255, 255, 255, 0, 0, 0]),
     ],
-    ids=["red", "palette", "classes", "stray greys", "int64", "nodata of 0"],
+    ids=["red", "palette", "classes", "stray greys", "int64", "nodata of 0", "nodata of 255", "white first"],
 )
 def test_a_mask_means_the_same_however_it_was_saved(tmp_path, save):
     changed, known = read_label(save(tmp_path))
@@ -65,6 +67,12 @@ def test_ground_without_a_label_is_no_change(tmp_path, blank, suffix):
         picture(path, values) if suffix == "png" else write(path, values[None], nodata=blank), 128
     )
     np.testing.assert_array_equal([changed, known], [CHANGED & LABELLED, LABELLED])
+
+
+def test_a_mask_without_change_has_none_in_its_noise_or_its_collar(tmp_path):
+    picture(tmp_path / "a.png", np.where(LABELLED, CHANGED, 255))
+    assert not read_label(picture(tmp_path / "b.png", 255 * ~LABELLED))[0].any()
+    assert not read_label(picture(tmp_path / "c.png", 3 * np.eye(64)))[0].any()
 
 
 @pytest.mark.parametrize(("value", "message"), [(0, "no change"), (2, "everything")])
