@@ -2,10 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
-from functools import reduce
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -13,22 +10,16 @@ import shapely
 from affine import Affine
 from matplotlib.collections import LineCollection
 from numpy.typing import NDArray
-from PIL import Image
 from scipy.ndimage import binary_erosion
 
-from ...errors import TerraDeltaError
-from ...i18n import tr
 from ...models.legends import rgb_of
 from ..charts import chart
 from ..geo.grid import Grid
 from ..geo.shapes import apply_affine, rasterize
 from ..plan import Scene
-from ..runs.imagery import refuse_changed
 from ..runs.layers import VEIL, VEIL_OPACITY, reviewed_legend, veil
 from ..runs.rasters import NOT_OBSERVED, StoredRaster
-from ..scenes.colour import true_colour
-from ..scenes.reader import OpenFiles, SceneReader
-from ..scenes.states import changed_files
+from .backdrop import ground_picture
 from .captions import shown_scenes
 from .summary import Summary
 
@@ -78,7 +69,7 @@ class Overview:
             axes = figure.add_axes((0, 0, 1, 1))
             figure.set_layout_engine("none")
             axes.set_axis_off()
-            axes.imshow(_ground(scenes, grid, self._summary.findings.notes))
+            axes.imshow(ground_picture(scenes, grid, self._summary.findings.notes))
             axes.imshow(overlay)
             if zones and len(near := zones.placed[~shapely.is_empty(zones.placed)]) <= MOST_ZONES:
                 rings = shapely.get_rings(shapely.get_parts(apply_affine(near, ~grid.transform)))
@@ -107,28 +98,6 @@ class Overview:
             for code, entry in enumerate(legend, 1):
                 codes[rasterize(rows.shapes[entries == entry], grid.shape, grid.transform, all_touched=True)] = code
         return codes
-
-
-def _ground(scenes: list[Scene], grid: Grid, notes: list[str]) -> Image.Image:
-    """The first scene on top."""
-    pictures = [picture for scene in reversed(scenes) if (picture := _in_colour(scene, grid, notes))]
-    return reduce(Image.alpha_composite, pictures or [Image.new("RGBA", (grid.width, grid.height), "#e1e1e1")])
-
-
-def _in_colour(scene: Scene, grid: Grid, notes: list[str]) -> Image.Image | None:
-    picture = replace(scene, bands=scene.colours or scene.bands[:1], tone=None, grey=False, screens=[])
-    with noting_if_unpictured(scene, notes), OpenFiles() as files:
-        refuse_changed(changed_files(scene, files))
-        return true_colour(picture, SceneReader(picture, files).read(grid))
-    return None
-
-
-@contextmanager
-def noting_if_unpictured(scene: Scene, notes: list[str]) -> Iterator[None]:
-    try:
-        yield
-    except TerraDeltaError:
-        notes.append(tr("{image} is not pictured: it has changed since the run, or is out of reach.", image=scene.name))
 
 
 def _scale_bar(axes: Any, pixel_size: float, grid: Grid) -> None:

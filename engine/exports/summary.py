@@ -1,7 +1,6 @@
 """A run summed up for a page: the same words and figures for the report and the briefing."""
 
 import heapq
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -104,19 +103,16 @@ class Summary:
 
     def _candidates(self) -> list[dict[str, Any]]:
         """The fields of each batch's largest changes that stand, with their `number`, `size`, `shape` and `zone`."""
-        candidates, zones = [], self.findings.zones
-        for batch, first in zip(
-            self.batches, accumulate((len(own.sizes) for own in self.batches), initial=1), strict=False
-        ):
+        candidates, zones, first = [], self.findings.zones, 1
+        for batch in self.batches:
+            numbers, first = np.arange(first, first + len(batch.sizes)), first + len(batch.sizes)
             standing = np.flatnonzero(batch.rows.fields["verdict"] != REJECTED)
             chosen = standing[np.argsort(-batch.sizes[standing], kind="stable")][:LARGEST]
-            columns = batch.rows.fields | {"size": batch.sizes, "shape": batch.rows.shapes}
+            columns = batch.rows.fields | {"number": numbers, "size": batch.sizes, "shape": batch.rows.shapes}
             homes = batch.shares.homes(len(batch.sizes))[chosen] if batch.shares else None
             labels = zones.labels(homes) if zones and homes is not None else [""] * len(chosen)
             for index, label in zip(chosen, labels, strict=True):
-                candidates.append(
-                    {name: column[index] for name, column in columns.items()} | {"zone": label, "number": first + index}
-                )
+                candidates.append({name: column[index] for name, column in columns.items()} | {"zone": label})
         return candidates
 
     def _area_head(self) -> str:
@@ -135,8 +131,7 @@ def _in_spans(by_day: dict[str, Total]) -> dict[str, Total]:
     spans = {}
     for days in np.array_split(list(by_day), MOST_ROWS):
         total = spans[days_text(days.tolist())] = Total(1)
-        total.counts[:], total.sizes[:] = (
-            sum(by_day[day].counts for day in days),
-            sum(by_day[day].sizes for day in days),
-        )
+        for day in days:
+            total.counts += by_day[day].counts
+            total.sizes += by_day[day].sizes
     return spans

@@ -7,9 +7,11 @@ from itertools import count
 
 import numpy as np
 import pyarrow as pa
+from rasterio.windows import Window
 
 from ...i18n import tr, tr_count
 from ..events import Briefed, Progress, ProgressCallback, ignore
+from ..exports.backdrop import scene_picture
 from ..exports.by_zone import ByZone
 from ..exports.captions import (
     credits_text,
@@ -20,21 +22,16 @@ from ..exports.captions import (
     story_of,
 )
 from ..exports.findings import ZONES, Findings
-from ..exports.overview import noting_if_unpictured
 from ..exports.summary import Summary
 from ..exports.wording import accuracy_texts
 from ..job import BriefJob
 from ..kinds import OTHER, kind_text
-from ..plan import Scene
 from ..runs.access import reads_run
 from ..runs.files import BRIEFINGS
-from ..runs.imagery import refuse_changed
 from ..runs.rasters import small_cache
 from ..runs.run import Run
 from ..runs.verdicts import REJECTED
 from ..runs.write_errors import writing_to
-from ..scenes.reader import OpenFiles
-from ..scenes.states import changed_files
 from ..tables.table import Table
 from ..tables.writing import append_to_package
 
@@ -69,16 +66,18 @@ def brief(job: BriefJob, progress: ProgressCallback = ignore) -> Briefed:
         credits_text(run),
         list(summary.area.bounds),
         examined,
-        [scene.name for date in run.pictured for _, scene in date if not _is_as_it_was(scene, summary.findings.notes)],
+        _unpictured(summary.findings),
         summary.findings.notes,
     )
 
 
-def _is_as_it_was(scene: Scene, notes: list[str]) -> bool:
-    with noting_if_unpictured(scene, notes), OpenFiles() as files:
-        refuse_changed(changed_files(scene, files))
-        return True
-    return False
+def _unpictured(findings: Findings) -> list[str]:
+    """The names of the scenes of which not even a pixel can be shown as it was."""
+    pixel, scenes = (
+        findings.grid.crop(Window(0, 0, 1, 1)),
+        (scene for date in findings.run.pictured for _, scene in date),
+    )
+    return [scene.name for scene in scenes if not scene_picture(scene, pixel, findings.notes)]
 
 
 def _changes(summary: Summary) -> Table:

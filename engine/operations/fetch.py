@@ -79,7 +79,7 @@ def _needs_detail(job: Any) -> bool:
     if not isinstance(job, DetectJob):
         return False
     answered = question_of(job.model or "")
-    return not {*job.find, answered and answered.name} & INDEX_BANDS.keys()
+    return INDEX_BANDS.keys().isdisjoint([*job.find, answered.name] if answered else job.find)
 
 
 def _as_file(
