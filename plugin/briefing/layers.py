@@ -66,9 +66,9 @@ class BriefingLayers:
             if layer.file.name == LABELS:
                 cover.append(raster_layer(layer.file, tr("Land cover")))
                 set_style(cover[0], layer.style)
-        outlines += [_veil(Path(briefed.examined))] if briefed.examined else []
-        over = [*([] if pages is None else [pages]), *outlines]
-        return cls([[*over, *dates[0]], [*over, *cover, *dates[-1]]], [*outlines, *cover], pages)
+        veils = [_veil(Path(briefed.examined))] if briefed.examined else []
+        over = [*([] if pages is None else [pages]), *outlines, *veils]
+        return cls([[*over, *dates[0]], [*over, *cover, *dates[-1]]], [*outlines, *cover, *veils], pages)
 
     def join_project(self, name: str) -> None:
         group = QgsProject.instance().layerTreeRoot().addGroup(name)
