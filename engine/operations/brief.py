@@ -73,10 +73,8 @@ def brief(job: BriefJob, progress: ProgressCallback = ignore) -> Briefed:
 
 def _unpictured(findings: Findings) -> list[str]:
     """The names of the scenes of which not even a pixel can be shown as it was."""
-    pixel, scenes = (
-        findings.grid.crop(Window(0, 0, 1, 1)),
-        (scene for date in findings.run.pictured for _, scene in date),
-    )
+    pixel = findings.grid.crop(Window(0, 0, 1, 1))
+    scenes = (scene for date in findings.run.pictured for _, scene in date)
     return [scene.name for scene in scenes if not scene_picture(scene, pixel, findings.notes)]
 
 

@@ -33,6 +33,8 @@ ERRORS_ON_MAP = {"False alarm": "#ff1744", "Missed": VERDICT_COLOURS["missed"], 
 REVIEWED_COLOURS = {"unreviewed": KIND_COLOURS[OTHER]} | {
     name: VERDICT_COLOURS[name] for name in ("accepted", "missed", "rejected")
 }
+FAINT_FILL = 20
+"""The opacity inside an outline, of 255."""
 VEIL, VEIL_OPACITY = "#d9d9d9", 0.7
 """Over the ground on a page that was outside the area, or hidden."""
 
@@ -119,8 +121,7 @@ def changes_style(kinds: Sequence[str] = (OTHER,)) -> str:
 def dated_style(run: Run, field: str = "first_seen", others: dict[str, str] | None = None) -> str:
     """A series' changes by the day on which they were first seen."""
     colours = date_colours(run.plan.periods) | (others or {})
-    symbols = [_outline(index, colour, fill=60) for index, colour in enumerate(colours.values())]
-    return _categories(field, {day: day for day in colours}, symbols, "dated")
+    return _outlines(field, {day: (day, colour) for day, colour in colours.items()}, fill=60, template="dated")
 
 
 def reviewed_legend(run: Run) -> dict[str, tuple[str, str]]:
@@ -140,13 +141,15 @@ def reviewed_changes_style(run: Run) -> str:
     return _outlines("if(verdict = 'rejected', verdict, kind)" if OTHER in legend else "verdict", legend)
 
 
-def _outline(name: int, colour: str, fill: int = 20) -> str:
+def _outline(name: int, colour: str, fill: int = FAINT_FILL) -> str:
     return Template(stock_style("outline")).substitute(name=name, fill=fill, rgb=",".join(map(str, rgb_of(colour))))
 
 
-def _outlines(field: str, legend: dict[str, tuple[str, str]]) -> str:
-    symbols = [_outline(index, colour) for index, (_, colour) in enumerate(legend.values())]
-    return _categories(field, {value: text for value, (text, _) in legend.items()}, symbols)
+def _outlines(
+    field: str, legend: dict[str, tuple[str, str]], fill: int = FAINT_FILL, template: str = "categorised"
+) -> str:
+    symbols = [_outline(index, colour, fill) for index, (_, colour) in enumerate(legend.values())]
+    return _categories(field, {value: text for value, (text, _) in legend.items()}, symbols, template)
 
 
 def paletted(classes: dict[str, str], first: int, opacity: float = 0.7) -> str:

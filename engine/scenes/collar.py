@@ -164,10 +164,12 @@ class Collar:
 
     def _is_gap(self, patch: NDArray[np.bool_], window: Window, step: int, colour: Colour) -> bool:
         """Whether the patch goes on across the file, or for LONG_GAP. Far off, it is followed coarsely."""
+        if not _rim(patch).any():
+            return False
         deepest = np.unravel_index(ndimage.distance_transform_cdt(np.pad(patch, 1))[1:-1, 1:-1].argmax(), patch.shape)
         start = np.multiply(deepest, step) + np.array([window.row_off, window.col_off])
         enough = [min(side, LONG_GAP) if side >= LONGER_THAN_ROOFS else np.inf for side in self._shape]
-        for reach in (LONGER_THAN_ROOFS, LONG_GAP) if _rim(patch).any() else ():
+        for reach in (LONGER_THAN_ROOFS, LONG_GAP):
             coarse = max(step, reach // LONGER_THAN_ROOFS)
             corner = start - np.minimum(start, reach) // coarse * coarse
             around = Window.from_slices(*zip(corner, start + reach + coarse, strict=True)).crop(*self._shape)

@@ -142,10 +142,10 @@ def covering_ends(dates: list[SeriesDate], plan: Plan) -> dict[str, list[int]]:
     grounds, paths = grounds_within(plan, dates), [own.image.path for own in dates]
     clarity = _clarity(dates, grounds_of(dates))
     is_cloudy = (clarity < CLEAR * clarity.max()).tolist()
-    ends = {name: [paths.index(image.path)] for name, image in plan.job.images.items()}
-    for chosen, direction in zip(ends.values(), (1, -1), strict=True):
-        order = chosen + sorted(range(len(dates))[::direction], key=is_cloudy.__getitem__)
-        chosen[:] = [order[place] for place in adding_ground([grounds[index] for index in order])]
+    ends = {}
+    for (name, image), direction in zip(plan.job.images.items(), (1, -1), strict=True):
+        order = [paths.index(image.path), *sorted(range(len(dates))[::direction], key=is_cloudy.__getitem__)]
+        ends[name] = [order[place] for place in adding_ground([grounds[index] for index in order])]
     return ends
 
 

@@ -4,12 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from ....errors import TerraDeltaError
 from ..change.datasets import region_folders
 from ..labels import read_label
-from ..pictures import BUILDING, HOLD_OUT_EVERY, NO_DATA, OPEN, images_by_stem, read_picture
+from ..pictures import HOLD_OUT_EVERY, NO_DATA, images_by_stem, read_picture
 from .regions import Region, Sheet
 
 
@@ -44,7 +42,7 @@ def _read_sheet(image_path: Path, label_path: Path) -> Sheet:
     image, (buildings, known) = read_picture(image_path), read_label(label_path, NO_DATA)
     if image.shape[:2] != known.shape:
         raise TerraDeltaError(f"{label_path} and its image differ in size; make them the same.")
-    return Sheet(image, np.select([~known, buildings], [NO_DATA, BUILDING], OPEN).astype(np.uint8))
+    return Sheet.labelled(image, buildings, known)
 
 
 def hold_out(regions: list[Region]) -> tuple[list[Region], list[Region]]:

@@ -18,7 +18,6 @@ from ...scenes.discovery import discover_scenes
 from ...scenes.radiometry import measure_levels, normalise, typical_levels
 from ...scenes.reader import OpenFiles, SceneReader
 from ...tables.areas import read_area
-from ..pictures import BUILDING, NO_DATA, OPEN
 from ..recipe import seeded
 from .regions import PIXEL_SIZE, Region, Sheet
 
@@ -58,8 +57,7 @@ def read_layer(image: Path, footprints: Path, card: Card) -> Region:
         pixels = read[window]
         values = pixels.values if pixels.values.dtype == np.uint8 else normalise(pixels.values, stretch)
         known = pixels.valid & mapped.rasterize(window)
-        label = np.select([~known, buildings.rasterize(window)], [NO_DATA, BUILDING], OPEN).astype(np.uint8)
-        return Sheet(np.ascontiguousarray(values.transpose(1, 2, 0)), label)
+        return Sheet.labelled(np.ascontiguousarray(values.transpose(1, 2, 0)), buildings.rasterize(window), known)
 
     for margin in SURROUNDINGS:
         if (region := Region([sheet(window, Shapes([hull.buffer(margin)])) for window in read])).open_weight:

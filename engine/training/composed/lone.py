@@ -23,7 +23,9 @@ def set_alone(pair: Composition, source: Composition, rng: Random) -> None:
     whole = [
         number for number in range(1, count) if AREA[0] <= sizes[number, cv2.CC_STAT_AREA] <= AREA[1] / MOST_SHRUNK**2
     ]
-    for is_scrap in [True] * SCRAPS + [False] * BUILDINGS if whole else []:
+    if not whole:
+        return
+    for is_scrap in [True] * SCRAPS + [False] * BUILDINGS:
         number, side = rng.choice(whole), len(changed)
         shape, centre = numbers == number, complex(*centres[number])
         scale = np.clip(math.sqrt(log_uniform(rng, *AREA) / np.count_nonzero(shape)), MOST_SHRUNK, 1)

@@ -39,6 +39,10 @@ class Sheet:
     other: "Sheet | None" = None
     """The same ground on another date."""
 
+    @classmethod
+    def labelled(cls, image: NDArray[np.uint8], buildings: Mask, known: Mask) -> "Sheet":
+        return cls(image, np.select([~known, buildings], [NO_DATA, BUILDING], OPEN).astype(np.uint8))
+
     def part(self, rows: slice, columns: slice) -> "Sheet":
         other = self.other.part(rows, columns) if self.other else None
         return Sheet(self.image[rows, columns], self.label[rows, columns], other)
