@@ -14,6 +14,7 @@ from rasterio.windows import Window
 from scipy import ndimage
 
 from ..geo.grid import PICTURE, Grid, sample_windows
+from .seams import WHITE, seams
 
 CONTEXT = 48
 """Pixels to read around a window, so that a collar's corner that pokes into it is seen to be large."""
@@ -29,6 +30,8 @@ LONGER_THAN_ROOFS = 400
 """Pixels."""
 LONG_GAP = 1500
 """Pixels from which a white stretch is a gap between a mosaic's sheets, even if it does not cross the whole file."""
+SEAM_HINT = 64
+"""Pixels of a straight line in a window, from which it is followed further."""
 FRINGE, FRINGE_WIDTH = 24, 16
 """JPEG leaves a fringe within this many levels of the collar's value, up to this many pixels wide."""
 
@@ -53,22 +56,32 @@ class Collar:
 
     def find(self, values: NDArray[Any], valid: NDArray[np.bool_], window: Window, step: int) -> NDArray[np.bool_]:
         """The collar in a window that has these values."""
-        suspects = self._suspects(values, valid)
+        suspects, hairlines = self._suspects(values, valid), self._seams(values, valid, window, step)
         if not suspects:
-            return np.zeros_like(valid)
+            return hairlines
         if valid.size >= 4 * LEAST_INSIDE and not values.any():  # the background of a sparse mosaic
             return np.ones_like(valid)
-        margin = CONTEXT * step
-        left, top = max(window.col_off - margin, 0), max(window.row_off - margin, 0)
-        wide = Window.from_slices(
-            (top, window.row_off + window.height + margin), (left, window.col_off + window.width + margin)
-        ).crop(*self._shape)
+        wide, inner = self._widened(window, step, CONTEXT, valid.shape)
         around = self._decode(wide, step)
         collar = np.logical_or.reduce([self._patches(around, wide, step, *suspect) for suspect in suspects])
         if step > 1:  # pixels on its rim are averages of it and the ground
             collar = ndimage.maximum_filter(collar, 3)
-        inner = collar[(window.row_off - top) // step :, (window.col_off - left) // step :]
-        return np.asarray(inner[: valid.shape[0], : valid.shape[1]])
+        return np.asarray(collar[inner] | hairlines)
+
+    def _widened(self, window: Window, step: int, by: int, shape: tuple[int, ...]) -> tuple[Window, tuple[slice, ...]]:
+        """A window with some more pixels on each side, and where in its values the window's own lie."""
+        spans = [(max(start - by * step, 0), end + by * step) for start, end in window.toranges()]
+        starts = [(own[0] - wide[0]) // step for own, wide in zip(window.toranges(), spans, strict=True)]
+        inner = tuple(slice(start, start + side) for start, side in zip(starts, shape, strict=True))
+        return Window.from_slices(*spans).crop(*self._shape), inner
+
+    def _seams(self, values: NDArray[Any], valid: NDArray[np.bool_], window: Window, step: int) -> NDArray[np.bool_]:
+        """A line counts if it goes on further than any roof does."""
+        if not (seams(values, SEAM_HINT) & valid).any():
+            return np.zeros_like(valid)
+        wide, inner = self._widened(window, step, LONGER_THAN_ROOFS // 2, valid.shape)
+        found = seams(self._decode(wide, step), LONGER_THAN_ROOFS)[inner]
+        return found & (found.any() and self._pads_imagery(values[:, found][:, 0]))
 
     def _suspects(self, values: NDArray[Any], valid: NDArray[np.bool_]) -> list[tuple[Colour, Proof | None]]:
         """The colours here that may be padding, each with any proof that it needs."""
@@ -83,8 +96,9 @@ class Collar:
                 suspects.append((black + top, None))
         if (flat := _runs(_rim(values)[:, _rim(valid)])).any() or min(valid.shape) <= RUN:
             suspects += [(colour, self._leads_out) for colour in self._fills if (values == colour).all(axis=0).any()]
-        if values.dtype == np.uint8 and (flat == 255).all(axis=0).any():
-            suspects.append((black + 255, self._is_gap))
+        if values.dtype == np.uint8:
+            whites = np.unique(flat[0, (flat == flat[0]).all(axis=0) & (flat[0] >= WHITE)])
+            suspects += [(black + white, self._is_gap) for white in whites]
         return suspects
 
     @cached_property

@@ -79,6 +79,25 @@ def test_a_white_gap_between_sheets_is_not_observed_in_any_window(suburb, tmp_pa
         assert np.count_nonzero(~valid & ~hidden) < 20
 
 
+@pytest.mark.parametrize("fill", [0, 254, 255])
+@pytest.mark.parametrize(("width", "slope"), [(1, 0), (1.1, 0.03), (3, 0.2), (9, -0.1)])
+def test_hairlines_between_sheets_are_not_observed(suburb, tmp_path, fill, width, slope):
+    values = np.tile(read(suburb.after)[:, :600, :600], (1, 2))
+    rows, columns = np.indices(values.shape[1:])
+    seams = (abs(rows - 300 - slope * (columns - 500)) < width / 2) | (columns == 700)
+    raster = Raster(str(write(tmp_path / "mosaic.tif", padded(values, seams, fill))))
+    for window in (Window(0, 0, 544, 544), Window(512, 56, 544, 544), Window(420, 250, 100, 100)):
+        valid = raster.read([1, 2, 3], raster.grid.crop(window)).valid
+        np.testing.assert_array_equal(~valid, seams[window.toslices()])
+
+
+def test_a_winding_white_track_and_a_long_white_roof_are_observed(suburb, tmp_path):
+    values = read(suburb.after)[:, :600, :600]
+    rows, columns = np.indices(values.shape[1:])
+    white = (abs(rows - 300 - 20 * np.sin(columns / 15)) < 2) | ((abs(rows - 100) < 5) & (abs(columns - 300) < 150))
+    assert pixels_of(write(tmp_path / "farm.tif", padded(values, white, 255))).valid.all()
+
+
 def test_an_area_on_the_collar_is_refused(street, tmp_path):
     before = street.save(tmp_path / "before.tif", padded(read(street.before), WEDGE, 255))
     area = Area(apply_affine(shapely.Polygon([(0, 0), (180, 0), (0, 180)]), TRANSFORM).wkt)
