@@ -16,6 +16,8 @@ MOST_CODES = 20
 LEAST_CODED = 0.01
 """How many of them there must be for each white pixel, to be more than stray shades."""
 WITNESSES = 50
+FROM_ONE = {1, 2}
+"""Unchanged and changed, as OSCD's GeoTIFFs have them."""
 Mask = NDArray[np.bool_]
 
 
@@ -27,6 +29,8 @@ def read_label(path: Path, blank: int | None = None) -> tuple[Mask, Mask]:
         return known & (values > 127), known
     if _has_codes_and_white(values[known]) or (255 in values and _white_is_blank(path.parent)):
         known &= values != 255
+    if 0 not in values and {*np.unique(values[known]).tolist(), *_values_of_set(path.parent)} == FROM_ONE:
+        return known & (values == 2), known
     most = values[known].max(initial=0)
     is_coded = most <= 1 or (most <= MOST_CODES and _has_a_patch(known & (values > 0)))
     return known & (values > (0.5 if is_coded else np.clip(most / 2, MOST_CODES, 127))), known
@@ -40,9 +44,18 @@ def _has_codes_and_white(values: NDArray[Any]) -> bool:
 
 
 @cache
+def _values_of_set(folder: Path) -> set[float]:
+    return {value for path in _witnesses(folder) for value in np.unique(np.nan_to_num(_values(path), nan=1)).tolist()}
+
+
+@cache
 def _white_is_blank(folder: Path) -> bool:
     """A mask without any change cannot tell, but others of its set may."""
-    return any(_has_codes_and_white(_values(path)) for path in islice(images_by_stem(folder).values(), WITNESSES))
+    return any(_has_codes_and_white(_values(path)) for path in _witnesses(folder))
+
+
+def _witnesses(folder: Path) -> list[Path]:
+    return list(islice(images_by_stem(folder).values(), WITNESSES))
 
 
 def _has_a_patch(marked: Mask) -> bool:

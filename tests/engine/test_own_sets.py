@@ -75,6 +75,22 @@ def test_a_mask_without_change_has_none_in_its_noise_or_its_collar(tmp_path):
     assert not read_label(picture(tmp_path / "c.png", 3 * np.eye(64)))[0].any()
 
 
+@pytest.mark.parametrize(("other", "marked"), [(CHANGED + 1, False), (CHANGED, True)])
+def test_a_set_tells_whether_1_is_change(tmp_path, other, marked):
+    mixed, ones = picture(tmp_path / "a.png", other), picture(tmp_path / "b.png", np.ones((64, 64)))
+    np.testing.assert_array_equal(read_label(mixed)[0], CHANGED)
+    assert (read_label(ones)[0] == marked).all()
+
+
+@pytest.mark.parametrize(
+    ("own", "message"), [({"network": {"scale": "2"}}, "options"), ({"batch": 1, "crop": 32}, "raise")]
+)
+def test_a_network_that_cannot_train_is_refused_before_its_data_is_read(tmp_path, own, message):
+    recipe = read_recipe("ldgnet-pairs", **own)
+    with pytest.raises(TerraDeltaError, match=message):
+        change_task(tmp_path, recipe.make_card(), recipe)
+
+
 @pytest.mark.parametrize(("value", "message"), [(0, "no change"), (2, "everything")])
 def test_masks_that_tell_nothing_are_refused(pairs, value, message):
     picture(pairs / "train" / "label" / "street.png", np.full((96, 96), value))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ....errors import TerraDeltaError
 from ....models.card import FIRST_PASS, Card
+from ....models.weights import build_network
 from ..recipe import Recipe, seeded
 from .crops import Batches, Pool
 from .datasets import find_pairs, region_folders
@@ -21,6 +22,9 @@ COMPOSED_EXAMPLES = 100
 
 def change_task(dataset: Path, card: Card, recipe: Recipe, footprints: Path | None = None) -> ChangeTask:
     """`dataset` holds labelled pairs or regions of footprints, or is one image whose buildings are in `footprints`."""
+    build_network(card)  # which refuses its options before any data is read
+    if recipe.batch == 1 and recipe.crop * card.network.get("scale", 1) <= 32:
+        raise TerraDeltaError("One crop this small leaves batch norm nothing to average; raise batch or crop.")
     if footprints or region_folders(dataset):
         batches, validation = _on_footprints(dataset, card, recipe, footprints)
     else:
@@ -68,10 +72,9 @@ def _regions(sets: list[Path], recipe: Recipe) -> list["Region"]:
     from ..composed.footprints import read_folders
 
     names = {folder.name for own in sets for folder in region_folders(own)}
-    regions = [region for folder in sets for region in read_folders(folder, recipe.regions)]
     if misspelt := [name for name, times in recipe.regions.items() if sets and not times and name not in names]:
         raise TerraDeltaError(f"There is no region {misspelt[0]} to leave out; there are: {', '.join(sorted(names))}.")
-    return regions
+    return [region for folder in sets for region in read_folders(folder, recipe.regions)]
 
 
 def _pools(dataset: Path, card: Card, recipe: Recipe) -> list[Pool]:
