@@ -323,7 +323,8 @@ class Plan:
         if not self.members:
             return self
         member = member or self.members[0]
-        job = replace(self.job, model=self.job.model if member.named else None, threshold=member.threshold)
+        threshold = _own_threshold(member, self.threshold)
+        job = replace(self.job, model=self.job.model if member.named else None, threshold=threshold)
         scenes = {name: reading.of(self.scenes[name]) for name, reading in zip(self.scenes, member.readings)}
         own = replace(self, job=job, model=member.model, detector=member.detector, outputs=member.outputs)
         fitted = self.fitted.get(member.question, {})
@@ -379,6 +380,12 @@ class Plan:
         plan = asdict(self)
         asked = [[image.path for image in self.job.images.values()], self.model.name, plan["area"]]
         return digest(asked), digest([plan | {"job": None}, self.job.full_precision])
+
+
+def _own_threshold(member: Member, common: float) -> float:
+    """What a threshold on the members' common scale comes to on this one's."""
+    room = member.threshold if common < COMBINED_THRESHOLD else 1 - member.threshold
+    return member.threshold + room * (common / COMBINED_THRESHOLD - 1)
 
 
 def _moved(image: Image, find: Callable[[str], str]) -> Image:

@@ -1,6 +1,7 @@
 """Asking what to look for: burns, water, vegetation and anything, alone and together."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -121,6 +122,9 @@ def test_with_no_choice_the_network_leads_and_every_member_is_on_record(pair):
     assert ["Free" in model.terms for model in plan.models] == [False, True, True]
     assert plan.kinds == ["urban", "burned", "flooded", "dried"]
     assert (plan.alone().threshold, plan.alone().kinds) == (alone.threshold, ["urban"])
+    for tuned in (0.2, 0.8):
+        own = replace(plan, job=replace(plan.job, threshold=tuned)).alone().threshold
+        assert rescaled(np.array(own), alone.threshold) == pytest.approx(tuned)
     assert [(scene.bands, scene.tone) for scene in plan.alone().scenes.values()] == [
         (scene.bands, scene.tone) for scene in alone.scenes.values()
     ]
