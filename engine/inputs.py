@@ -15,7 +15,11 @@ File = str | os.PathLike[str]
 
 
 def path_of(file: File) -> str:
-    return os.path.expanduser(file)
+    """A shell leaves ~ as it is after an equals sign, in quotes, and on Windows."""
+    whole = os.path.abspath(path := os.path.expanduser(file))
+    if (legible := whole.encode(errors="replace").decode()) != whole:
+        raise TerraDeltaError("{path} has a name in an old encoding, which GDAL cannot open; rename it.", path=legible)
+    return path
 
 
 def absolute(file: File) -> str:
@@ -82,6 +86,10 @@ def reference_for(run: File, source: File | Area | Labelled | None, field: str |
     if source is None or isinstance(source, dict):
         return source
     if isinstance(source, Area) or Run.open(path_of(run)).kind == "change":
+        if field:
+            raise TerraDeltaError(
+                "Every feature of a reference counts as change; save those that do, and give no field."
+            )
         return reference_in(source)
     from .tables.areas import is_vector
 

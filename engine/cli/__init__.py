@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import sys
 import traceback
 import warnings
@@ -17,8 +16,8 @@ def main(arguments: list[str] | None = None) -> int:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # redirected on Windows, it cannot hold every name
-    options = build_parser().parse_args(list(map(_from_home, sys.argv[1:] if arguments is None else arguments)))
     try:
+        options = build_parser().parse_args(arguments)
         with warnings.catch_warnings():
             welcome_pictures()
             options.command(options)
@@ -42,8 +41,3 @@ def main(arguments: list[str] | None = None) -> int:
         print(redact(traceback.format_exc()), end="", file=sys.stderr)
         return 1
     return 0
-
-
-def _from_home(argument: str) -> str:
-    """A shell leaves ~ as it is after an equals sign, in quotes, and on Windows."""
-    return re.sub(r"^(--[\w-]+=)?~(?=[/\\])", lambda start: (start[1] or "") + os.path.expanduser("~"), argument)

@@ -6,13 +6,19 @@ from pathlib import Path
 
 from ...models.questions import QUESTIONS
 from ..formatting import UNITS
+from ..inputs import path_of
 from ..job import DEVICES
 from ..tables.formats import FORMATS
 from . import model_commands, run_commands, search_command
 
+
+def _path(text: str) -> Path:
+    return Path(path_of(text))
+
+
 SHARED: dict[str, dict[str, object]] = {
-    "run": {"metavar": "RUN", "help": "a run folder"},
-    "dataset": {"metavar": "DATASET", "type": Path},
+    "run": {"metavar": "RUN", "type": path_of, "help": "a run folder"},
+    "dataset": {"metavar": "DATASET", "type": _path},
     "--aoi": {"metavar": "FILE", "help": "polygons to keep within"},
     "--find": {
         "metavar": "WHAT[,WHAT]",
@@ -21,7 +27,11 @@ SHARED: dict[str, dict[str, object]] = {
         "default": [],
         "help": f"what to look for: {', '.join(QUESTIONS)} (default: what suits the imagery)",
     },
-    "--model": {"metavar": "M", "help": "a model's name or a card's path (default: the one that fits)"},
+    "--model": {
+        "metavar": "M",
+        "type": path_of,
+        "help": "a model's name or a card's path (default: the one that fits)",
+    },
     "--threshold": {"metavar": "T", "type": float, "help": "the least probability that counts"},
     "--min-area": {"metavar": "M2", "type": float, "help": "drop smaller changes; in pixels for plain pictures"},
     "--pixel-outlines": {"action": "store_true", "help": "outline buildings along their pixels, not squared"},
@@ -75,14 +85,16 @@ def _add_run_commands(command: Command) -> None:
     for date in ("before", "after"):
         detect.add_argument(date, help=IMAGERY)
         _add_image_options(detect, f"{date}-")
-    detect.add_argument("--out", required=True, metavar="RUN", help=RUN_FOLDER)
+    detect.add_argument("--out", required=True, type=path_of, metavar="RUN", help=RUN_FOLDER)
     detect.add_argument("--no-labels", dest="labels", action="store_false", help="do not label the dates' land cover")
     detect.add_argument("--label-all", action="store_true", help="label all of the area, not only around the changes")
     detect.add_argument("--labeller", metavar="M", help="the land-cover model that labels them, such as your own")
 
     monitor = command(run_commands.monitor, f"{DETECTION} --pixel-outlines {RUN}")
     monitor.add_argument("images", nargs="+", metavar="IMAGE", help=f"three or more, in any order: {IMAGERY}")
-    monitor.add_argument("--out", required=True, metavar="RUN", help="the run folder; a series there gains the images")
+    monitor.add_argument(
+        "--out", required=True, type=path_of, metavar="RUN", help="the run folder; a series there gains the images"
+    )
     monitor.add_argument("--dates", nargs="+", metavar="DAY", help="one for each image (default: from their names)")
     monitor.add_argument("--masks", nargs="+", metavar="FILE", help="one for each image")
     monitor.add_argument("--no-labels", action="store_true", help="as for detect; a series has no land cover")
@@ -91,14 +103,16 @@ def _add_run_commands(command: Command) -> None:
     classify = command(run_commands.classify, f"{INFERENCE} {RUN}")
     classify.add_argument("image", help=IMAGERY)
     _add_image_options(classify, "image-")
-    classify.add_argument("--out", required=True, metavar="RUN", help=RUN_FOLDER)
+    classify.add_argument("--out", required=True, type=path_of, metavar="RUN", help=RUN_FOLDER)
 
     learn = command(run_commands.learn, "--field")
     learn.add_argument("image", help=IMAGERY)
     learn.add_argument("examples", metavar="POLYGONS", help="a few for each class")
     _add_image_options(learn, "image-")
     learn.add_argument("--name", required=True, help="of the new model")
-    learn.add_argument("--out", metavar="FOLDER", help="where to save it (default: among your own models)")
+    learn.add_argument(
+        "--out", type=path_of, metavar="FOLDER", help="where to save it (default: among your own models)"
+    )
 
     explain = command(run_commands.explain, "run --aoi --device")
     explain.add_argument("--class", dest="class_name", metavar="NAME", help="default: change, or the commonest class")
@@ -118,15 +132,17 @@ def _add_run_commands(command: Command) -> None:
     teach.add_argument("--name", required=True, help="of the new model")
     teach.add_argument("--reference", metavar="FILE", help=f"{REFERENCE} (default: the run's verdicts)")
     teach.add_argument("--minutes", type=float, default=5, help="of training (default: 5)")
-    teach.add_argument("--out", metavar="FOLDER", help="where to save it (default: among your own models)")
+    teach.add_argument(
+        "--out", type=path_of, metavar="FOLDER", help="where to save it (default: among your own models)"
+    )
 
     summarize = command(run_commands.summarize, f"{HANDOVER} --json")
     summarize.add_argument("--zones", required=True, metavar="FILE", help="polygons, or 'FILE|layername=NAME'")
-    summarize.add_argument("--out", required=True, metavar="TABLE", help=TABLE)
+    summarize.add_argument("--out", required=True, type=path_of, metavar="TABLE", help=TABLE)
     summarize.add_argument("--changed-only", action="store_true", help="leave out the zones without change")
-    command(run_commands.export, f"{HANDOVER} --zones").add_argument("out", metavar="OUT", help=TABLE)
+    command(run_commands.export, f"{HANDOVER} --zones").add_argument("out", type=path_of, metavar="OUT", help=TABLE)
     report = command(run_commands.report, f"{HANDOVER} --zones")
-    report.add_argument("out", metavar="OUT.html")
+    report.add_argument("out", type=path_of, metavar="OUT.html")
     report.add_argument("--title", help="in place of the dates")
 
 
@@ -135,26 +151,34 @@ def _add_model_commands(command: Command) -> None:
     evaluate.add_argument("--bands", metavar="NAMES", help="of images that do not name them, as in swir16,nir,green")
     evaluate.add_argument("--pixel-size", type=float, metavar="METRES", help="of pictures (default: the model's own)")
     evaluate.add_argument("--split", default="test", help="train, val or test (default)")
-    evaluate.add_argument("--error-maps", type=Path, metavar="FOLDER", help="save each pair's errors as a picture")
+    evaluate.add_argument("--error-maps", type=_path, metavar="FOLDER", help="save each pair's errors as a picture")
 
     train = command(model_commands.train, "dataset --device")
-    train.add_argument("--recipe", help="a shipped recipe's name, or a TOML file (default: by the dataset)")
-    train.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="an interrupted run there resumes")
-    train.add_argument("--footprints", type=Path, metavar="FILE", help="its buildings, if the dataset is one image")
-    train.add_argument("--start", metavar="MODEL", help="fine-tune this model")
+    train.add_argument(
+        "--recipe", type=path_of, help="a shipped recipe's name, or a TOML file (default: by the dataset)"
+    )
+    train.add_argument("--out", type=_path, required=True, metavar="FOLDER", help="an interrupted run there resumes")
+    train.add_argument("--footprints", type=_path, metavar="FILE", help="its buildings, if the dataset is one image")
+    train.add_argument("--start", type=path_of, metavar="MODEL", help="fine-tune this model")
     train.add_argument("--steps", type=int, help="instead of the recipe's")
     train.add_argument("--seed", type=int, help="instead of the recipe's")
     train.add_argument("--fraction", type=float, help="the share of the training split to use")
 
     compare = command(model_commands.compare, "dataset --device")
     compare.add_argument("architectures", nargs="+", metavar="ARCHITECTURE", help="classifiers, such as wrn-b0-eca")
-    compare.add_argument("--recipe", default="zoo-eurosat", help="a shipped recipe's name, or a TOML file")
-    compare.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="finished models there are kept")
+    compare.add_argument(
+        "--recipe", type=path_of, default="zoo-eurosat", help="a shipped recipe's name, or a TOML file"
+    )
+    compare.add_argument("--out", type=_path, required=True, metavar="FOLDER", help="finished models there are kept")
     compare.add_argument("--steps", type=int, help="instead of the recipe's")
 
     models = command(model_commands.models, "").add_mutually_exclusive_group()
-    models.add_argument("--add", metavar="SOURCE", help="a card, an exported ZIP, or a BIFOLD model's folder or name")
-    models.add_argument("--export", nargs=2, metavar=("MODEL", "OUT.zip"), help="save a model as one file")
+    models.add_argument(
+        "--add", type=path_of, metavar="SOURCE", help="a card, an exported ZIP, or a BIFOLD model's folder or name"
+    )
+    models.add_argument(
+        "--export", nargs=2, type=path_of, metavar=("MODEL", "OUT.zip"), help="save a model as one file"
+    )
     models.add_argument("--delete", metavar="MODEL", help="delete one of your own models")
     command(model_commands.doctor, "--device")
 

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from ...errors import TerraDeltaError
 from ..catalogues.known import CATALOGUES, IMAGERY, USUAL_IMAGERY
-from ..inputs import area_in
+from ..inputs import area_in, path_of
 from ..job import SearchJob
 from ..periods import Period
 from .run_commands import run_and_print
@@ -27,7 +27,9 @@ def add_search_options(parser: ArgumentParser) -> None:
     again = "give --from and --to twice for a pair"
     add("--from", dest="starts", help=f"as in 2024-06-30, 2024-06 or 2024; {again}", **day)  # type: ignore[arg-type]
     add("--to", dest="ends", help="the period includes it", **day)  # type: ignore[arg-type]
-    add("--catalog", metavar="NAME", help=f"{', '.join(CATALOGUES)} or any address (default: one that is free)")
+    known = f"{', '.join(CATALOGUES)} or any address (default: one that is free)"
+    add("--catalog", type=path_of, metavar="NAME", help=known)
     add("--collection", metavar="NAME", help=f"{', '.join(IMAGERY)} or the catalogue's own (default: {USUAL_IMAGERY})")
     add("--dates", type=int, metavar="N", help="choose this many clear scenes across the period, to monitor")
-    add("--out", metavar="FOLDER", help="save the area of each chosen scene there, joined and with its cloud filled")
+    saved = "save the area of each chosen scene there, joined and with its cloud filled"
+    add("--out", type=path_of, metavar="FOLDER", help=saved)

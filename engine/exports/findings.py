@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ..formatting import PIXELS, UNITS, AreaUnit, unit_for
 from ..geo.shapes import polygonal
 from ..geo.vectors import Rows, read_batches
@@ -57,6 +58,8 @@ class Findings:
             self.grid = grid = StoredRaster(run.map_file, files).grid
         self.register = Register(handover.register, grid, self.notes) if handover.register else None
         self.zones = Zones.read(handover.zones, handover.zone_id, grid, self.notes) if handover.zones else self._last()
+        if handover.zone_id and not self.zones:
+            self.notes.append(tr("No zones were given, so their identifier was not used."))
 
     def unit(self, largest: float = 0.0) -> AreaUnit:
         """The one that was chosen, or else the one that suits the `largest` area and its far smaller parts."""

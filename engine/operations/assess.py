@@ -66,6 +66,8 @@ def _write_accuracy(result: Assessed | CoverAssessed, folder: Path) -> None:
 def _assess_changes(run: Run, job: AssessJob, progress: ProgressCallback) -> Assessed:
     if not isinstance(job.reference, Area | str):
         raise TerraDeltaError("Give a reference: polygons of the true changes, or a raster that is not 0 on them.")
+    if job.same:
+        raise TerraDeltaError("A run of changes has no classes to pair with the reference's; pair none.")
     total = Confusion()
     with amending(run.folder) as scratch, small_cache(), ExitStack() as files:
         mask = StoredRaster(run.folder / MASK, files)

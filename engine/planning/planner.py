@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 import shapely
 
 from ...errors import TerraDeltaError
+from ...i18n import tr
 from ...models.card import Card
 from ..detectors.base import Detector
 from ..detectors.needs import is_index
@@ -13,7 +14,7 @@ from ..detectors.registry import planned_detector
 from ..geo.grid import Grid
 from ..geo.shapes import as_area, clip_area, reproject, share_of
 from ..geo.wrapping import nearest_turn
-from ..job import MonitorJob, RunJob, check_size
+from ..job import DetectJob, MonitorJob, RunJob, check_size
 from ..plan import Plan, Scene
 from ..scenes.declared import refuse_doubt
 from ..scenes.discovery import discover_scenes, refuse_thousandths
@@ -72,7 +73,7 @@ def draft_plan(job: RunJob, scenes: list[Scene], files: OpenFiles, with_fields: 
         outputs=detector.outputs(scenes),
         scale=scale,
         labeller=labeller,
-        notes=notes,
+        notes=notes + _idle_settings(job, detector.card, labeller),
         questions=detector.questions,
         members=detector.members,
         on_imagery=on_imagery,
@@ -91,6 +92,16 @@ def open_readers(scenes: list[Scene], card: Card, grid: Grid, files: OpenFiles) 
 def planned_area(plan: Plan, grid: Grid) -> shapely.Geometry:
     """The plan's area on its grid, in map coordinates."""
     return clip_area(plan.area, grid.footprint, grid.crs) if plan.area else grid.footprint
+
+
+def _idle_settings(job: RunJob, card: Card, labeller: str | None) -> list[str]:
+    """Notes on what was asked for, and can have no effect."""
+    if isinstance(job, DetectJob):
+        unlabelled = job.labels and job.label_all and not labeller
+        return [tr("Land cover is not labelled, since no classifier fits this imagery.")] if unlabelled else []
+    if job.threshold not in (None, card.threshold) and not card.multi_label:
+        return [tr("The threshold has no effect, since {model} gives each place one class.", model=card.name)]
+    return []
 
 
 def _with_defaults(job: RunJob, detector: Detector, grid: Grid) -> RunJob:

@@ -105,6 +105,11 @@ def test_an_area_and_a_resumed_run_give_the_whole_scenes_labels(samples, tmp_pat
     np.testing.assert_array_equal(part[:, 4:], labels_of(whole)[:50, 260:300])
 
 
+def test_a_threshold_that_cannot_serve_is_remarked_on(samples, tmp_path):
+    api.classify(next((samples / "sentinel2_levels").glob("*_l??.tif")), tmp_path / "run", threshold=0.9)
+    assert "threshold has no effect" in Run(tmp_path / "run").record["notes"][-1]
+
+
 def test_imagery_that_does_not_fit_is_refused(street, samples, tmp_path):
     for image in (street.after, samples / "landsat_taizhou" / "2000TM"):
         with pytest.raises(TerraDeltaError, match="No model fits"):

@@ -16,9 +16,13 @@ import pytest
 import shapely
 from support import Run, job, read, write
 
+from terradelta import api
 from terradelta.engine.events import Detected, Failed, Found, Preview, Progress, decode
 from terradelta.engine.geo.grid import WGS84
 from terradelta.engine.geo.shapes import apply_affine, reproject
+from terradelta.engine.planning.planner import make_plan
+from terradelta.engine.scenes.reader import OpenFiles
+from terradelta.errors import TerraDeltaError
 
 
 def terradelta(*arguments):
@@ -56,6 +60,7 @@ def test_listings_name_the_shipped_model(command):
         "detect {image} nowhere.tif --out {out}",
         "detect {image} {image} --out {out} --aoi {image}",
         "detect {image} {image} --out {out} --before-crs nonsense",
+        "detect {image} {image} --out {out}\udce9",
         "export {out} {out}.gpkg",
         "evaluate {out}",
         "classify {image} --out {out}",
@@ -122,3 +127,12 @@ def test_the_demo_needs_no_samples(tmp_path):
     assert printed.startswith("Synthetic scene")
     assert pyogrio.read_info(tmp_path / "changes.gpkg", "changes")["features"] > 20
     assert PIL.Image.open(tmp_path / "changes.png").width > 1000
+
+
+def test_an_option_that_cannot_take_effect_is_not_passed_over(own_run, street, tmp_path):
+    assert "identifier was not used" in api.export(own_run.folder, tmp_path / "a.csv", zone_id="name").notes[0]
+    for option in ({"field": "changed"}, {"same": {"1": "built"}}):
+        with pytest.raises(TerraDeltaError, match=r"no field|no classes"):
+            api.assess(own_run.folder, street.after, **option)
+    with OpenFiles() as files:
+        assert "not labelled" in make_plan(job(street.before, street.after, "", label_all=True), files).notes[-1]
