@@ -18,9 +18,9 @@ from .tables import (
     STYLES,
     columns_of,
     execute,
-    first_prefix,
     layers_in,
     list_tables,
+    prefix_to_replace,
     tables_of,
     written_tables,
 )
@@ -35,12 +35,12 @@ def seal(package: Path, product: str) -> None:
 
 
 def merge_into(target: Path, package: Path, product: str, overwrite: bool) -> dict[str, str]:
-    """With `overwrite` it takes the place of the first such product there. No other table is lost, nor an edited one.
+    """With `overwrite` it takes the place of its earlier self there. No other table is lost, nor an edited one.
 
     Returns the name that each layer got.
     """
     with closing(sqlite3.connect(target, PATIENCE, isolation_level=None)) as database, _transaction(database, target):
-        replaced = first_prefix(database, product) if overwrite else None
+        replaced = prefix_to_replace(database, product) if overwrite else None
         if replaced is not None:
             _remove(database, product, replaced)
         if LISTING in tables_of(database):  # rows of tables that the analyst has deleted

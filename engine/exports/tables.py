@@ -13,7 +13,7 @@ from typing import Any
 
 RUN, STYLES, LISTING = "run", "layer_styles", "terradelta_tables"
 EXPORT, SUMMARY = "export", "summary"
-"""The products that consist of tables."""
+"""The kinds of product that consist of tables."""
 OUR_STYLE = "styleName = f_table_name AND description = ''"
 """QGIS gives a description to each style that the analyst saves."""
 GEOPACKAGE_1_2 = 10200
@@ -46,25 +46,30 @@ def version_for(path: Path) -> int:
         return max(int(database.execute("PRAGMA user_version").fetchone()[0]), GEOPACKAGE_1_2)
 
 
-def holds_export(path: Path, product: str = EXPORT) -> bool:
+def product_of(kind: str, *sources: object) -> str:
+    """Its kind, and a checksum of the names of what it was made from."""
+    return f"{kind} {zlib.crc32(ascii(sources).encode()):08x}"
+
+
+def holds_export(path: Path, kind: str = EXPORT) -> bool:
     if not is_geopackage(path):
         return False
     with closing(sqlite3.connect(path, PATIENCE)) as database:
-        return first_prefix(database, product) is not None
+        return bool(_products(database, kind))
 
 
-def first_prefix(database: sqlite3.Connection, product: str) -> str | None:
-    """What the names of the first such product in the file start with, if there is one."""
-    prefixes = [prefix for _, of, prefix, _ in _listed(database) if of == product]
-    return min(prefixes + (_unlisted_prefixes(database) if product == EXPORT else []), key=_numbered, default=None)
+def prefix_to_replace(database: sqlite3.Connection, product: str) -> str | None:
+    """That of the first such product from the same sources, or else of the only one of its kind."""
+    products = _products(database, _kind(product))
+    prefixes = (prefix for prefix, own in products.items() if own == product or len(products) == 1)
+    return min(prefixes, key=_numbered, default=None)
 
 
 def written_tables(database: sqlite3.Connection, product: str, prefix: str) -> dict[str, bool]:
-    """Those of a product that are still there, and whether each has been edited since."""
-    written = {name: state for name, *part_of, state in _listed(database) if part_of == [product, prefix]}
-    return {name: checksum(database, name) != state for name, state in written.items()} or _unlisted_tables(
-        database, prefix
-    )
+    """Those of such a product that are still there, and whether each has been edited since."""
+    listed = (row for row in _listed(database) if (_kind(row[1]), row[2]) == (_kind(product), prefix))
+    edited = {name: checksum(database, name) != state for name, *_, state in listed}
+    return edited or _unlisted_tables(database, prefix)
 
 
 def list_tables(database: sqlite3.Connection, product: str, prefix: str) -> None:
@@ -99,6 +104,16 @@ def columns_of(database: sqlite3.Connection, schema: str, table: str) -> list[st
 def execute(database: sqlite3.Connection, statement: str, *names: str, values: tuple[Any, ...] = ()) -> sqlite3.Cursor:
     """Run a statement in which each {} stands for a quoted name."""
     return database.execute(statement.format(*('"' + name.replace('"', '""') + '"' for name in names)), values)
+
+
+def _kind(product: str) -> str:
+    return product.split()[0]
+
+
+def _products(database: sqlite3.Connection, kind: str) -> dict[str, str]:
+    """By their prefixes."""
+    listed = {prefix: product for _, product, prefix, _ in _listed(database) if _kind(product) == kind}
+    return dict.fromkeys(_unlisted_prefixes(database) if kind == EXPORT else [], EXPORT) | listed
 
 
 def _listed(database: sqlite3.Connection) -> list[tuple[str, str, str, str]]:

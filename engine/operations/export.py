@@ -8,7 +8,7 @@ from ..exports.delivery import check_target, deliver, draft_of
 from ..exports.findings import Findings
 from ..exports.geopackage import build_package
 from ..exports.merge import merge_into, seal
-from ..exports.tables import EXPORT, is_geopackage, version_for
+from ..exports.tables import EXPORT, is_geopackage, product_of, version_for
 from ..job import ExportJob
 from ..runs.access import reads_run
 from ..runs.rasters import small_cache
@@ -26,7 +26,7 @@ def export(job: ExportJob, progress: ProgressCallback = ignore) -> Saved:
     is_package, findings = format_of(out) == GEOPACKAGE, Findings(run, job.handover)
     with writing_to(out), small_cache(), scratch_for(out) as scratch:
         check_target(run, job.handover, out, job.overwrite)
-        draft = draft_of(out, scratch)
+        draft, product = draft_of(out, scratch), product_of(EXPORT, str(run.folder.resolve()))
         if is_package:
             build_package(draft, findings, version_for(out), progress)
         else:
@@ -35,11 +35,11 @@ def export(job: ExportJob, progress: ProgressCallback = ignore) -> Saved:
         progress(Progress(tr("Saving"), 1.0))
         if is_package and is_geopackage(out):
             check_space(out)
-            names = merge_into(out, draft, EXPORT, job.overwrite)
+            names = merge_into(out, draft, product, job.overwrite)
             if renamed := [name for wanted, name in names.items() if name != wanted]:
                 findings.notes.append(tr("Names were taken, so this export has: {names}.", names=", ".join(renamed)))
         else:
             if is_package:
-                seal(draft, EXPORT)
+                seal(draft, product)
             deliver(draft, out)
     return Saved(str(out), findings.notes)

@@ -11,7 +11,7 @@ from ..exports.findings import ZONES, Findings, remember_zones
 from ..exports.geopackage import add_styles, set_version
 from ..exports.merge import merge_into, seal
 from ..exports.shading import shaded_by_change, shaded_by_class
-from ..exports.tables import SUMMARY, is_geopackage, version_for
+from ..exports.tables import SUMMARY, is_geopackage, product_of, version_for
 from ..job import SummarizeJob
 from ..runs.access import changing, reading
 from ..runs.files import BY_ZONE
@@ -44,10 +44,12 @@ def summarize(job: SummarizeJob, progress: ProgressCallback = ignore) -> Summari
     if batches and format_of(out) in (GEOPACKAGE, XLSX):
         layers.append((findings.whole_table(batches), reviewed_changes_style(run)))
 
+    source = job.handover.zones
+    product = product_of(SUMMARY, str(folder.resolve()), source and (source.name or (source.path, source.layer)))
     progress(Progress(tr("Saving"), 1.0))
     with writing_to(out), scratch_for(out) as scratch:
         check_target(run, job.handover, out, job.overwrite)
-        findings.notes += _save(layers, out, draft_of(out, scratch), job.overwrite)
+        findings.notes += _save(layers, out, draft_of(out, scratch), product, job.overwrite)
     shaded = str(run.folder / BY_ZONE)
     try:
         with changing(run.folder), amending(run.folder) as scratch:
@@ -60,7 +62,7 @@ def summarize(job: SummarizeJob, progress: ProgressCallback = ignore) -> Summari
     return Summarized(str(out), len(zones), with_changes, zones.id_field, shaded, findings.notes)
 
 
-def _save(layers: list[tuple[Table, str]], out: Path, draft: Path, overwrite: bool) -> list[str]:
+def _save(layers: list[tuple[Table, str]], out: Path, draft: Path, product: str, overwrite: bool) -> list[str]:
     """Each layer comes with its style."""
     if format_of(out) != GEOPACKAGE:
         notes = write_tables(dict(zip((ZONES, "changes"), (table for table, _ in layers), strict=False)), draft)
@@ -71,8 +73,8 @@ def _save(layers: list[tuple[Table, str]], out: Path, draft: Path, overwrite: bo
     set_version(draft, version_for(out))
     write_tables({name: table for name, (table, _) in named.items()}, draft)
     if not is_geopackage(out):
-        seal(draft, SUMMARY)
+        seal(draft, product)
         deliver(draft, out)
         return []
     check_space(out)
-    return [tr("The table is its layer {name}.", name=merge_into(out, draft, SUMMARY, overwrite)[ZONES])]
+    return [tr("The table is its layer {name}.", name=merge_into(out, draft, product, overwrite)[ZONES])]

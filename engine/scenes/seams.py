@@ -16,7 +16,7 @@ MOST_RAGGED = 1.3
 
 def seams(values: NDArray[Any], least_length: int) -> NDArray[np.bool_]:
     """Thin, straight lines of pure black or white in (bands, height, width). A seam must enter by the rim."""
-    found = _straight_lines(~values.any(axis=0), least_length)
+    found = _straight_lines((values == 0).all(axis=0), least_length)
     if values.dtype == np.uint8:
         found |= _straight_lines(values.min(axis=0) >= WHITE, least_length)
     return found

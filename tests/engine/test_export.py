@@ -101,6 +101,19 @@ def test_other_layers_and_earlier_exports_are_kept(own_run, tmp_path):
     np.testing.assert_array_equal(read(f"GPKG:{out}:mask")[0], own_run.mask)
 
 
+def test_among_several_exports_only_the_runs_own_is_replaced(suburb_run, own_run, tmp_path):
+    out = tmp_path / "project.gpkg"
+    for result in (suburb_run, own_run):
+        api.export(result.folder, out)
+    left = api.tune(own_run.folder, min_area=float(np.median(own_run.changes[1]["area_m2"]))).changes
+    api.export(own_run.folder, out, overwrite=True)
+    assert (
+        len(features(out, "changes")[0]) == len(suburb_run.changes[0]) > len(features(out, "run2_changes")[0]) == left
+    )
+    api.export(own_run.folder.rename(tmp_path / "another"), out, overwrite=True)
+    assert {"changes", "run2_changes", "run3_changes"} <= tables(out)
+
+
 def test_a_layer_that_only_shares_a_name_is_never_replaced(suburb_run, tmp_path):
     own_layer(tmp_path / "own.gpkg", "Changes")
     api.export(suburb_run.folder, tmp_path / "own.gpkg", overwrite=True)
