@@ -21,9 +21,11 @@ from ..events import Progress, ProgressCallback
 from ..geo.shapes import clip_area
 from ..geo.vectors import Rows, append_rows, read_batches
 from ..review import estimate
+from ..review.cover_accuracy import accuracy_json, measurements
 from ..runs.files import ACCURACY, SAMPLE, SCORES, TRANSITIONS
 from ..runs.layers import layers_of, reviewed_changes_style, stock_style
 from ..runs.rasters import overview_factors
+from ..runs.run import Run
 from ..runs.transition_table import read_transitions
 from ..tables.writing import append_to_package
 from .findings import Findings
@@ -72,8 +74,8 @@ def set_version(package: Path, version: int) -> None:
 
 def _add_records(package: Path, findings: Findings) -> None:
     run = findings.run
-    if run.has(ACCURACY):
-        _add_table(package, "accuracy", {"json": [(run.folder / ACCURACY).read_text(encoding="utf-8")]})
+    if scores := _scores(run):
+        _add_table(package, "accuracy", {"json": scores})
     if run.has(TRANSITIONS) and (table := read_transitions(run.folder)):
         columns = findings.in_unit({name: pa.array([row[name] for row in table]) for name in table[0]})
         _add_table(package, "transitions", {name: column.to_pylist() for name, column in columns.items()})
@@ -83,6 +85,13 @@ def _add_records(package: Path, findings: Findings) -> None:
         _add_table(package, "severity_totals", {name: column.to_pylist() for name, column in columns.items()})
     if run.has(SAMPLE):
         _add_features(package, "sample", read_batches(run.folder / SAMPLE, estimate.TABLE))
+
+
+def _scores(run: Run) -> list[str]:
+    """A land-cover sample may have gained labels since it was measured."""
+    if run.kind == "cover":
+        return [accuracy_json(measured) for measured in measurements(run)]
+    return [(run.folder / ACCURACY).read_text(encoding="utf-8")] if run.has(ACCURACY) else []
 
 
 def _add_features(package: Path, name: str, batches: Iterable[Rows]) -> None:

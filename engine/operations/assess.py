@@ -1,9 +1,7 @@
 """Measuring a run against a reference."""
 
 import csv
-import json
 from contextlib import ExitStack
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +19,15 @@ from ..geo.grid import Grid
 from ..geo.pieces import Pieces
 from ..geo.vectors import read_batches
 from ..job import Area, AssessJob
-from ..review.cover_accuracy import measure_sample
+from ..review.cover_accuracy import accuracy_json, measure_sample
 from ..review.cover_comparison import compare_cover
 from ..review.reference import Reference, Shapes
 from ..runs.access import changes_run
 from ..runs.files import ACCURACY, CHANGES, CONFUSION, ERRORS, MASK
 from ..runs.folder import amending
 from ..runs.layers import ERROR_KINDS
+from ..runs.outlining import outline_stored
+from ..runs.ownership import was_edited
 from ..runs.rasters import CODES, NOT_OBSERVED, BlockRaster, StoredRaster, small_cache
 from ..runs.run import Run
 from ..runs.transition_table import as_text
@@ -60,7 +60,7 @@ def _assess_cover(run: Run, job: AssessJob, progress: ProgressCallback) -> Cover
 
 
 def _write_accuracy(result: Assessed | CoverAssessed, folder: Path) -> None:
-    (folder / ACCURACY).write_text(json.dumps(asdict(result) | {"run": "."}, indent=2) + "\n", encoding="utf-8")
+    (folder / ACCURACY).write_text(accuracy_json(result), encoding="utf-8")
 
 
 def _assess_changes(run: Run, job: AssessJob, progress: ProgressCallback) -> Assessed:
@@ -74,7 +74,7 @@ def _assess_changes(run: Run, job: AssessJob, progress: ProgressCallback) -> Ass
         reference = Reference(job.reference, mask.grid)
         area = Shapes.of_area(job.area, mask.grid) if job.area else None
         truth = reference.changed
-        of_objects, of_detections, middles = _overlay(truth, run, mask.grid)
+        of_objects, of_detections, middles = _overlay(truth, _unedited(run, scratch, progress), mask.grid)
         objects, detections = _Counted(_middles(truth)), _Counted(middles)
 
         errors = BlockRaster(scratch / ERRORS, mask.grid, mask.block, *CODES, files, classes=ERROR_KINDS, first=0)
@@ -100,13 +100,22 @@ def _assess_changes(run: Run, job: AssessJob, progress: ProgressCallback) -> Ass
     return result
 
 
-def _overlay(truth: Shapes, run: Run, grid: Grid) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+def _unedited(run: Run, scratch: Path, progress: ProgressCallback) -> Path:
+    """The model's own polygons, which agree with the mask."""
+    if not was_edited(run.folder, CHANGES, run.record):
+        return run.folder / CHANGES
+    (folder := scratch.with_name("unedited")).mkdir()
+    outline_stored(run.record.plan, run.folder, folder, progress)
+    return folder / CHANGES
+
+
+def _overlay(truth: Shapes, changes: Path, grid: Grid) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """The share of each true object that the run covers, and the reverse; and the middle of each of its changes.
 
     The changes are held only a batch at a time.
     """
     true_pieces, covered, shares, middles = Pieces.of(truth.polygons), np.zeros(len(truth.polygons)), [], []
-    for rows in read_batches(run.folder / CHANGES, "changes"):
+    for rows in read_batches(changes, "changes"):
         found = Shapes.on_map(rows.shapes, grid)
         of_objects, of_detections = true_pieces.areas_shared(Pieces.of(found.polygons))
         covered += of_objects

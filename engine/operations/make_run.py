@@ -59,5 +59,5 @@ def _label_dates(plan: Plan, scratch: Path, progress: ProgressCallback) -> dict[
             cover = ClassifyJob(image, str(scratch / name), plan.labeller, plan.area, device=job.device)
             cover = replace(cover, full_precision=job.full_precision, overwrite=True)
             run = make_run(cover, tr("Labelling {image}", image=scene.name), progress)
-            write_record(run.folder, run.record, Path(job.out, name))
+            write_record(run.folder, replace(run.record, nearby={}), Path(job.out, name))
     return {date: Run.open(scratch / name) for date, name in COVERS.items()}

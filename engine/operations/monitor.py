@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import asdict, replace
-from datetime import datetime
 from pathlib import Path
 
 from ...errors import TerraDeltaError
@@ -13,7 +12,7 @@ from ..job import Image, MonitorJob
 from ..plan import Plan, Series, SeriesDate, Step, digest
 from ..review.reviewed import Verdicts
 from ..runs.access import changing, holds_run
-from ..runs.files import ACCURACY, ERRORS, GRADCAM, REVIEW, SAMPLE, SERIES
+from ..runs.files import ACCURACY, ERRORS, GRADCAM, SAMPLE, SERIES
 from ..runs.folder import amending, check_free, unfinished_run
 from ..runs.outlining import outline_stored
 from ..runs.record import Record, now
@@ -64,18 +63,24 @@ def _extend(run: Run, asked: MonitorJob, progress: ProgressCallback, started: fl
     if job.commercial == stored.commercial:  # left open, the longer series might suggest other questions
         job = replace(job, find=run.plan.questions)
     dates = _dates(job, series.dates, progress)
+    if dates == series.dates and all(getattr(stored, name) == value for name, value in (limits | ticked).items()):
+        return
     plan = plan_series(job, dates)
     if {model.name for model in plan.models} != {model.name for model in run.plan.models}:  # a threshold is one model's
         plan = plan_series(replace(job, threshold=asked.threshold), dates)
     plan = replace(plan, grid=run.plan.grid, area=run.plan.area, on_imagery=run.plan.on_imagery)  # where verdicts lie
-    series = replace(series, dates=dates, added=[] if _is_reviewed(run) else series.added)
+    is_reviewed, last_day = Verdicts(run).newest != run.record.checks.newest, series.dates[-1].day
+    series = replace(series, dates=dates, added=[] if is_reviewed else series.added)
     series = replace(series, added=series.added + [day for day in series.periods if day not in run.plan.periods])
 
     outdated = [ERRORS, ACCURACY, GRADCAM, SAMPLE]
     with amending(run.folder, outdated) as scratch:
         record = _make(plan, series, scratch, progress, started)
         checks = Verdicts(run).settle_checks()  # a checked area says nothing of the changes that appear in it now
-        write_record(scratch, replace(record, checks=checks, finished=now()), run.folder)
+        verdicts = Verdicts(run)
+        outlived = checks.outlived + verdicts.outlived_by(scratch, last_day)
+        checks = replace(checks, outlived=outlived, newest=verdicts.newest)
+        write_record(scratch, replace(record, checks=checks, nearby=run.record.nearby, finished=now()), run.folder)
         kept = tuple(step.folder for step in (record.plan.series or series).steps)
         outdated += [name for name in run.record.files if name.startswith(f"{SERIES}/") and not name.startswith(kept)]
 
@@ -88,8 +93,10 @@ def _dates(job: MonitorJob, known: list[SeriesDate], progress: ProgressCallback)
         for path, image in with_progress(list(images.items()), tr("Reading the imagery"), progress):
             if path in dates:
                 dates[path] = _again(image, dates[path], job)
-            else:
-                dates[path] = describe_date(like_the_others(image, known), job.area)
+                continue
+            date = describe_date(like_the_others(image, known), job.area)
+            twins = [own for own in dates.keys() - images.keys() if _is_twin(date, dates[own])]
+            dates[path] = _again(image, dates.pop(twins[0]), job) if twins else date
     distinct = {(date.day, *_contents(date)): date for date in dates.values()}
     if len({date.day for date in distinct.values()}) < FEWEST_DATES:
         raise TerraDeltaError(
@@ -113,15 +120,17 @@ def _again(image: Image, earlier: SeriesDate, job: MonitorJob) -> SeriesDate:
     return date
 
 
+def _is_twin(date: SeriesDate, earlier: SeriesDate) -> bool:
+    """Whether it is that image, copied or renamed."""
+    old = Path(earlier.image.path)
+    is_renamed = old.parent.is_dir() and not old.exists()
+    is_related = date.day == earlier.day or Path(date.image.path).name == old.name or is_renamed
+    return is_related and _contents(date)[0] == _contents(earlier)[0]
+
+
 def _contents(date: SeriesDate) -> list[str]:
     """A digest of each of its files, the first band's first."""
     return [state.split()[0] for state in date.scene.states]
-
-
-def _is_reviewed(run: Run) -> bool:
-    """Since it last gained a date."""
-    written = [file.stat().st_mtime for file in run.folder.glob(f"{REVIEW}*") if not file.name.endswith("-shm")]
-    return max(written, default=0) >= datetime.fromisoformat(run.record.finished).timestamp() + 1
 
 
 def _make(plan: Plan, series: Series, scratch: Path, progress: ProgressCallback, started: float) -> Record:

@@ -6,9 +6,10 @@ import json
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import asdict
 
 from ...codec import from_json
-from ..events import ClassAccuracy, CoverAssessed
+from ..events import Assessed, ClassAccuracy, CoverAssessed
 from ..runs.files import ACCURACY, SAMPLE
 from ..runs.run import Run
 from .estimate import margin_95
@@ -71,6 +72,10 @@ def measurements(run: Run) -> list[CoverAssessed]:
     stored = [from_json(CoverAssessed, json.loads(file.read_bytes()))] if file.is_file() else []
     sampled = measure_sample(run)
     return [measured for measured in stored if not measured.sampled] + ([sampled] if sampled else [])
+
+
+def accuracy_json(result: Assessed | CoverAssessed) -> str:
+    return json.dumps(asdict(result) | {"run": "."}, indent=2) + "\n"
 
 
 def _percent(part: float, whole: float) -> float | None:

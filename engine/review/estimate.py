@@ -53,7 +53,8 @@ def margin_95(strata: Sequence[tuple[float, float, float]]) -> float:
 def read_estimate(sample: Path) -> Estimate | None:
     if not sample.is_file():
         return None
-    query = "SELECT max(stratum_area), total(label IN (?, ?)), total(label = ?) FROM sample GROUP BY stratum"
+    query = """SELECT max(stratum_area), total(said IN (?, ?)), total(said = ?)
+        FROM (SELECT stratum, stratum_area, lower(trim(label)) AS said FROM sample) GROUP BY stratum"""
     with closing(sqlite3.connect(sample)) as package:
         rows = package.execute(query, (CHANGED, UNCHANGED, CHANGED)).fetchall()
     return estimate_area([Stratum(area, int(labelled), int(changed)) for area, labelled, changed in rows])

@@ -26,6 +26,7 @@ from ..runs.run import Run
 from ..runs.verdicts import (
     ACCEPTED,
     CHECKED,
+    DISPUTES,
     MISSED,
     REJECTED,
     SETTLED,
@@ -34,6 +35,7 @@ from ..runs.verdicts import (
     UNREVIEWED,
     Checks,
     check_key,
+    is_still_missed,
     verdict_on,
 )
 from ..tables.table import free_name
@@ -84,6 +86,21 @@ class Verdicts:
                 append_rows(self._run.folder / REVIEW, TABLE, new.fields, new.shapes, new.crs, new.geometry_type)
         return replace(checks, settled=checks.settled + [check_key(*self._stamps[index]) for index in unsettled])
 
+    @property
+    def newest(self) -> str:
+        """The key of the last one that was given."""
+        return check_key(*self._stamps[-1]) if self._stamps else ""
+
+    def outlived_by(self, folder: Path, last_day: str) -> list[str]:
+        """The keys of those on whose ground the changes in `folder` were mostly first seen after a day."""
+        lead = np.zeros(len(self.shapes))
+        for rows in read_changes(folder):
+            changes, judges = self._tree.query(rows.shapes, "intersects")
+            shared = shapely.area(shapely.intersection(rows.shapes[changes], self.shapes[judges]))
+            np.add.at(lead, judges, np.where(rows.fields["first_seen"][changes] > last_day, shared, -shared))
+        outlived = (lead > DISPUTES * shapely.area(self.shapes)) & np.isin(self.kinds, (ACCEPTED, REJECTED))
+        return [check_key(*self._stamps[index]) for index in np.flatnonzero(outlived)]
+
     def _detected(self) -> Iterator[Rows]:
         """Splitting or reshaping a polygon by hand leaves its attributes as they were, so it is measured again."""
         edited = was_edited(self._run.folder, CHANGES, self._run.record)
@@ -122,22 +139,24 @@ class Verdicts:
         """What the analyst drew, with its notes, less what the run's changes now cover. Drawings that meet are one."""
         drawn, notes = self.shapes[self.kinds == MISSED], self.notes[self.kinds == MISSED]
         drawings, missed = shapely.STRtree(drawn), []
+        pixel = abs(Grid.planned(self._run.plan.grid).transform.determinant) ** 0.5
         for patch in shapely.get_parts(shapely.union_all(drawn)):
             found = read_rows(self._run.folder / CHANGES, "changes", bbox=patch.bounds)
             rest = patch - shapely.union_all(found.shapes[self._on(found)["verdict"] != REJECTED])
-            for part in (part for part in shapely.get_parts(rest) if part.area > 0):
-                own = notes[np.sort(drawings.query(part, "intersects"))]
-                missed.append((part, "; ".join(dict.fromkeys(filter(None, own)))))
+            for part in shapely.get_parts(rest):
+                if is_still_missed(part.area, part.length, patch.area, pixel):
+                    own = notes[np.sort(drawings.query(part, "intersects"))]
+                    missed.append((part, "; ".join(dict.fromkeys(filter(None, own)))))
         return missed
 
     def truth(self) -> tuple[list[shapely.Geometry], list[shapely.Geometry]]:
         """The ground that is known to have changed, and all the ground that was checked."""
-        changed = []
+        changed = list(self.shapes[self.kinds == MISSED])
         checked = list(self.shapes[np.isin(self.kinds, (CHECKED, SETTLED))])
         doubtful = list(self.shapes[self.kinds == UNDECIDED])
         for rows in self.changes():
             verdicts = rows.fields["verdict"]
-            changed += list(rows.shapes[(verdicts == ACCEPTED) | (verdicts == MISSED)])
+            changed += list(rows.shapes[verdicts == ACCEPTED])
             doubtful += list(rows.shapes[verdicts == UNREVIEWED])
         # What was accepted still changed, even where a higher threshold has since dropped it.
         for index in np.flatnonzero(self.kinds == ACCEPTED):

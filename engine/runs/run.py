@@ -162,9 +162,11 @@ class Run:
 
 
 def write_record(folder: Path, record: Record, final: Path) -> None:
-    """`final` is where the folder's files will move to."""
+    """`final` is where the folder's files will move to. A copied run keeps the way to the copies beside it."""
     nearby = dict(record.nearby)
     for path in filter(os.path.exists, record.plan.paths):
+        if path in nearby and (final / nearby[path]).exists():
+            continue
         with suppress(ValueError):  # on another drive
             nearby[path] = Path(os.path.relpath(os.path.realpath(path), final.resolve())).as_posix()
     save_record(folder, replace(record, nearby=nearby))

@@ -19,6 +19,8 @@ DECIDES, DISPUTES, INSIDE = 1 / 3, 0.1, 0.9
 """Shares of a change's area."""
 OVERRULES = 0.5
 """The share of a verdict's ground that newer ones must cover to replace it."""
+SLIVER = 3
+"""Pixels. A drawing and an outline of the same change differ by strips that are narrower, on average."""
 
 Shape = Any
 """Shapely's geometry in the engine, and QGIS's in the plugin. Both have `intersection` and `difference`."""
@@ -35,9 +37,15 @@ class Checks:
     """The keys of those areas."""
     lapsed_before: str = ""
     """When 0.3.0 last replaced the outlines. Of an area checked earlier, nobody knows what the analyst saw."""
+    outlived: list[str] = field(default_factory=list)
+    """The keys of verdicts whose ground has changed anew on a series' later dates."""
+    newest: str = ""
+    """The key of the last verdict that had been given when a series last gained a date."""
 
     def standing(self, verdict: str, fid: int, time: str) -> str:
         """What a stored verdict counts as today."""
+        if check_key(fid, time) in self.outlived:
+            return LAPSED
         if (verdict := str(verdict).strip().lower()) != CHECKED:  # it may have been typed in by hand
             return verdict
         if check_key(fid, time) in self.settled:
@@ -61,11 +69,12 @@ def verdict_on(
     """A change's verdict and note, from the ground, standing and note of each one given near it, newest first.
 
     A change that has grown to join accepted and rejected ground is unreviewed again. In an area that
-    was fully checked, whatever was not rejected is accepted. A note alone is stored as unreviewed.
+    was fully checked, whatever was not rejected is accepted. A note alone is stored as unreviewed. Drawing the true
+    part of a rejected change does not take the rejection back.
     """
     shares: dict[str, float] = defaultdict(float)
     notes, unjudged = [], change
-    for ground, verdict, note in given:
+    for ground, verdict, note in _rejections_before_drawings(list(given)):
         if verdict in (SETTLED, LAPSED, UNDECIDED):
             continue
         covered = area(change.intersection(ground))
@@ -79,3 +88,13 @@ def verdict_on(
     if len(voices) == 1 and shares[voices[0]] >= DECIDES:
         return voices[0], "; ".join(notes)
     return (ACCEPTED if not voices and shares[CHECKED] >= INSIDE else UNREVIEWED), "; ".join(notes)
+
+
+def _rejections_before_drawings(given: list[tuple[Shape, str, str]]) -> list[tuple[Shape, str, str]]:
+    is_disputed = any(verdict == REJECTED for _, verdict, _ in given)
+    return sorted(given, key=lambda own: is_disputed and own[1] == MISSED)
+
+
+def is_still_missed(area: float, outline: float, drawn: float, pixel: float) -> bool:
+    """Whether a part that no detection covers, of a drawing with the area `drawn`, is a change and not a sliver."""
+    return area > 0 and (area >= drawn / 2 or 2 * area / outline >= SLIVER * pixel)

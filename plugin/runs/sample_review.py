@@ -34,7 +34,8 @@ class SampleReview(Review):
         return tr("you said yes") if verdict == ACCEPTED else tr("you said no")
 
     def _describe(self, feature: QgsFeature) -> Item:
-        verdict = next((verdict for verdict, label in self.LABELS if label == feature["label"]), UNREVIEWED)
+        said = str(feature["label"]).strip().lower()  # it may have been typed in by hand
+        verdict = next((verdict for verdict, label in self.LABELS if label == said), UNREVIEWED)
         return Item(feature.geometry(), sample_question(self.run), verdict, feature["note"] or "")
 
     def _label_of(self, verdict: str) -> str:

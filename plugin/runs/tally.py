@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sqlite3
 from collections import Counter, defaultdict
 from contextlib import closing
@@ -15,7 +16,7 @@ from ...engine.runs import verdicts
 from ...engine.runs.files import CHANGES, REVIEW
 from ...engine.runs.ownership import was_edited
 from ...engine.runs.run import Run
-from ...engine.runs.verdicts import ACCEPTED, MISSED, REJECTED, UNREVIEWED, verdict_on, verdict_text
+from ...engine.runs.verdicts import ACCEPTED, MISSED, REJECTED, UNREVIEWED, is_still_missed, verdict_on, verdict_text
 from ...i18n import tr_count
 from .layers import vector_layer
 
@@ -33,6 +34,8 @@ class Tally:
 
     def __init__(self, run: Run) -> None:
         self._run, self.changes = run, _read_changes(run)
+        across, skew_x, _, skew_y, down, _ = run.plan.grid.transform
+        self._pixel_area = abs(across * down - skew_x * skew_y)
         self.change_layer = vector_layer(f"{run.folder / CHANGES}|layername=changes", "")
         self.verdict_layer = vector_layer(f"{run.folder / REVIEW}|layername={verdicts.TABLE}", "")
         self._is_edited = was_edited(run.folder, CHANGES, run.record)
@@ -113,11 +116,12 @@ class Tally:
             if self.verdict(found.id()) != REJECTED:
                 shape = shape.difference(found.geometry())
         kind = plan.kinds[0] if len(plan.kinds) == 1 else OTHER
-        return [Change(kind, self._size(part), 1.0) for part in shape.asGeometryCollection() if part.area() > 0]
+        pixel, parts = math.sqrt(self._pixel_area), shape.asGeometryCollection()
+        parts = [part for part in parts if is_still_missed(part.area(), part.length(), drawn.area(), pixel)]
+        return [Change(kind, self._size(part), 1.0) for part in parts]
 
     def _size(self, shape: QgsGeometry) -> float:
-        across, skew_x, _, skew_y, down, _ = self._run.plan.grid.transform
-        return max(shape.area(), 0.0) * (self._run.pixel_size or 1) ** 2 / abs(across * down - skew_x * skew_y)
+        return max(shape.area(), 0.0) * (self._run.pixel_size or 1) ** 2 / self._pixel_area
 
 
 class StoredTotals:

@@ -49,10 +49,12 @@ def test_tuning_gives_what_detecting_would(suburb, own_run, tmp_path, threshold,
     assert {path.name for path in own_run.folder.iterdir()} == {path.name for path in fresh.folder.iterdir()}
 
 
-def test_tuning_keeps_a_copy_of_polygons_that_were_edited_by_hand(own_run):
+def test_polygons_that_were_edited_by_hand_are_not_measured_and_tuning_keeps_a_copy(own_run, suburb):
+    unedited = api.assess(own_run.folder, suburb.truth_file)
     with closing(sqlite3.connect(own_run.folder / "changes.gpkg")) as package, package:
         package.execute("DELETE FROM changes WHERE fid > 3")
         package.execute("UPDATE gpkg_contents SET last_change = '2999-01-01T00:00:00.000Z'")
+    assert api.assess(own_run.folder, suburb.truth_file) == unedited
     api.tune(own_run.folder, threshold=0.4)
     assert len(features(own_run.folder / "changes-edited-1.gpkg", "changes")[0]) == 3
 
@@ -70,6 +72,8 @@ def strip(left, right):
         ([(0, 20, "rejected"), (0, 100, "accepted")], "unreviewed"),
         ([(0, 40, "accepted")], "accepted"),
         ([(0, 20, "accepted"), (20, 40, "missed")], "accepted"),
+        ([(0, 20, "missed"), (0, 100, "rejected")], "rejected"),
+        ([(0, 70, "missed"), (0, 100, "rejected")], "rejected"),
         ([(0, 20, "accepted"), (0, 20, "accepted")], "unreviewed"),
         ([(0, 10, "accepted")], "unreviewed"),
         ([(100, 200, "accepted")], "unreviewed"),
@@ -88,6 +92,14 @@ def test_which_verdict_holds(newest_first, verdict):
 def test_a_rewritten_note_stays_replaced_when_its_change_grows():
     given = [(strip(0, 60), "accepted", "shed"), (strip(0, 60), "accepted", "house")]
     assert verdict_on(strip(0, 100), given, shapely.area) == ("accepted", "shed")
+
+
+@pytest.mark.parametrize(("margin", "missed"), [(0.4, 0), (3, 1)])
+def test_what_a_detection_leaves_of_a_drawing_counts_unless_it_is_a_sliver(own_run, margin, missed):
+    shapes = own_run.changes[0]
+    loneliest = shapes[np.sort(shapely.distance(shapes[:, None], shapes), axis=1)[:, 1].argmax()]
+    own_run.judge("missed", [loneliest.buffer(margin)])
+    assert [verdicts_of(own_run).count(verdict) for verdict in ("accepted", "missed")] == [1, missed]
 
 
 def test_verdicts_survive_a_new_threshold(own_run):
@@ -193,7 +205,7 @@ def test_a_labelled_sample_brackets_the_true_area(own_run, suburb):
     assert ((own_run.mask[rows, columns] == 1) == (fields["stratum"] == "marked")).all()
     assert len(set(fields["stratum"][:20])) == 3
 
-    fields["label"] = np.where(suburb.truth[rows, columns], "changed", "unchanged").astype(object)
+    fields["label"] = np.where(suburb.truth[rows, columns], "Changed ", "unchanged").astype(object)
     path.unlink()
     append_rows(path, "sample", fields, points, geometry_type="Point")
     estimate = read_estimate(path)
@@ -230,6 +242,15 @@ def test_a_run_finds_its_imagery_after_their_folder_has_moved(street, tmp_path):
     (moved,) = records.runs_in(there / "runs")
     assert moved.job.after.path == moved.plan.scenes["after"].colours[0].file == str(there / street.after.name)
     assert read(api.explain(moved.folder).path).max() > 0.3
+
+
+def test_a_copy_that_is_tuned_keeps_the_imagery_beside_it(street, tmp_path):
+    (here := tmp_path / "here").mkdir()
+    run(*(shutil.copy(path, here) for path in (street.before, street.after)), here / "run")
+    there = shutil.copytree(here, tmp_path / "there")
+    api.tune(there / "run", threshold=0.6)
+    shutil.rmtree(here)
+    assert records.Run.open(there / "run").job.after.path == str(there / street.after.name)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -102,7 +102,9 @@ def test_a_labelled_sample_and_the_same_points_as_a_reference(coast, folder, tmp
     true[in_forest[1::2]] = "=Mangrove"
     (folder / "sample.gpkg").unlink()
     append_rows(folder / "sample.gpkg", "sample", fields | {"label": true}, points, crs, "Point")
+    (exported,) = features(api.export(folder, tmp_path / "export.gpkg").path, "accuracy")[1]["json"]
     sampled = api.assess(folder)
+    assert exported == (folder / "accuracy.json").read_text(encoding="utf-8")
     forest, share = sampled.classes["Forest"], (true[in_forest] == "Forest").mean()
     standard_error = np.sqrt(share * (1 - share) / (len(in_forest) - 1))
     assert forest.area == pytest.approx(share * coast.areas["Forest"], rel=1e-3)

@@ -192,6 +192,26 @@ def test_a_change_that_a_new_date_brings_into_a_checked_area_is_unreviewed(tmp_p
     }
 
 
+def test_a_rejection_does_not_pass_to_a_later_change_of_that_ground(tmp_path):
+    dates = [clearing(tmp_path, index, name=f"{day}.tif") for index, day in zip((0, 1, 2, 0, 1, 2), DAYS, strict=False)]
+    run = Run(Path(api.monitor(dates[:3], tmp_path / "run", find="vegetation").run))
+    run.judge("rejected", run.changes[0])
+    assert api.monitor(dates[3:5], run.folder).changes == 0
+    api.monitor(dates[5:], run.folder)
+    _, fields = features(api.export(run.folder, tmp_path / "out.gpkg").path, "changes")
+    assert (list(fields["first_seen"]), list(fields["verdict"])) == ([DAYS[5]], ["unreviewed"])
+
+
+def test_the_same_images_again_change_nothing_and_a_renamed_one_is_no_further_date(tmp_path):
+    dates, run = [clearing(tmp_path, index) for index in range(3)], Run(tmp_path / "run")
+    api.sample(api.monitor(dates, run.folder, find="vegetation").run)
+    record = run.record
+    api.monitor(dates, run.folder)
+    assert run.record == record
+    assert api.monitor([dates[2].rename(tmp_path / f"{DAYS[4]}.tif")], run.folder).unconfirmed == 1
+    assert dates_by_place(run.folder) == [["vegetation_lost", DAYS[1], DAYS[4], False]]
+
+
 def test_a_new_date_has_the_nodata_that_all_the_earlier_ones_have(tmp_path):
     images, out = [clearing(tmp_path, index) for index in range(4)], tmp_path / "run"
     api.monitor([api.Image(str(path), nodata=[1]) for path in images[:3]], out, find="vegetation")
