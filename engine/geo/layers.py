@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import pyogrio
-from pyogrio.errors import DataLayerError, DataSourceError
+from pyogrio.errors import DataLayerError, DataSourceError, GeometryError
 
 from ...errors import TerraDeltaError
 from .plain_path import plain_path
@@ -45,7 +45,7 @@ def layers_of(path: str) -> list[Layer]:
         layers = [
             Layer(path, member, index, name, kind)
             for member in _members(file)
-            for index, (name, kind) in enumerate(pyogrio.list_layers(_inside(file, member)))
+            for index, (name, kind) in enumerate(_listed(_inside(file, member), path))
             if kind
         ]
     if layers or not path.lower().endswith(".csv"):
@@ -74,6 +74,15 @@ def polygon_layers(path: str, name: str | None = None, *, or_points: bool = Fals
         names=", ".join(names),
         first=names[0],
     )
+
+
+def _listed(source: str, path: str) -> Any:
+    try:
+        return pyogrio.list_layers(source)
+    except GeometryError as error:
+        raise TerraDeltaError(
+            "{path} has a layer of mixed shapes with heights or measures; save the polygons as MultiPolygon.", path=path
+        ) from error
 
 
 def _exported_tables(layer: Layer) -> set[str]:

@@ -15,6 +15,7 @@ from ..runs.record import Record, now
 from ..runs.run import Run, write_record
 from ..runs.transitions import label_changes
 from ..runtimes.cache import remember_speed
+from ..scenes.offset import offset_in
 from ..scenes.reader import OpenFiles
 from ..tiles import cluster
 from .inference import TiledInference
@@ -54,7 +55,7 @@ def _label_dates(plan: Plan, scratch: Path, progress: ProgressCallback) -> dict[
         if not (scratch / name / RECORD).exists():
             scene = plan.scenes[date]
             # The two dates together may have settled the bands and the offset better than either can alone.
-            image = replace(job.images[date], sentinel2_offset=any(band.offset for band in scene.bands))
+            image = replace(job.images[date], sentinel2_offset=offset_in(scene.bands))
             image = replace(image, bands=scene.borrowed_order or image.bands)
             cover = ClassifyJob(image, str(scratch / name), plan.labeller, plan.area, device=job.device)
             cover = replace(cover, full_precision=job.full_precision, overwrite=True)

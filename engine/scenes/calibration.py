@@ -43,7 +43,13 @@ def in_reflectance(
     options += [_scaled(bands, [scaling] * len(bands)) for scaling in usual]
     if usual and sure and dtype != np.uint8 and _shows_plants(bands, layers, probe):
         options += [_scaled(bands, [scaling] * len(bands)) for scaling in _OWN_MAKING]
-    if sensor is SENTINEL2 and dtype == np.uint16 and not stated and _spans_its_type(bands, layers, probe):
+    is_packed = tagged and any(band.scale != 1e-4 for band in bands)
+    if (
+        sensor is SENTINEL2
+        and dtype == np.uint16
+        and not (stated or is_packed)
+        and _spans_its_type(bands, layers, probe)
+    ):
         options.insert(0, _scaled(bands, [_WHOLE_TYPE] * len(bands)))
     misfits = [_misfit(option, layers, probe) for option in options]
     if options and misfits[0] == min(misfits) == UNUSUAL and _is_overcast(options[0], layers, probe):
@@ -67,12 +73,13 @@ def _usual_scalings(sensor: Sensor, product: Product, dtype: np.dtype[np.generic
 
 
 def _spans_its_type(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
-    """Whether a numbered near-infrared passes 10,000 on ground that is not white, as snow and cloud are."""
+    """Whether a numbered near-infrared passes 10,000 other than on snow or cloud: white, and dimmer further out."""
     if not all(is_number(layer.code) for layer in layers):
         return False
     top = _levels(("nir", *RGB), 99, bands, layers, probe)
     nir, visible = top.get("nir", 0), min(top.get(name, np.inf) for name in RGB)
-    return nir > 10_000 and visible < 0.5 * nir
+    short_wave = _levels(("swir16", "swir22"), 90, bands, layers, probe)
+    return nir > 10_000 and (visible < 0.5 * nir or max(short_wave.values(), default=0) > 12_000)
 
 
 def _shows_plants(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:

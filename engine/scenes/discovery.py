@@ -95,12 +95,20 @@ def _scene(found: Interpretation, image: Image, files: OpenFiles) -> Scene:
             image.date or "", product.time or "", product.names[0], name_of(image.path), image.name, *origins
         ),
         crs=image.crs,
-        nodata=image.nodata,
+        nodata=[*image.nodata, *_implied_nodata(found)],
         notes=[*found.notes, *([offset.note] if offset else []), *filter(None, [origin])],
         answers=None if image.rgb else found.naming.answers,
         borrowed_order=found.borrowed_order,
     )
     return with_masks(_with_colours(scene, image.rgb), product, image, files)
+
+
+def _implied_nodata(found: Interpretation) -> list[float]:
+    """No ground reflects nothing in every band of a stack. That is how masked ground is filled, often without a tag."""
+    first, *others = found.product.bands
+    is_stack = bool(others) and all(layer.file == first.file for layer in others)
+    is_untagged = is_stack and found.probe.open_raster(first.file).dataset.nodata != 0
+    return [0] if found.reflectance and is_untagged and found.probe.dtype(first) != "uint8" else []
 
 
 def _name(image: Image) -> str:

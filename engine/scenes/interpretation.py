@@ -9,7 +9,8 @@ from .bands import BandNamer, Naming, identify
 from .calibration import in_reflectance
 from .declared import Declared, read_declared
 from .labels import NDVI, OTHER, RADAR, UNUSED, is_number
-from .offset import Offset, dark_level, find_offset
+from .light import is_reflective
+from .offset import Offset, dark_level, find_offset, without_usual_offset
 from .probe import Probe
 from .product import Layer, Product
 from .ready_indices import index_scale
@@ -34,9 +35,9 @@ class Interpretation:
 
     def dark_level(self) -> float:
         """The reflectance of its darkest pixels."""
-        bands = [band for band in self.bands if _is_reflective(band)]
+        bands = [band for band in self.bands if is_reflective(band)]
         bands = self.offset.applied(bands) if self.offset else bands
-        return dark_level(bands, _layers(bands, self.product), self.probe) + bands[0].offset
+        return dark_level(bands, _layers(bands, self.product), self.probe)
 
 
 def interpret(product: Product, image: Image, probe: Probe) -> Interpretation:
@@ -54,7 +55,7 @@ def interpret(product: Product, image: Image, probe: Probe) -> Interpretation:
     elif naming.answers is None:
         _convert_light(found, [found.sensor] if sure else [*filter(None, [naming.sensor]), *namer.likely], bool(sure))
     if found.sensor is SENTINEL2 and found.reflectance:
-        light = list(filter(_is_reflective, found.bands))
+        _put(found, light := without_usual_offset(list(filter(is_reflective, found.bands))))
         found.offset = find_offset(light, _layers(light, product), image.sentinel2_offset, product, probe)
     elif found.sensor:
         found.notes.append(_sensor_note(found.sensor, bool(sure), found.reflectance))
@@ -98,7 +99,7 @@ def convert_radar(found: Interpretation, dates: list[Interpretation]) -> None:
 
 def _convert_light(found: Interpretation, sensors: list[Sensor | None], sure: bool) -> None:
     """By the first of the sensors that has these bands, and under whose scaling the pixels can be reflectance."""
-    light = list(filter(_is_reflective, found.bands))
+    light = list(filter(is_reflective, found.bands))
     if len(light) < 2:
         return
     names = {band.name for band in light}
@@ -119,10 +120,6 @@ def _convert_light(found: Interpretation, sensors: list[Sensor | None], sure: bo
 def _sensor_note(sensor: Sensor, sure: bool, reflectance: bool) -> str:
     title = sensor.title if sure else tr("Taken for {sensor}", sensor=sensor.title)
     return tr("{sensor}, read as reflectance.", sensor=title) if reflectance else f"{title}."
-
-
-def _is_reflective(band: Band) -> bool:
-    return band.name not in (*RADAR, "lwir", "grey", "angle") and not band.name.startswith("band ")
 
 
 def _layers(bands: list[Band], product: Product) -> list[Layer]:

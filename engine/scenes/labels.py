@@ -63,6 +63,7 @@ def _tokens(patterns: dict[str, str]) -> re.Pattern[str]:
 
 _MASK, _WORD, _POLARISATION = _tokens(MASKS), _tokens(WORDS), _tokens({name: name for name in RADAR})
 _NUMBER = _tokens({"number": r"((sr|st|toa|ta|bt|sre|fre)_?)?(b|band[ _]?|nn)0?(?P<digits>8a|\d\d?)(_vcid_\d)?"})
+_RATIO = re.compile(r"(?i)B\d\w?\)? ?/ ?\(?B\d")
 _RESOLUTION = re.compile(r"(?i)[_-]([126]0)m(?![a-z0-9])")
 IMAGE_NUMBER = re.compile(r"(?i)(?<=-\d{6}-[0-9a-f]{6}-)00\d")
 """Each polarisation of a Sentinel-1 product has its own, after the orbit and the data take."""
@@ -97,7 +98,7 @@ def band_code(description: str) -> str | None:
     """Of a band within a file. Here a word is surer than a number."""
     if NOT_IMAGERY.search(description):
         return None
-    if len(_POLARISATION.findall(description)) > 1:  # a ratio
+    if len(_POLARISATION.findall(description)) > 1 or _RATIO.search(description):
         return None
     found = (_last(kind, description.strip()) for kind in (_MASK, _POLARISATION, _WORD, _NUMBER))
     return next(map(_code, filter(None, found)), None)

@@ -1,10 +1,11 @@
 """Whether Sentinel-2's values carry the +1000 that its products have had since 2022."""
 
+import math
 from dataclasses import dataclass, replace
 
 from ...i18n import tr
 from ..plan import Band
-from .labels import RADAR
+from .light import is_reflective
 from .probe import Probe
 from .product import Layer, Product
 from .sensors.sentinel2 import OFFSET, RAW
@@ -29,13 +30,23 @@ class Offset:
     """It has no dark band, and plain dry ground may be that bright in its others."""
 
     def applied(self, bands: list[Band]) -> list[Band]:
-        return [band if band.name in RADAR else replace(band, offset=-OFFSET * self.present) for band in bands]
+        return [replace(band, offset=band.offset - OFFSET * (self.present and is_reflective(band))) for band in bands]
 
     @property
     def note(self) -> str:
         if self.present:
             return tr("Sentinel-2 with the +1000 offset, {reason}.", reason=self.reason)
         return tr("Sentinel-2 without the +1000 offset, {reason}.", reason=self.reason)
+
+
+def without_usual_offset(bands: list[Band]) -> list[Band]:
+    """That one is yet to be settled. Any other is how the file packs its values."""
+    return [replace(band, offset=0.0) if math.isclose(band.offset, -OFFSET, rel_tol=1e-4) else band for band in bands]
+
+
+def offset_in(bands: list[Band]) -> bool | None:
+    """Whether bands were read with it; None if their packing hides that."""
+    return None if any(band.offset for band in without_usual_offset(bands)) else any(band.offset for band in bands)
 
 
 def find_offset(bands: list[Band], layers: list[Layer], told: bool | None, product: Product, probe: Probe) -> Offset:
@@ -46,7 +57,8 @@ def find_offset(bands: list[Band], layers: list[Layer], told: bool | None, produ
     if product.says(RAW):
         return Offset(False, tr("as the Copernicus Browser saves it"))
     # Tags and catalogues often claim an offset that was already taken off, so the pixels decide.
-    dark, tagged = dark_level(bands, layers, probe), any(probe.tags(layer)[1] for layer in layers)
+    dark, is_packed = dark_level(bands, layers, probe), any(band.offset for band in bands)
+    tagged = not is_packed and any(probe.tags(layer)[1] for layer in layers)
     if tagged and probe.origin(layers[0]):
         return Offset(True, tr("as it was fetched"))
     present = dark > OFFSET * (0.7 if tagged else 0.9)
@@ -60,7 +72,7 @@ def find_offset(bands: list[Band], layers: list[Layer], told: bool | None, produ
 def _is_desert(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
     """Whether even its darkest ground is bright, and would be redder than sand if an offset were taken off."""
     pairs = zip(bands, layers, strict=True)
-    dark = {band.name: probe.level(layer, 1) * band.scale for band, layer in pairs if band.name in ("blue", "red")}
+    dark = {band.name: _darkest(band, layer, probe) for band, layer in pairs if band.name in ("blue", "red")}
     return len(dark) == 2 and dark["red"] > 2 * OFFSET and dark["red"] - OFFSET > REDDEST * (dark["blue"] - OFFSET)
 
 
@@ -76,4 +88,8 @@ def dark_level(bands: list[Band], layers: list[Layer], probe: Probe) -> float:
     pairs = list(zip(bands, layers, strict=True))
     if any(band.name in DARK_BANDS for band in bands):
         pairs = [pair for pair in pairs if pair[0].name in (*DARK_BANDS, "nir")]
-    return min(probe.level(layer, 1) * band.scale for band, layer in pairs)
+    return min(_darkest(band, layer, probe) for band, layer in pairs)
+
+
+def _darkest(band: Band, layer: Layer, probe: Probe) -> float:
+    return probe.level(layer, 1) * band.scale + band.offset

@@ -55,9 +55,12 @@ class Probe:
     def values(self, layer: Layer) -> NDArray[np.float64]:
         """As stored, with NaN for no data and for 0."""
         if (layer.file, layer.index) not in self._read:
-            indexes = [other.index for other in self._layers if other.file == layer.file]
-            indexes = indexes if len(indexes) <= 32 else [layer.index]
-            for index, values in zip(indexes, self._sample(layer.file, indexes, self._patches), strict=True):
+            # Bands that are read together share their gaps, and one of flags may be all gap.
+            is_named = {other.index: bool(other.code) for other in self._layers if other.file == layer.file}
+            indexes = [index for index in is_named if is_named[index] == is_named[layer.index]]
+            if len(indexes) > 32 or np.isnan(sample := self._sample(layer.file, indexes, self._patches)).all():
+                sample = self._sample(layer.file, indexes := [layer.index], self._patches)
+            for index, values in zip(indexes, sample, strict=True):
                 self._read[layer.file, index] = values
         return self._read[layer.file, layer.index]
 

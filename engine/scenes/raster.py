@@ -23,6 +23,7 @@ from ..geo.shapes import parse_crs
 from ..job import Blank, NoData
 from .collar import Collar, is_marker
 from .decoding import Decoder, Request
+from .netcdf import transform_of
 from .pixels import Pixels
 from .resample import remap, resample
 
@@ -172,7 +173,7 @@ class Raster:
             raise TerraDeltaError(
                 "{path} has coordinates but no CRS; set the layer's CRS, or give one.", path=self.path
             )
-        grid = Grid(parse_crs(crs) if crs else dataset.crs, dataset.transform, dataset.width, dataset.height)
+        grid = Grid(parse_crs(crs) if crs else dataset.crs, transform_of(dataset), dataset.width, dataset.height)
         if not grid.pixel_area() > 0:
             raise TerraDeltaError(
                 "The coordinates of {path} are impossible in its CRS; set the right CRS.", path=self.path
@@ -205,12 +206,13 @@ class Raster:
 
 def open_dataset(path: str, given_crs: str | None = None) -> Any:
     try:
-        dataset = rasterio.open(path)
+        dataset = rasterio.open(path, **{"OVERVIEW_LEVEL": "NONE"} if _has_stale_overviews(path) else {})
     except RasterioError as error:
         if not os.path.exists(path) and ":" not in path[2:] and not path.startswith(("/vsi", "<")):
             raise TerraDeltaError("{path} does not exist; check the path.", path=path) from error
         raise TerraDeltaError(
-            "{path} cannot be opened as a raster; check that it is whole and in reach.", path=path
+            "{path} cannot be opened as a raster; check that it is whole and in reach, or save it as a GeoTIFF.",
+            path=path,
         ) from error
     if not dataset.count:
         raise TerraDeltaError(
@@ -225,3 +227,9 @@ def open_dataset(path: str, given_crs: str | None = None) -> Any:
         if np.linalg.matrix_rank(np.subtract(places, places[0]), rtol=1e-9) < 2:
             raise TerraDeltaError("The control points of {path} lie in one line; georeference it again.", path=path)
     return WarpedVRT(dataset, src_crs=crs or parse_crs(str(given_crs)))
+
+
+def _has_stale_overviews(path: str) -> bool:
+    """They would show whatever the file held before it was written again."""
+    beside = f"{path}.ovr"
+    return os.path.isfile(beside) and os.path.isfile(path) and os.path.getmtime(beside) < os.path.getmtime(path)

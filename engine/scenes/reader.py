@@ -20,6 +20,7 @@ from ..plan import Mask, Scene, Screen
 from .clouds.finder import CloudFinder
 from .decibels import to_decibels
 from .fields import field_on, torn
+from .light import possible
 from .masks import hidden_by
 from .pixels import Pixels, shared_ground
 from .radiometry import normalise
@@ -139,7 +140,8 @@ class SceneReader:
             values += offset
         if any(band.decibels for band in bands):
             values = to_decibels(values, bands)
-        return Pixels(values, shared_ground(parts))
+        pixels = Pixels(values, shared_ground(parts))
+        return Pixels(values, possible(pixels, bands)) if self.scene.reflectance else pixels
 
     def _mask_raster(self, mask: Mask) -> Raster:
         return self.rasters.get(mask.file) or self._files.raster(mask.file, mask.crs, classes=True)

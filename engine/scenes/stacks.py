@@ -52,7 +52,7 @@ def read_stack(raster: Raster) -> Product:
 
 def read_variables(path: str) -> Product | None:
     """A NetCDF file with a variable for each band, as xarray saves one; None for any other file."""
-    if not (path.lower().endswith(".nc") and os.path.isfile(path)):
+    if not (path.lower().endswith((".nc", ".nc4")) and os.path.isfile(path)):
         return None
     with suppress(RasterioIOError), rasterio.open(path) as dataset:
         coded = ((name, band_code(name.rpartition(":")[2])) for name in dataset.subdatasets)
@@ -69,7 +69,8 @@ def read_variables(path: str) -> Product | None:
 
 def band_sources(raster: Raster) -> list[tuple[str, int]]:
     """The file and band behind each band of a VRT; the first, in a mosaic. Empty for any other file."""
-    if raster.dataset.driver != "VRT" or raster.palette is not None:
+    is_overlay = raster.path.lower().endswith((".kml", ".kmz"))  # GDAL calls it a VRT, and aborts if asked as one
+    if raster.dataset.driver != "VRT" or raster.palette is not None or is_overlay:
         return []
     sources = []
     for index in raster.indexes:

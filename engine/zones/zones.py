@@ -33,7 +33,7 @@ NAMING = re.compile(
     r"(name|naam|navn|nom|nome|nombre|label|title)([\W_]\w{1,2})?$"
 )
 """The name of a place."""
-BOOKKEEPING = re.compile(r"(?i)(ogc_|o)?fid|gid|objectid(_\d)?|globalid")
+BOOKKEEPING = re.compile(r"(?i)(ogc_|o)?fid|gid|objectid(_\d)?|globalid|gml_id")
 NEARLY_ALL = 0.75
 """Of the zones differ in an identifier, even where some lack one or come in several rows."""
 

@@ -1,6 +1,8 @@
 """Each family of products, as its maker and the usual tools name, scale and pack it."""
 
+import os
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from support import pixels_of, read, scenes_of, served, write
 
 from terradelta.engine.job import Image, PictureJob
 from terradelta.engine.operations.dispatch import perform
+from terradelta.engine.scenes.raster import Raster, open_dataset
 from terradelta.engine.scenes.sensors.landsat import OLI, TM
 from terradelta.engine.scenes.sensors.sentinel2 import MSI
 
@@ -131,17 +134,56 @@ def test_all_of_earth_engines_sentinel_2_bands(tmp_path):
     assert [mask.scheme for mask in check_reflectance(path, "sentinel-2").masks] == ["scl", "qa60"]
 
 
-def test_a_netcdf_file_with_a_variable_for_each_band(tmp_path):
+def test_empty_flags_and_a_ratio_beside_the_bands_are_passed_over(tmp_path):
+    others = np.full((2, 60, 60), [[[2.5]], [[np.nan]]], np.float32)
+    values = np.concatenate([others, stored(MSI.values(), dtype=np.float32)])
+    check_reflectance(write(tmp_path / "a.tif", values, transform=at(10), names=["B8/B12", "QA10", *MSI]), "sentinel-2")
+
+
+@pytest.mark.parametrize(("dtype", "offset"), [(np.int16, 0.015), (np.uint16, -0.2)])
+def test_a_stack_is_unpacked_by_its_own_scale_and_offset(tmp_path, dtype, offset):
+    path = stack(tmp_path / "a.tif", " ".join(SIX), 10, "B2 B3 B4 B8 B11 B12", scale=2e-5, offset=offset, dtype=dtype)
+    with rasterio.open(path, "r+") as file:
+        file.scales, file.offsets = [2e-5] * 6, [offset] * 6
+    check_reflectance(path, "sentinel-2")
+
+
+def test_small_untagged_gaps_and_those_of_one_band_are_not_observed(tmp_path):
+    plain, landsat = stored(SIX), stored(SIX, **LEVEL_2)
+    plain[:, 20:24, 20:24] = landsat[3, 20:24, 20:24] = 0
+    masked = write(tmp_path / "a.tif", plain, transform=at(10), names=["B2", "B3", "B4", "B8", "B11", "B12"])
+    striped = write(tmp_path / "b.tif", landsat, transform=at(30), names=[f"SR_B{n}" for n in range(2, 8)], nodata=0)
+    assert [np.count_nonzero(~pixels_of(path, SIX).valid) for path in (masked, striped)] == [4 * 4, 6 * 6]
+
+
+def test_overviews_of_what_a_file_held_before_are_not_used(tmp_path):
+    path = write(tmp_path / "a.tif", np.full((1, 64, 64), 50, np.uint8))
+    with rasterio.Env(TIFF_USE_OVR=True), rasterio.open(path, "r+") as file:
+        file.build_overviews([4])
+    os.utime(f"{path}.ovr", (0, 0))
+    os.replace(write(tmp_path / "b.tif", np.full((1, 64, 64), 90, np.uint8)), path)
+    with closing(open_dataset(str(path))) as file:
+        assert (file.read(out_shape=(1, 16, 16)) == 90).all()
+
+
+@pytest.mark.parametrize("is_cropped", [False, True])
+def test_a_netcdf_file_with_a_variable_for_each_band(tmp_path, is_cropped):
+    """Cropped in xarray, it has bare coordinates and the GeoTransform of the whole."""
     with netcdf_file(tmp_path / "a.nc", "w") as file:
         for axis, places in {"y": 4e6 - 10 * np.arange(60), "x": 5e5 + 10 * np.arange(60)}.items():
             file.createDimension(axis, 60)
             coordinates = file.createVariable(axis, "d", [axis])
-            coordinates[:], coordinates.standard_name = places, f"projection_{axis}_coordinate"
-        file.createVariable("spatial_ref", "i", []).crs_wkt = rasterio.CRS.from_epsg(32614).to_wkt()
+            coordinates[:] = places
+            if not is_cropped:
+                coordinates.standard_name = f"projection_{axis}_coordinate"
+        mapping = file.createVariable("spatial_ref", "i", [])
+        mapping.crs_wkt = mapping.spatial_ref = rasterio.CRS.from_epsg(32614).to_wkt()
+        mapping.GeoTransform = "499000 10 0 4001000 0 -10" if is_cropped else "499995 10 0 4000005 0 -10"
         for name in SIX:
             band = file.createVariable(name, "f", ["y", "x"])
             band[:], band.grid_mapping = GROUND[name], "spatial_ref"
-    check_reflectance(tmp_path / "a.nc", "sentinel-2")
+    with closing(Raster(check_reflectance(tmp_path / "a.nc", "sentinel-2").bands[0].file)) as raster:
+        assert raster.grid.transform == Affine(10, 0, 499_995, 0, -10, 4_000_005)
 
 
 def test_landsats_negative_water_does_not_make_it_level_1(tmp_path):

@@ -150,7 +150,7 @@ class CloudFinder:
         stored = pixels.values[0].astype(np.float32)
         stored[~pixels.valid | (pixels.values[0] == 0)] = np.nan
         values = block_sums(stored, side) * np.float32(band.scale / side**2) + np.float32(band.offset)
-        values[values < -0.5] = np.nan  # a marker that the file does not declare
+        values[(values < -0.5) | (values > 3)] = np.nan  # a marker that the file does not declare
         return values
 
 
