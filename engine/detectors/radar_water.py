@@ -17,7 +17,7 @@ from ..scenes.pixels import Pixels, Samples, shared_ground
 from .base import Detector, Maps, Tiles
 from .needs import radar_bands
 from .regions import MARGIN, Mask, closed, grown, inside, mostly, probability, smoothed
-from .spectral import shared_pixels
+from .spectral import shared_pixels, stretched_note
 from .water import OUTPUTS, flooded_or_dried
 
 BRIGHT_LAND = {"vv": -8.0, "hh": -8.0, "vh": -15.0, "hv": -15.0}
@@ -71,7 +71,8 @@ class RadarWater(Detector):
                 gain = 1 / LEVELS_PER_DECIBEL if pixels.values.dtype == np.uint8 else 20 / spread
             toned.append(replace(scene, tone=Normalisation([-gain] * len(land), (gain * land).tolist(), display=False)))
         guessed = any(band.name not in BRIGHT_LAND for band in scenes[-1].bands)
-        return toned, [tr("The single band is taken for radar backscatter, in which water is dark.")] * guessed
+        notes = [tr("The single band is taken for radar backscatter, in which water is dark.")] * guessed
+        return toned, notes + [stretched_note()] * any(pixels.values.dtype == np.uint8 for pixels in samples[0])
 
     def fit(self, scenes: list[Scene], samples: Iterable[list[Pixels]]) -> dict[str, Any]:
         calibrated = all(scene.tone and scene.tone.gain[0] == -1 for scene in scenes)

@@ -79,8 +79,7 @@ class SpectralDetector(Detector):
             if is_bytes and known is not None and match and self.unstretches:
                 tone = unstretched(date, tone, known, nir=list(self.cast(scenes)).index("nir"))
             toned.append(replace(scene, tone=tone))
-        note = tr("Values were stretched for display, so the result is rough. The original ones would do better.")
-        return toned, [note] * is_rough
+        return toned, [stretched_note()] * is_rough
 
     def sampled(self, scenes: list[Scene], samples: Iterable[list[Pixels]]) -> list[Spectrum]:
         """Each date's spectrum at the same sample of pixels."""
@@ -127,6 +126,10 @@ class Baseline:
 
     def applied(self, after: Spectrum) -> Spectrum:
         return {role: band * self.gain.get(role, 1.0) + self.bias.get(role, 0.0) for role, band in after.items()}
+
+
+def stretched_note() -> str:
+    return tr("Values were stretched for display, so the result is rough. The original ones would do better.")
 
 
 def is_calibrated(scene: Scene) -> bool:

@@ -69,7 +69,7 @@ class Water(SpectralDetector):
     def _new_water(self, dry: Spectrum, wet: Spectrum, dry_depth: Maps, depth: Maps, observed: Mask) -> Maps:
         """The probability of water on one date and none on the other. A depth is the index beyond the shore's."""
         rise = depth - dry_depth
-        possible = observed & (dry_depth < SOFTNESS) & ~_is_white(wet)
+        possible = observed & (dry_depth < SOFTNESS) & ~_is_white(wet) & ~_is_leafy(wet)
         excess = np.minimum(depth, rise - RISE)
         evidence = np.maximum(1 + excess / SOFTNESS, 0) * possible
         if not evidence.any():
@@ -94,6 +94,12 @@ def flooded_or_dried(flooded: Maps, dried: Maps) -> Maps:
 def _is_white(date: Spectrum) -> Mask:
     """Snow and ice cloud have water's index, and are far brighter."""
     return (date["green"] > 0.3) & (date.get("nir", date["green"]) > 0.25)
+
+
+def _is_leafy(date: Spectrum) -> Mask:
+    """Forest under smoke has water's index too, but stays brighter in near-infrared than the muddiest river."""
+    nir = date.get("nir", date["green"])
+    return (nir > 0.15) & (nir > 1.8 * date["green"])
 
 
 DETECTOR = Water

@@ -86,8 +86,9 @@ def test_char_on_dry_grass_is_found_beside_a_lake_that_turned_muddy(tmp_path):
     assert found.kinds == {"burned": pytest.approx(30 * HECTARE, rel=0.03)}
 
 
-def test_water_that_left_is_dried_and_snow_is_not_water(dates, tmp_path):
-    wet = save(tmp_path / "wet.tif", ground(SHAPE, 1, water=FLOOD, snow=FIELD))
+@pytest.mark.parametrize("lookalike", ["snow", "smoky"])
+def test_water_that_left_is_dried_and_snow_or_smoke_is_not_water(dates, tmp_path, lookalike):
+    wet = save(tmp_path / "wet.tif", ground(SHAPE, 1, water=FLOOD, **{lookalike: FIELD}))
     found = detect(api.Image(str(wet), clouds=False), save(tmp_path / "dry.tif", dates[0]), tmp_path / "run", "water")
     assert found.kinds == {"flooded": 0, "dried": pytest.approx(30 * HECTARE, rel=0.03)}
 
