@@ -25,6 +25,8 @@ class Grouping:
     prefix: str = ""
     """Of its columns' names."""
     with_rejected: bool = False
+    kind: str | None = None
+    """The only one that it counts."""
 
 
 def groupings_of(findings: Findings) -> list[Grouping]:
@@ -34,8 +36,9 @@ def groupings_of(findings: Findings) -> list[Grouping]:
         Grouping("kind", tr("By kind"), {kind: kind_text(kind) for kind in findings.run.plan.kinds}),
         Grouping("verdict", tr("By verdict"), verdicts, with_rejected=True),
     ]
-    if findings.run.plan.series:
-        groupings.append(Grouping("first_seen", tr("By the date first seen"), prefix="seen_"))
+    for kind in findings.run.plan.kinds if findings.run.plan.series else ():  # or regrowth would add to clearing
+        title = tr("{kind}, by the date first seen", kind=kind_text(kind))
+        groupings.append(Grouping("first_seen", title, prefix=f"{kind}_", kind=kind))
     if findings.register:
         groupings.append(Grouping("register", tr("Against the register"), register_texts()))
     return groupings
@@ -65,10 +68,12 @@ class Totals:
         self.standing.add(*(column[stands] for column in entries))
         for grouping in self.groupings:
             values = batch.rows.fields.get(grouping.attribute, np.full(len(batch.sizes), None))[shares.shapes]
+            if grouping.kind:
+                values = np.where(batch.rows.fields["kind"][shares.shapes] == grouping.kind, values, "")
             for value in filter(None, set(values)):
                 chosen = (values == value) & (stands | grouping.with_rejected)
-                self._groups[grouping.attribute, str(value)].add(*(column[chosen] for column in entries))
+                self._groups[grouping.title, str(value)].add(*(column[chosen] for column in entries))
 
     def by(self, grouping: Grouping) -> dict[str, Total]:
-        met = sorted(value for attribute, value in self._groups if attribute == grouping.attribute)
-        return {value: self._groups[grouping.attribute, value] for value in (*grouping.texts, *met)}
+        met = sorted(value for title, value in self._groups if title == grouping.title)
+        return {value: self._groups[grouping.title, value] for value in (*grouping.texts, *met)}

@@ -141,14 +141,16 @@ def reviewed_changes_style(run: Run) -> str:
     return _outlines("if(verdict = 'rejected', verdict, kind)" if OTHER in legend else "verdict", legend)
 
 
-def _outline(name: int, colour: str, fill: int = FAINT_FILL) -> str:
-    return Template(stock_style("outline")).substitute(name=name, fill=fill, rgb=",".join(map(str, rgb_of(colour))))
+def _outline(name: int, colour: str, fill: int = FAINT_FILL, dotted: bool = False) -> str:
+    """Where the colour does not tell the kind, `dotted` sets regrowth and the like apart."""
+    rgb = ",".join(map(str, rgb_of(colour)))
+    return Template(stock_style("outline")).substitute(name=name, fill=fill, rgb=rgb, dotted=str(dotted).lower())
 
 
 def _outlines(
     field: str, legend: dict[str, tuple[str, str]], fill: int = FAINT_FILL, template: str = "categorised"
 ) -> str:
-    symbols = [_outline(index, colour, fill) for index, (_, colour) in enumerate(legend.values())]
+    symbols = [_outline(index, colour, fill, template == "dated") for index, (_, colour) in enumerate(legend.values())]
     return _categories(field, {value: text for value, (text, _) in legend.items()}, symbols, template)
 
 

@@ -14,5 +14,16 @@
       <Option name="line_width" type="QString" value="0.4"/>
       <Option name="joinstyle" type="QString" value="round"/>
     </Option>
+    <data_defined_properties>
+      <Option type="Map">
+        <Option name="properties" type="Map">
+          <Option name="outlineStyle" type="Map">
+            <Option name="active" type="bool" value="$dotted"/>
+            <Option name="type" type="int" value="3"/>
+            <Option name="expression" type="QString" value="if(kind IN ('vegetation_gained', 'dried', 'demolished'), 'dot', 'solid')"/>
+          </Option>
+        </Option>
+      </Option>
+    </data_defined_properties>
   </layer>
 </symbol>

@@ -235,6 +235,18 @@ def test_a_new_date_has_the_earlier_ones_bands_unless_it_names_its_own(tmp_path,
     assert api.monitor(paths[3:], tmp_path / "run").changes == 2
 
 
+def test_regrowth_is_summed_apart_from_clearing(tmp_path):
+    dates = [clearing(tmp_path, index, name=f"{day}.tif") for index, day in zip((2, 2, 3, 3), DAYS, strict=False)]
+    for path in dates[2:]:
+        values = read(path)
+        values[EARLY] = forest(9)[EARLY]
+        write(path, values, transform=GRID, names=BANDS, nodata=0)
+    api.report(api.monitor(dates, tmp_path / "run", find="vegetation").run, tmp_path / "a.html")
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    counts = re.findall(rf"Vegetation (\w+), by the date first seen.*?{DAYS[2]}</td><td[^>]*>(\d)", page, re.DOTALL)
+    assert counts == [("lost", "1"), ("gained", "1")]
+
+
 def test_a_page_sums_many_dates_into_spans():
     totals = {f"{year}-07-01": Total(1) for year in range(1985, 2025)}
     for total in totals.values():
