@@ -12,7 +12,8 @@ def learned_text(result: Learned) -> str:
     learned = tr("Learned {classes} classes from {count:,} polygons.", **counts)
     if result.accuracy is None:
         return f"{learned} {tr('With three of each class, it can check itself.')}"
-    return f"{learned} {tr('It names {share:.0f} % of them rightly when they are held out.', share=result.accuracy)}"
+    checked = tr("Checked on polygons that it did not learn from, it got {share:.0f} % right.", share=result.accuracy)
+    return f"{learned} {checked}"
 
 
 def overall_text(result: CoverAssessed) -> str:
