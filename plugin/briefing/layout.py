@@ -12,6 +12,7 @@ from qgis.core import (
     QgsCoordinateTransform,
     QgsLayoutItemMap,
     QgsLayoutObject,
+    QgsLayoutPoint,
     QgsMapLayer,
     QgsPrintLayout,
     QgsProject,
@@ -29,7 +30,7 @@ from ...errors import TerraDeltaError
 from ...i18n import tr
 from ..runs.layers import raster_layer
 from .layers import ZONES, BriefingLayers
-from .page import Page, literal
+from .page import Page, legend_height, literal
 
 LEFT, WIDTH, GAP = 10, 277, 3
 MAP_TOP, MAP_WIDTH, MAP_HEIGHT = 34, 103, 128
@@ -114,10 +115,11 @@ def _sidebar(
     width, top = LEFT + WIDTH - SIDEBAR, float(MAP_TOP)
     heading = tr("Totals of the whole run") if is_atlas else tr("Totals")
     page.label("totals heading", heading, QRectF(SIDEBAR + 0.7, top - 5, width, 5), 9, bold=True)
-    for table in briefed.totals:
-        top += page.table(table, SIDEBAR, top, width) + GAP
-    classes = {row[0] for table in briefed.totals for row in table.rows} | set(veil())
-    page.legend(in_legend, classes, map_item, QRectF(SIDEBAR, top, width, 30))
+    classes = [*veil(), *(row[0] for table in briefed.totals for row in table.rows)]
+    legend = page.legend(in_legend, classes, map_item, QRectF(SIDEBAR, top, width, (FOOT - top) / 2))
+    bottom = FOOT - legend_height(legend) - GAP
+    top = page.tables(briefed.totals, QRectF(SIDEBAR, top, width, bottom - top), GAP)
+    legend.attemptMove(QgsLayoutPoint(SIDEBAR, top))
 
 
 def _make_atlas(

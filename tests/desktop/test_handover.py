@@ -4,8 +4,10 @@ import csv
 import os
 import re
 import shutil
+from types import SimpleNamespace
 
 import processing
+import pytest
 from analyst import (
     add_zones,
     choose,
@@ -23,10 +25,17 @@ from analyst import (
     run_folder,
     screenshot,
 )
-from qgis.core import QgsProject, QgsVectorLayer
+from qgis.core import QgsFeedback, QgsPrintLayout, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QLineEdit
 from qgis.utils import iface
+
+from terradelta.engine.events import PageTable
+from terradelta.engine.runs.layers import paletted
+from terradelta.plugin.briefing import layout as briefing
+from terradelta.plugin.briefing.page import Page
+from terradelta.plugin.briefing.pdf import save_pdf
+from terradelta.plugin.runs.layers import set_style
 
 
 def name_the_file(path):
@@ -70,6 +79,20 @@ def test_a_briefing_greys_out_the_rest_and_shows_imagery_that_the_map_hides(subu
     assert (veil.name(), imagery.opacity()) == ("Not examined", 1)
     assert layout.itemById("after").extent().width() < 0.7 * suburb[1].extent().width()
     layouts.removeLayout(layout)
+
+
+@pytest.mark.parametrize(("tables", "rows"), [(1, 60), (12, 3)])
+def test_a_crowded_sidebar_stays_on_the_page(suburb, tmp_path, tables, rows):
+    names = [f"Class {number}" for number in range(rows)]
+    totals = [PageTable("By class", ["", "ha", "%"], [[name, "1", "2"] for name in names], [1, 2])] * tables
+    set_style(suburb[0], paletted(dict.fromkeys(names, "#336699"), 1))
+    layout = QgsPrintLayout(QgsProject.instance())
+    layout.initializeDefaults()
+    briefing._sidebar(Page(layout), SimpleNamespace(totals=totals), suburb[:1], None, False)
+    save_pdf(layout, tmp_path / f"crowded-{tables}.pdf", QgsFeedback())
+    assert pages_in(tmp_path / f"crowded-{tables}.pdf") == 1
+    assert layout.multiFrames()[-1].tableContents()[-1][0].content() == "…"
+    assert briefing.FOOT - 20 < layout.itemById("legend").sceneBoundingRect().bottom() < briefing.FOOT + 3
 
 
 def test_a_parcel_list_a_district_table_and_a_briefing(suburb, tmp_path):
