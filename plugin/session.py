@@ -57,7 +57,7 @@ class Session(QObject):
         self._tasks: set[Task] = set()
         self._job: Task | None = None
         self._preview: Task | None = None
-        self._lasting = False
+        self._lasting = self._abandoned = False
         QgsProject.instance().cleared.connect(self._project_closed)
 
     @property
@@ -122,7 +122,7 @@ class Session(QObject):
 
         A `lasting` job has nothing to do with the project, and goes on when that is closed.
         """
-        self._lasting, taken_off = lasting, TakenOff(replaces)
+        self._lasting, self._abandoned, taken_off = lasting, False, TakenOff(replaces)
         self._job = task = Task(doing, work)
         task.reported.connect(self._relay)
         self.started.emit()
@@ -143,6 +143,7 @@ class Session(QObject):
 
     def _project_closed(self) -> None:
         if not self._lasting:
+            self._abandoned = True
             self.cancel()
 
     def _launch(self, task: Task, on_end: OnEnd) -> None:
@@ -162,6 +163,8 @@ class Session(QObject):
     def _finish(self, on_end: OnEnd | None, taken_off: TakenOff, outcome: Outcome | None) -> None:
         self._job = None
         self._live.remove()
+        if self._abandoned:  # it may have ended before it could be cancelled
+            outcome = None
         if on_end:
             on_end(outcome)
         else:

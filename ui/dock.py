@@ -15,19 +15,20 @@ from .engine_panel import EnginePanel
 from .messages import tell
 from .progress_panel import ProgressPanel
 from .results.page import ResultsPage
+from .run_follower import RunFollower
 from .widgets import column
 
 CHANGES, LAND_COVER, RESULTS = range(3)
 
 
 class Dock(QgsDockWidget):
-    def __init__(self, iface: QgisInterface) -> None:
+    def __init__(self, iface: QgisInterface, follower: RunFollower) -> None:
         super().__init__("TerraDelta")
         self.setObjectName("TerraDeltaDock")
         self.session = Session()
         self.engine, self.progress = EnginePanel(self.session), ProgressPanel(self.session)
         self.choices = ChoicesPage(iface.mapCanvas(), self.session, self.engine.upkeep)
-        self.results = ResultsPage(iface, self.session, self.choices.settings.cluster)
+        self.results = ResultsPage(iface, self.session, follower, self.choices.settings.cluster)
         self.tabs = QTabBar(drawBase=False)
         for title in (tr("Changes"), tr("Land cover"), tr("Results")):
             self.tabs.addTab(title)

@@ -1,17 +1,21 @@
-"""What QGIS loads: a toolbar button and the Processing provider. The rest is imported when the dock first opens."""
+"""What QGIS loads: a toolbar button, the Processing provider and the runs' follower. The rest waits for the dock."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from qgis.core import QgsApplication
+from qgis.core import QgsApplication, QgsProject
 from qgis.gui import QgisInterface
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QAction
 
 from ..i18n import choose_language, tr
 from ..plugin.processing.provider import ICON, Provider
+from ..plugin.runs.hiding import FOR_SAMPLE, unhide
+from ..plugin.runs.tuning import end_preview
+from .run_follower import RunFollower
 
 if TYPE_CHECKING:
     from .dock import Dock
@@ -35,6 +39,8 @@ class TerraDeltaPlugin:
 
     def initGui(self) -> None:
         self.initProcessing()
+        self._follower = RunFollower()
+        QgsProject.instance().readProject.connect(_mend_project)
         self.action = QAction(QIcon(str(ICON)), "TerraDelta", self._iface.mainWindow())
         self.action.setToolTip(tr("TerraDelta: find what changed between two dates"))
         self.action.setCheckable(True)
@@ -46,7 +52,7 @@ class TerraDeltaPlugin:
         if self.dock is None and self.action:
             from .dock import Dock
 
-            self.dock = Dock(self._iface)
+            self.dock = Dock(self._iface, self._follower)
             self.dock.openedStateChanged.connect(self.action.setChecked)
             self._iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
         if self.dock:
@@ -60,6 +66,14 @@ class TerraDeltaPlugin:
             self.dock.deleteLater()
             self.dock = None
         if self.action:
+            QgsProject.instance().readProject.disconnect(_mend_project)
+            sip.delete(self._follower)
             self._iface.removeToolBarIcon(self.action)
             self._iface.removePluginRasterMenu(MENU, self.action)
             self.action.deleteLater()
+
+
+def _mend_project() -> None:
+    """It may have been saved during a tuning preview or a sample."""
+    end_preview()
+    unhide(FOR_SAMPLE)

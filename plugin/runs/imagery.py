@@ -40,7 +40,7 @@ def _date_layer(image: Image, scene: Scene) -> QgsRasterLayer:
     if shown := layer_of_product(image.path):
         return _in_plain_view(shown)
     for layer in QgsProject.instance().mapLayers().values():
-        if layer.source() == image.path and layer.isValid() and isinstance(layer.renderer(), QgsMultiBandColorRenderer):
+        if layer.source() == image.path and layer.isValid() and _has_chosen_colours(layer, scene):
             return _in_plain_view(layer)
 
     files, numbers = [band.file for band in colours], [band.index for band in colours]
@@ -60,6 +60,14 @@ def _date_layer(image: Image, scene: Scene) -> QgsRasterLayer:
     if image.crs:
         layer.setCrs(QgsCoordinateReferenceSystem(image.crs))
     return layer
+
+
+def _has_chosen_colours(layer: QgsRasterLayer, scene: Scene) -> bool:
+    """Not if it shows its first three bands, as QGIS does unasked, while true colour lies in others."""
+    if not isinstance(renderer := layer.renderer(), QgsMultiBandColorRenderer):
+        return False
+    shown = [renderer.redBand(), renderer.greenBand(), renderer.blueBand()]
+    return shown != [1, 2, 3] or not scene.colours or shown == [band.index for band in scene.colours]
 
 
 def _in_plain_view(layer: QgsRasterLayer) -> QgsRasterLayer:

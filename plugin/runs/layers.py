@@ -77,6 +77,13 @@ def show_other_kinds(layer: QgsVectorLayer) -> None:
         layer.setRenderer(renderer)
 
 
+def restyle(run: Run) -> None:
+    """Give a run's layers the look that they would have if it were new."""
+    for layer in layers_of(run):
+        for shown in layers_in(layer.file):
+            set_style(shown, layer.style)
+
+
 def check_edits_saved(run: Run) -> None:
     """The engine reads the files, which lack whatever the map shows unsaved."""
     for layer in (layer for name in (CHANGES, REVIEW) for layer in layers_in(run.folder / name)):

@@ -23,11 +23,13 @@ from ...engine.kinds import OTHER, kind_text
 from ...engine.review.advice import look_for_missed
 from ...engine.runs import verdicts
 from ...engine.runs.files import CHANGES, REVIEW
+from ...engine.runs.layers import layers_of
 from ...engine.runs.run import Run
 from ...engine.runs.verdicts import ACCEPTED, REJECTED, UNREVIEWED
 from ...errors import TerraDeltaError
 from ...i18n import tr
-from .layers import find_layer, open_for_writing, raster_layer, show_run, vector_layer
+from .layers import find_layer, open_for_writing, raster_layer, set_style, show_other_kinds, show_run, vector_layer
+from .reopening import drop_stray_log, identity
 from .tally import Change, Tally
 
 ORDERS: dict[str, Callable[[Change], tuple[float, ...]]] = {
@@ -47,8 +49,9 @@ class Item:
 class Review(ABC):
     """A row of items, a place in it, and the steps that led there. Yes and no mean changed and unchanged."""
 
-    def __init__(self, run: Run, layer: QgsVectorLayer, ids: list[int]) -> None:
+    def __init__(self, run: Run, layer: QgsVectorLayer, ids: list[int], *files: str) -> None:
         self.run, self._layer, self._ids = run, layer, ids
+        self._opened = {name: identity(run.folder / name) for name in files}
         self._undoing: list[tuple[int, Callable[[], object]]] = []
         self.place = -1
         self._advance()
@@ -59,6 +62,15 @@ class Review(ABC):
     @property
     def crs(self) -> QgsCoordinateReferenceSystem:
         return self._layer.crs()
+
+    def is_outdated(self) -> bool:
+        """Whether one of its files has been replaced or removed."""
+        return any(identity(self.run.folder / name) != opened for name, opened in self._opened.items())
+
+    def close(self) -> None:
+        self._undoing.clear()  # they refer back to it, which would keep its files open
+        for name in self._opened:
+            drop_stray_log(self.run.folder / name)
 
     def extent(self) -> QgsRectangle:
         return raster_layer(self.run.map_file, "").extent()
@@ -127,9 +139,16 @@ class ChangeReview(Review):
         check_saved(self._verdicts.isValid(), run)
         open_for_writing(self._verdicts)
         _redraw_verdicts(run)
-        show_run(run, ["review"])
+        show_run(run, ["review", "changes"])
         chosen = [key for key in changes if kind in (None, changes[key].kind) and (among is None or key in among)]
-        super().__init__(run, self.tally.change_layer, sorted(chosen, key=lambda key: ORDERS[order](changes[key])))
+        chosen.sort(key=lambda key: ORDERS[order](changes[key]))
+        super().__init__(run, self.tally.change_layer, chosen, CHANGES, REVIEW)
+
+    def outlines(self) -> list[QgsVectorLayer]:
+        """The verdicts and every change, whatever a filter or a legend hides on the main map."""
+        set_style(self._layer, next(layer.style for layer in layers_of(self.run) if layer.name == "changes"))
+        show_other_kinds(self._layer)
+        return [layer for layer in (find_layer(self.run, REVIEW), self._layer) if layer is not None]
 
     def draw(self, geometry: QgsGeometry, verdict: str) -> None:
         """Add a change that was missed, or an area that was fully checked."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Callable
 
-from qgis.core import QgsFeature, QgsProject
+from qgis.core import QgsFeature
 
 from ...engine.exports.wording import estimate_text
 from ...engine.kinds import OTHER, kind_text
@@ -13,7 +13,7 @@ from ...engine.runs.files import SAMPLE
 from ...engine.runs.run import Run
 from ...engine.runs.verdicts import ACCEPTED, REJECTED, UNREVIEWED
 from ...i18n import tr
-from .layers import is_result, vector_layer
+from .layers import vector_layer
 from .review import Item, Review, check_saved
 
 
@@ -24,7 +24,7 @@ class SampleReview(Review):
 
     def __init__(self, run: Run) -> None:
         layer = vector_layer(f"{run.folder / SAMPLE}|layername={estimate.TABLE}", "")
-        super().__init__(run, layer, sorted(layer.allFeatureIds()))
+        super().__init__(run, layer, sorted(layer.allFeatureIds()), SAMPLE)
 
     def progress(self) -> str:
         found = estimate.read_estimate(self.run.folder / SAMPLE)
@@ -68,22 +68,3 @@ def sample_question(run: Run) -> str:
         return tr("Is there such a change at this point? {meaning}", meaning=run.model.change).strip()
     sought = [signs.get(kind, kind_text(kind)) for kind in run.plan.kinds]
     return tr("Is this point on {signs}?", signs=tr(", or ").join(sought))
-
-
-class HiddenResults:
-    """Takes every result off the main map, and later brings back those that were on it."""
-
-    def __init__(self) -> None:
-        self._hidden: list[str] = []
-
-    def hide(self) -> None:
-        for node in QgsProject.instance().layerTreeRoot().findLayers():
-            if node.layer() is not None and is_result(node.layer()) and node.itemVisibilityChecked():
-                node.setItemVisibilityChecked(False)
-                self._hidden.append(node.layerId())
-
-    def restore(self) -> None:
-        hidden, self._hidden = self._hidden, []
-        for node in QgsProject.instance().layerTreeRoot().findLayers():
-            if node.layerId() in hidden:
-                node.setItemVisibilityChecked(True)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import sqlite3
 from collections import defaultdict
+from collections.abc import Container
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +24,7 @@ from ...engine.runs.files import BY_ZONE, CHANGES, REVIEW
 from ...engine.runs.layers import Layer
 from ...engine.runs.run import Run
 from ...i18n import tr
-from .layers import add_layer, find_layer, remove_layers, show_run, vector_layer
+from .layers import add_layer, find_layer, layers_in, remove_layers, show_run, vector_layer
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,22 @@ def show_shaded(summary: Summarized, zones: str = "") -> None:
         add_layer(run, Layer("zones", file, "", "zones"), title, place=outlines).loadDefaultStyle()
 
 
-def mark_outdated(run: Run) -> None:
+def mark_outdated(folder: Path) -> None:
     """Say in the shaded layer's name that the run's totals have changed since it was made."""
-    if (shaded := find_layer(run, BY_ZONE)) is not None and not shaded.name().endswith(mark := tr(" (outdated)")):
-        shaded.setName(shaded.name() + mark)
+    for shaded in layers_in(folder / BY_ZONE):
+        if not shaded.name().endswith(mark := tr(" (outdated)")):
+            shaded.setName(shaded.name() + mark)
+
+
+def follow_shaded(run: Run, reopened: Container[str]) -> None:
+    """Restyle the shaded layer if its file was `reopened`, and mark it if the run has been outlined since."""
+    if (shaded := find_layer(run, BY_ZONE)) is None:
+        return
+    if BY_ZONE in reopened:
+        shaded.setName(tr("By zone"))
+        shaded.loadDefaultStyle()
+    address, outlined = f"{(run.folder / BY_ZONE).as_uri()}?immutable=1", run.record.outlined or run.record.finished
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as package:
+        older = "SELECT 1 FROM gpkg_contents WHERE table_name = 'zones' AND julianday(last_change) < julianday(?)"
+        if package.execute(older, [outlined]).fetchone():
+            mark_outdated(run.folder)

@@ -9,10 +9,13 @@ from analyst import (
     detect,
     dock,
     finish,
+    groups,
+    in_dialog,
     layers_by_name,
     message,
     outlook,
     pause,
+    pick,
     results,
     run_folder,
     screenshot,
@@ -83,17 +86,36 @@ def test_hand_edits_reach_the_review_the_totals_and_the_export(suburb, tmp_path)
     assert "Errors" not in layers_by_name()
 
 
-def test_a_project_that_is_saved_while_tuning_keeps_its_layers(suburb, tmp_path):
+def test_a_project_that_is_saved_while_tuning_or_sampling_reopens_as_it_was(suburb, tmp_path):
+    def looks():
+        return {node.name(): (node.layer().source(), node.isVisible()) for node in groups()[0].findLayers()}
+
     outlook()
-    sources = {name: layer.source() for name, layer in detect().items()}
-    dock().session.started.connect(save := lambda: QgsProject.instance().write(str(tmp_path / "project.qgs")))
-    results().tune.threshold.setValue(70)
-    wait_until((tmp_path / "project.qgs").exists)
+    detect()["Changes"].setSubsetString("area_m2 > 5")
+    project, before, sliders = QgsProject.instance(), looks(), results().tune
+    sliders.threshold.setValue(71)
+    project.write(str(tmp_path / "previewing.qgs"))
+    dock().session.started.connect(save := lambda: project.write(str(tmp_path / "tuning.qgs")))
+    wait_until((tmp_path / "tuning.qgs").exists)
     dock().session.started.disconnect(save)
     finish()
-    QgsProject.instance().read(str(tmp_path / "project.qgs"))
-    assert {name: layers_by_name()[name].source() for name in sources} == sources
-    assert layers_by_name()["Changes"].featureCount() > 0
+    for value in (72, 71):
+        sliders.threshold.setValue(value)
+    wait_until(lambda: dock().session.busy or looks() == before)
+    assert not dock().session.busy
+
+    in_dialog(lambda dialog: dialog.accept())
+    pick(results().check.measure, "sample")
+    finish()
+    project.write(str(tmp_path / "sampling.qgs"))
+    (run_folder(layers_by_name()) / "sample.gpkg").unlink()
+    QTest.keyClicks(results().check.review, "aa")
+    assert ("sample was closed" in message(), results().check.review.isVisible(), looks()) == (True, False, before)
+    assert not list(run_folder(layers_by_name()).glob("sample*"))
+    for name in ("previewing", "tuning", "sampling"):
+        project.read(str(tmp_path / f"{name}.qgs"))
+        assert looks() == before
+        assert layers_by_name()["Changes"].featureCount() > 0
 
 
 def test_what_the_engine_cannot_see_of_a_layer_is_refused(suburb):

@@ -19,13 +19,14 @@ from analyst import (
     message,
     outlook,
     pause,
+    pick,
     results,
     screen_point,
     screenshot,
     wait_until,
 )
 from osgeo import gdal
-from qgis.core import QgsSettings, QgsTemporalNavigationObject
+from qgis.core import QgsFillSymbol, QgsProject, QgsSettings, QgsTemporalNavigationObject
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface
@@ -94,10 +95,24 @@ def test_more_dates_give_a_dated_map_that_plays_and_grows(years):
     assert list(layers_by_name()) == names
     assert layers_by_name()["My own name"].opacity() == 0.25
 
+    changes.renderer().updateCategorySymbol(0, QgsFillSymbol.createSimple({"color": "#123456"}))
+    changes.startEditing()
+    changes.deleteFeature(1)
+    assert changes.commitChanges()
+    pause(10)
+    in_dialog(lambda dialog: dialog.accept())
+    pick(results().check.measure, "sample")
+    finish()
     in_dialog(tick_all)
     click(series.add)
     wait_until(lambda: "New since the last review: 1" in results().summary.text())
-    assert changes.featureCount() == len(changes.renderer().categories()) == 4
+    assert "that you edited" in message()
+    assert "sample was closed" in message()
+    assert list(layers_by_name()) == names
+    looks = [category.symbol().color().name() for category in changes.renderer().categories()]
+    assert changes.featureCount() == len(set(looks)) == 4
+    assert looks[0] == "#123456"
+    iface.messageBar().clearWidgets()
 
     iface.mapCanvas().setExtent(layers[0].extent())
     click(series.history)
@@ -119,10 +134,23 @@ def test_more_dates_give_a_dated_map_that_plays_and_grows(years):
         iface.mainWindow().findChild(QDockWidget, "Temporal Controller").hide()
 
 
-def test_processing_dates_changes(years, tmp_path):
-    given = {"IMAGES": list(map(str, years[:3])), "FIND": ["vegetation"], "RUN": str(tmp_path / "run"), "LOAD": False}
+def test_processing_dates_changes_and_the_map_gains_its_new_date(years, tmp_path):
+    given = {"IMAGES": list(map(str, years[:3])), "FIND": ["vegetation"], "RUN": str(tmp_path / "run")}
     made = processing.run("terradelta:monitor", given)
     assert (made["COUNT"], made["WHEN"]) == (2, str(tmp_path / "run" / "when.tif"))
+    QgsProject.instance().write(str(tmp_path / "project.qgs"))
+    processing.run("terradelta:monitor", {"IMAGES": [str(years[3])], "RUN": made["RUN"], "LOAD": False})
+    wait_until(lambda: layers_by_name()["Changes"].featureCount() == 3)
+    QgsProject.instance().read(str(tmp_path / "project.qgs"))
+    wait_until(lambda: len(layers_by_name()["Changes"].renderer().categories()) == 3)
+
+
+def test_default_colours_give_way_to_true_colour_and_chosen_ones_stay(years, tmp_path):
+    before, after = load(*years[:2])
+    given = {"BEFORE": before, "AFTER": after, "FIND": ["vegetation"], "RUN": str(tmp_path / "run"), "LOAD": False}
+    processing.run("terradelta:detect", given)
+    after.renderer().setRedBand(4)
+    assert [layer.renderer().redBand() for (layer,) in date_layers(Run.open(tmp_path / "run"))] == [3, 4]
 
 
 def test_both_tiles_of_a_series_are_shown_for_review(years, tmp_path):

@@ -5,20 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
-from qgis.core import QgsMapLayer, QgsProject, QgsVectorLayer
+from qgis.core import Qgis, QgsMapLayer, QgsProject, QgsVectorLayer
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
 
 from ...engine.exports.wording import run_text
+from ...engine.runs.files import CHANGES
+from ...engine.runs.ownership import was_edited
 from ...engine.runs.run import Run
 from ...i18n import tr
-from ...plugin.runs.layers import is_result, show_other_kinds
+from ...plugin.runs.layers import is_result, run_of, show_other_kinds
 from ...plugin.runs.review import ChangeReview
 from ...plugin.runs.tally import StoredTotals
 from ...plugin.runs.zones import mark_outdated
 from ...plugin.session import Session
 from ..choices.cluster_picker import ClusterPicker
+from ..messages import tell
+from ..run_follower import RunFollower
 from ..widgets import text_label
 from .check_panel import CheckPanel
 from .export_panel import ExportPanel
@@ -29,7 +33,7 @@ from .tune_panel import TunePanel
 
 
 class ResultsPage(QWidget):
-    def __init__(self, iface: QgisInterface, session: Session, cluster: ClusterPicker) -> None:
+    def __init__(self, iface: QgisInterface, session: Session, follower: RunFollower, cluster: ClusterPicker) -> None:
         super().__init__()
         self._session, self._totals = session, StoredTotals()
         self.picker, self.summary, self.tally = RunPicker(iface, session), text_label(), text_label()
@@ -44,12 +48,17 @@ class ResultsPage(QWidget):
         for widget in (self.picker, self.summary, self.tally, *self._panels):
             layout.addWidget(widget)
         self.picker.picked.connect(self._show)
-        self.tune.retuning.connect(self.check.review.release)
-        self.tune.retuned.connect(self.check.review.resume)
-        self.series.extending.connect(self.check.review.release)
-        self.series.extended.connect(self.check.review.resume)
-        self.check.review.judged.connect(self._follow_review)
-        self.tune.retuning.connect(self._outdate_zones)
+        review = self.check.review
+        self.tune.retuning.connect(self._expect_outlines)
+        self.tune.retuning.connect(lambda run: mark_outdated(run.folder))
+        self.series.extending.connect(self._expect_outlines)
+        self.series.extending.connect(review.close_sample)
+        review.judged.connect(self._follow_review)
+        review.outdated.connect(follower.check)
+        follower.checking.connect(review.release_outdated)
+        follower.checked.connect(self._follow_files)
+        session.started.connect(review.keep_note)
+        session.ended.connect(follower.check)
         QgsProject.instance().layersAdded.connect(self._watch_edits)
         self._watch_edits(QgsProject.instance().mapLayers().values())
         session.started.connect(self._enable)
@@ -71,6 +80,7 @@ class ResultsPage(QWidget):
         QgsProject.instance().layersAdded.disconnect(self._watch_edits)
         self.look.stop()
         self.series.stop()
+        self.series.files.reopen()
         self.tune.stop()
         self.check.review.shut_down()
 
@@ -86,12 +96,20 @@ class ResultsPage(QWidget):
     def _follow_review(self) -> None:
         if isinstance(review := self.check.review.review, ChangeReview):
             if (totals := review.tally.totals_text()) != self.tally.text():
-                mark_outdated(review.run)
+                mark_outdated(review.run.folder)
             self._show_tally(totals)
 
-    def _outdate_zones(self) -> None:
-        if self.picker.run:
-            mark_outdated(self.picker.run)
+    def _follow_files(self, reopened: bool) -> None:
+        if not self._session.busy:
+            self.check.review.resume()
+        if reopened:
+            self.picker.refresh()
+
+    def _expect_outlines(self, run: Run) -> None:
+        self.check.review.release()
+        if was_edited(run.folder, CHANGES, run.record):
+            kept = tr("The outlines are drawn anew. Those that you edited stay in the run's folder, as a copy.")
+            tell(kept, Qgis.MessageLevel.Warning, seconds=0)
 
     def _watch_edits(self, layers: Iterable[QgsMapLayer]) -> None:
         for layer in layers:
@@ -104,12 +122,13 @@ class ResultsPage(QWidget):
 
     def _expect_edits(self) -> None:
         """The timer fires once they have been saved, or have failed to be."""
+        if self.sender().isModified() and (folder := run_of(self.sender())):
+            mark_outdated(folder)
         if not self._session.busy:
             self.check.review.release()
             self._edited.start()
 
     def _follow_edits(self) -> None:
-        self._outdate_zones()
         self.check.review.resume()
         self.picker.refresh()
 

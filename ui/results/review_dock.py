@@ -5,22 +5,22 @@ from __future__ import annotations
 from functools import partial
 from typing import Callable
 
-from qgis.core import QgsGeometry
+from qgis.core import Qgis, QgsGeometry, QgsProject
 from qgis.gui import QgisInterface, QgsDockWidget
 from qgis.PyQt.QtCore import QEvent, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QKeyEvent
 from qgis.PyQt.QtWidgets import QLineEdit, QPushButton
 
-from ...engine.runs.files import CHANGES, REVIEW
 from ...engine.runs.run import Run
 from ...engine.runs.verdicts import CHECKED, MISSED, UNREVIEWED
 from ...i18n import tr
 from ...plugin.runs.cover_review import CoverSampleReview
+from ...plugin.runs.hiding import FOR_SAMPLE, hide, unhide
 from ...plugin.runs.imagery import date_layers
-from ...plugin.runs.layers import find_layer
+from ...plugin.runs.layers import is_result
 from ...plugin.runs.review import ChangeReview, Review
-from ...plugin.runs.sample_review import HiddenResults, SampleReview
-from ..messages import warning_of_problems
+from ...plugin.runs.sample_review import SampleReview
+from ..messages import tell, warning_of_problems
 from ..widgets import button, column, row, text_label
 from .class_buttons import ClassButtons
 from .main_map import MainMap
@@ -31,13 +31,13 @@ _KEY = Qt.Key
 
 
 class ReviewDock(QgsDockWidget):
-    judged = pyqtSignal()
+    judged, outdated = pyqtSignal(), pyqtSignal()
 
     def __init__(self, iface: QgisInterface) -> None:
         super().__init__(tr("TerraDelta review"), iface.mainWindow())
         self.setObjectName("TerraDeltaReview")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self._iface, self._main_map, self._results = iface, MainMap(iface.mapCanvas()), HiddenResults()
+        self._iface, self._main_map = iface, MainMap(iface.mapCanvas())
         self.review: Review | None = None
         self._released: Run | None = None
         self.maps, self.about, self.progress = SideBySide(), text_label(), text_label()
@@ -66,69 +66,65 @@ class ReviewDock(QgsDockWidget):
 
         heading = row(self.progress, self.filter)
         verdicts = row(self.back, self.accept, self.reject, self.undo, self.forward)
-        page = column(heading, self.about, self.maps, self.classes, verdicts, row(self.note, self._drawing), margin=4)
+        self._controls = column(self.classes, verdicts, row(self.note, self._drawing))
+        page = column(heading, self.about, self.maps, self._controls, margin=4)
         for stretching, index in ((page, 2), (heading, 0)):
             stretching.layout().setStretch(index, 1)
         self.setWidget(page)
         self.hide()
 
         self.filter.changed.connect(self._refilter)
-        self.note.returnPressed.connect(self._keep_note)
+        self.note.editingFinished.connect(self.keep_note)
+        self.note.returnPressed.connect(self.setFocus)
         self.maps.drawn.connect(self._take_drawing)
         self._main_map.drawn.connect(self._take_drawing)
         self._main_map.given_up.connect(self._stop_drawing)
         self.closed.connect(self.finish)
+        QgsProject.instance().cleared.connect(self.finish)
 
     def begin(self, run: Run, sample: bool) -> None:
-        self._keep_note()
+        self._let_go()
         with warning_of_problems():
-            dates = date_layers(run)
-            of_sample = CoverSampleReview if run.classes else SampleReview
-            self.review = review = of_sample(run) if sample else self.filter.review_of(run)
-            self.classes.show_classes(run.classes)
-            self.accept.setVisible(not run.classes)
-            self.reject.setVisible(not run.classes)
-            self._results.restore()
-            if sample:
-                self._results.hide()
-            over = (
-                [] if sample else [layer for name in (REVIEW, CHANGES) if (layer := find_layer(run, name)) is not None]
-            )
-            self.maps.show_dates(dates, over, review.crs)
-            self.accept.setText(tr("Yes (A)") if sample else tr("Accept (A)"))
-            self.reject.setText(tr("No (R)") if sample else tr("Reject (R)"))
-            self.filter.setVisible(not sample)
-            self._drawing.setVisible(not sample)
-            if self._iface.mainWindow().dockWidgetArea(self) == Qt.DockWidgetArea.NoDockWidgetArea:
-                self._iface.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, self)
-                self._iface.mainWindow().resizeDocks([self], [410], Qt.Orientation.Vertical)
-            self.setUserVisible(True)
-            self.maps.show_extent(review.extent())
-            self._stop_drawing()
-            self._show()
-            self.judged.emit()
+            self._open(Run.open(run.folder, run.kind), sample)
+        if self.review is None:
+            self.finish()
 
     def release(self) -> None:
         """Let go of the changes while they are outlined again."""
-        self._keep_note()
         if isinstance(self.review, ChangeReview):
-            self._released, self.review = self.review.run, None
+            run = self.review.run
+            self._let_go()
+            self._released = run
+
+    def release_outdated(self) -> None:
+        if self.review is not None and self.review.is_outdated():
+            self.release()
+            self.close_sample()
 
     def resume(self) -> None:
-        run, self._released = self._released, None
-        if run:
-            self.begin(Run.open(run.folder), sample=False)
+        if self._released:
+            self.begin(self._released, sample=False)
+
+    def close_sample(self) -> None:
+        if isinstance(self.review, SampleReview):
+            self.finish()
+            tell(tr("The sample was closed, as its file is gone or its run has changed."), Qgis.MessageLevel.Warning)
+
+    def keep_note(self) -> None:
+        if self.review is not None and not self.review.is_outdated():
+            with warning_of_problems():
+                self.review.annotate(self.note.text())
 
     def finish(self) -> None:
-        self._keep_note()
-        self.review = self._released = None
+        self._let_go()
         self.maps.show_dates([], [], self._iface.mapCanvas().mapSettings().destinationCrs())
         self._main_map.mark(None)
         self._main_map.put_tool_away()
-        self._results.restore()
+        unhide(FOR_SAMPLE)
         self.hide()
 
     def shut_down(self) -> None:
+        QgsProject.instance().cleared.disconnect(self.finish)
         self.finish()
         self._main_map.shut_down()
         self._iface.removeDockWidget(self)
@@ -143,6 +139,41 @@ class ReviewDock(QgsDockWidget):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if action := self._action_for(event):
             action()
+
+    def _open(self, run: Run, sample: bool) -> None:
+        dates = date_layers(run)
+        of_sample = CoverSampleReview if run.classes else SampleReview
+        self.review = review = of_sample(run) if sample else self.filter.review_of(run)
+        self.classes.show_classes(run.classes)
+        self.accept.setVisible(not run.classes)
+        self.reject.setVisible(not run.classes)
+        unhide(FOR_SAMPLE)
+        if sample:
+            hide(filter(is_result, QgsProject.instance().mapLayers().values()), FOR_SAMPLE)
+        self.maps.show_dates(dates, review.outlines() if isinstance(review, ChangeReview) else [], review.crs)
+        self.accept.setText(tr("Yes (A)") if sample else tr("Accept (A)"))
+        self.reject.setText(tr("No (R)") if sample else tr("Reject (R)"))
+        self.filter.setVisible(not sample)
+        self._drawing.setVisible(not sample)
+        self._controls.setEnabled(True)
+        if self._iface.mainWindow().dockWidgetArea(self) == Qt.DockWidgetArea.NoDockWidgetArea:
+            self._iface.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, self)
+            self._iface.mainWindow().resizeDocks([self], [410], Qt.Orientation.Vertical)
+        self.setUserVisible(True)
+        self.maps.show_extent(review.extent())
+        self._show()
+        self._stop_drawing()
+        self.judged.emit()
+
+    def _let_go(self) -> None:
+        self.keep_note()
+        if self.review is not None:
+            self.review.close()
+            self.maps.drop_outlines()
+        self.review = self._released = None
+        if self.note.hasFocus():
+            self.setFocus()  # or the keys would go to whatever comes next in QGIS
+        self._controls.setEnabled(False)
 
     def _action_for(self, event: QKeyEvent) -> Callable[[], None] | None:
         if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
@@ -186,18 +217,22 @@ class ReviewDock(QgsDockWidget):
         self.setFocus()
 
     def _take_drawing(self, polygon: QgsGeometry) -> None:
-        if isinstance(self.review, ChangeReview):
+        if self._is_current() and isinstance(self.review, ChangeReview):
             with warning_of_problems():
                 self.review.draw(polygon, MISSED if self.missed.isChecked() else CHECKED)
             self.progress.setText(self.review.progress())
             self.judged.emit()
         self._stop_drawing()
 
-    def _keep_note(self) -> None:
-        self._act(lambda review: review.annotate(self.note.text()))
+    def _is_current(self) -> bool:
+        """If not, the review starts again or closes, since the analyst has not seen what the run now holds."""
+        if self.review is not None and self.review.is_outdated():
+            self.outdated.emit()
+            return False
+        return True
 
     def _act(self, action: Callable[[Review], None]) -> None:
-        if self.review is not None:
+        if self._is_current() and self.review is not None:
             with warning_of_problems():
                 action(self.review)
             self._show()

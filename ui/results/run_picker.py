@@ -64,7 +64,7 @@ class RunPicker(QWidget):
         self.combo.clear()
         for run in self._runs:
             finished = datetime.fromisoformat(run.record.finished).astimezone()
-            self.combo.addItem(f"{finished:%Y-%m-%d %H:%M}  {' → '.join(run.names)}")
+            self.combo.addItem(f"{finished:%Y-%m-%d %H:%M:%S}  {' → '.join(run.names)}")
         self.combo.setPlaceholderText(tr("Earlier runs") if self._runs else tr("No runs yet"))
         self.combo.setCurrentIndex(self._runs.index(self.run) if self.run else -1)
         for action in self.more.menu().actions()[1:]:
@@ -84,7 +84,7 @@ class RunPicker(QWidget):
 
     def open_run(self, folder: Path) -> None:
         with warning_of_problems():
-            show_run(Run.open(folder))
+            show_run(Run.open(folder), ["changes", "labels"])
             self.select(folder)
 
     def _browse(self) -> None:

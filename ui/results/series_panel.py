@@ -12,16 +12,15 @@ from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtGui import QPixmap
 from qgis.PyQt.QtWidgets import QDialog, QDockWidget, QLabel, QPushButton, QVBoxLayout, QWidget
 
-from ...engine.events import Detected, Outcome, Saved
+from ...engine.events import Outcome, Saved
 from ...engine.job import HistoryJob, MonitorJob, Place
-from ...engine.runs.files import CHANGES, ERRORS, GRADCAM, MASK, PROBABILITY
-from ...engine.runs.layers import dated_style
+from ...engine.runs.layers import layers_of
 from ...engine.runs.run import Run
 from ...i18n import tr
 from ...plugin.choices.areas import crs_text
-from ...plugin.runs.layers import find_layer, set_style, show_run
+from ...plugin.runs.layers import layers_in
 from ...plugin.runs.playing import play
-from ...plugin.runs.tuning import TuningPreview
+from ...plugin.runs.reopening import Released
 from ...plugin.session import Session
 from ..choices.more_dates import DatesDialog, date_choices
 from ..draw_tools import ToolLoan
@@ -30,12 +29,13 @@ from ..widgets import button, row
 
 
 class SeriesPanel(QWidget):
-    extending, extended = pyqtSignal(), pyqtSignal()
+    extending = pyqtSignal(object)
 
     def __init__(self, iface: QgisInterface, session: Session) -> None:
         super().__init__()
         self._iface, self._canvas, self._session = iface, iface.mapCanvas(), session
         self._run: Run | None = None
+        self.files = Released()
         self._pointer, self._loan = QgsMapToolEmitPoint(self._canvas), ToolLoan(self._canvas)
         self.play, self.add = button(tr("Play"), self._play), button(tr("Add dates…"), self._ask_for_dates)
         self.history = QPushButton(tr("History"), checkable=True, toolTip=tr("Click a place to see it through time"))
@@ -90,20 +90,9 @@ class SeriesPanel(QWidget):
     def _extend(self, keys: list[str]) -> None:
         if not (keys and (run := self._run)):
             return
-        files = TuningPreview()
-
-        def ended(outcome: Outcome | None) -> None:
-            files.reopen()
-            if isinstance(outcome, Detected):
-                longer = Run.open(run.folder)
-                show_run(longer, ["mask", "probability"])
-                if (changes := find_layer(longer, CHANGES)) is not None:
-                    set_style(changes, dated_style(longer))
-            self.extended.emit()
-
         with warning_of_problems():
             job = MonitorJob.of([choice.image for choice in date_choices(keys)], out=str(run.folder))
-            files.release_changes(run)
-            self.extending.emit()
-            rasters = [run.folder / name for name in (ERRORS, GRADCAM, MASK, PROBABILITY)]
-            self._session.perform(tr("adding dates"), job, ended, replaces=rasters)
+            replaced = (layer.file for layer in layers_of(run) if layer.name != "review")
+            self.files.let_go([layer for file in replaced for layer in layers_in(file)])
+            self.extending.emit(run)
+            self._session.perform(tr("adding dates"), job, lambda _: self.files.reopen())

@@ -57,6 +57,9 @@ class SideBySide(QWidget):
         self.canvases[1].setVisible(len(dates) != 1)
         self.canvases[0].findChild(QLabel).setVisible(len(dates) != 1)
 
+    def drop_outlines(self) -> None:
+        self.show_dates(self._dates, [], self.canvases[0].mapSettings().destinationCrs())
+
     def go_to(self, geometry: QgsGeometry | None, pixel: float) -> None:
         """`pixel` is the imagery's, in map units."""
         if geometry is not None:

@@ -2,32 +2,30 @@
 
 from __future__ import annotations
 
-from qgis.core import Qgis
 from qgis.PyQt.QtCore import Qt, QTimer, pyqtSignal
 from qgis.PyQt.QtWidgets import QGridLayout, QLabel, QSlider, QWidget
 
 from ...engine.events import Detected, Outcome
 from ...engine.formatting import size_text
 from ...engine.job import TuneJob
-from ...engine.runs.files import CHANGES
-from ...engine.runs.ownership import was_edited
 from ...engine.runs.run import Run
 from ...i18n import tr
-from ...plugin.runs.tuning import TuningPreview, min_area_steps
+from ...plugin.runs.reopening import Released
+from ...plugin.runs.tuning import end_preview, min_area_steps, release_for_tuning, show_preview
 from ...plugin.session import Session
 from ..choices.cluster_picker import ClusterPicker
-from ..messages import tell, warning_of_problems
+from ..messages import warning_of_problems
 
 REST_MS = 150
 """How long a slider must rest, once let go, before the changes are outlined again."""
 
 
 class TunePanel(QWidget):
-    retuning, retuned = pyqtSignal(), pyqtSignal()
+    retuning = pyqtSignal(object)
 
     def __init__(self, session: Session, cluster: ClusterPicker) -> None:
         super().__init__()
-        self._session, self._cluster, self._preview = session, cluster, TuningPreview()
+        self._session, self._cluster, self._files = session, cluster, Released()
         self._run: Run | None = None
         self._areas = [0.0]
         self._moved = self._outlining = False
@@ -47,6 +45,7 @@ class TunePanel(QWidget):
 
     def show_run(self, run: Run | None) -> None:
         if run and self._run and run.folder == self._run.folder and (self._moved or self._outlining):
+            self._run = run
             return
         self.stop()
         self._run = None
@@ -64,7 +63,8 @@ class TunePanel(QWidget):
     def stop(self) -> None:
         self._rest.stop()
         self._moved = False
-        self._preview.end()
+        self._files.reopen()
+        end_preview()
 
     def _settings(self) -> tuple[float, float]:
         return self.threshold.value() / 100, self._areas[self.min_area.value()]
@@ -78,30 +78,27 @@ class TunePanel(QWidget):
         if self._run:
             self._moved = True
             self._show_values(self._run)
-            self._preview.show(self._run, *self._settings())
+            show_preview(self._run, *self._settings())
             self._rest.start()
 
     def _outline(self) -> None:
         if self._session.busy or self.threshold.isSliderDown() or self.min_area.isSliderDown():
             self._rest.start()
         elif self._run:
-            self._moved = False
-            with warning_of_problems():
-                job = TuneJob(str(self._run.folder), *self._settings(), **self._cluster.values())
-                self._preview.release(self._run)
-                if was_edited(self._run.folder, CHANGES, self._run.record):
-                    kept = tr("The outlines are drawn anew. Those that you edited stay in the run's folder, as a copy.")
-                    tell(kept, Qgis.MessageLevel.Warning, seconds=0)
-                self._outlining = True
-                self.retuning.emit()
-                self._session.perform(tr("outlining changes"), job, self._ended)
+            self._moved, plan, (threshold, min_area) = False, self._run.plan, self._settings()
+            if (threshold, min_area) != (round(100 * plan.threshold) / 100, plan.min_area):
+                with warning_of_problems():
+                    job = TuneJob(str(self._run.folder), threshold, min_area, **self._cluster.values())
+                    release_for_tuning(self._files, self._run, threshold)
+                    self._outlining = True
+                    self.retuning.emit(self._run)
+                    self._session.perform(tr("outlining changes"), job, self._ended)
             if not self._outlining:
                 self.show_run(self._run)
 
     def _ended(self, outcome: Outcome | None) -> None:
         self._outlining = False
         self._moved &= isinstance(outcome, Detected)
-        self._preview.reopen()
+        self._files.reopen()
         if not self._moved:
             self.stop()
-        self.retuned.emit()

@@ -1,0 +1,102 @@
+"""Keeping the map true to its runs, which Processing or the command line may change at any time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from qgis.core import Qgis, QgsMapLayer, QgsProject
+from qgis.PyQt.QtCore import QFileSystemWatcher, QObject, QTimer, pyqtSignal
+
+from ..engine.runs.files import ESSENTIAL
+from ..engine.runs.run import Run, intact_runs
+from ..i18n import tr
+from ..plugin.runs.dated_legend import add_new_dates
+from ..plugin.runs.layers import file_of, is_result, restyle, run_of, title_of
+from ..plugin.runs.reopening import Released, identity
+from ..plugin.runs.zones import follow_shaded
+from .messages import tell
+
+SETTLING_MS = 200
+"""How long a folder must rest before it is looked at."""
+
+
+class RunFollower(QObject):
+    """`checking` asks others to let go of replaced files, and `checked` says whether any layer was opened again."""
+
+    checking, checked = pyqtSignal(), pyqtSignal(bool)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._opened: dict[str, int | None] = {}
+        self._warned: set[str] = set()
+        self._legends: dict[Path, object] = {}
+        self._folders, self._soon = QFileSystemWatcher(self), QTimer(self, singleShot=True, interval=SETTLING_MS)
+        self._soon.timeout.connect(self.check)
+        self._folders.directoryChanged.connect(self._check_soon)
+        QgsProject.instance().layersAdded.connect(self._take_in)
+        QgsProject.instance().layersRemoved.connect(self._check_soon)
+        self._take_in(QgsProject.instance().mapLayers().values())
+
+    def check(self) -> None:
+        self.checking.emit()
+        layers = {layer: run_of(layer) for layer in QgsProject.instance().mapLayers().values()}
+        folders = {folder for folder in layers.values() if folder}
+        # Opening a run waits for a job that is moving its files in.
+        reopened = [
+            self._follow(run, [layer for layer, folder in layers.items() if folder == run.folder])
+            for run in intact_runs(folders)
+        ]
+        self._watch({str(file_of(layer).parent) for layer in _results()})
+        self.checked.emit(any(reopened))
+
+    def _follow(self, run: Run, layers: list[QgsMapLayer]) -> bool:
+        outdated = [layer for layer in layers if identity(file_of(layer)) != self._opened.get(layer.id())]
+        for layer in (layer for layer in outdated if layer.isEditable() and layer.id() not in self._warned):
+            self._warned.add(layer.id())
+            lost = tr("{name} was replaced while you edit it, so the edits will not reach the run.", name=layer.name())
+            tell(lost, Qgis.MessageLevel.Warning, seconds=0)
+        outdated = [layer for layer in outdated if not layer.isEditable()]
+        names, files = {file_of(layer).name for layer in outdated}, Released()
+        files.let_go(outdated)
+        files.reopen()
+        legend = run.plan.kinds, run.classes, bool(run.plan.series)
+        if names and self._legends.get(run.folder, legend) != legend:  # the old one would leave the new run out
+            restyle(run)
+        self._legends[run.folder] = legend
+        add_new_dates(run)
+        follow_shaded(run, names)
+        if names & set(ESSENTIAL[run.kind][:2]):
+            changed = tr("Another job has changed “{run}”; the map now shows it as it is.", run=title_of(run))
+            tell(changed, Qgis.MessageLevel.Info)
+        return bool(names)
+
+    def _take_in(self, layers: Iterable[QgsMapLayer]) -> None:
+        for layer in filter(is_result, layers):
+            self._note(layer)
+            layer.dataSourceChanged.connect(self._note_sender)
+            layer.editingStopped.connect(self._check_soon)
+
+    def _note_sender(self) -> None:
+        self._note(self.sender())
+
+    def _note(self, layer: QgsMapLayer) -> None:
+        self._opened[layer.id()] = identity(file_of(layer))
+        self._warned.discard(layer.id())
+        self._check_soon()
+
+    def _watch(self, folders: set[str]) -> None:
+        watched = set(self._folders.directories())
+        for folder in watched - folders:
+            self._folders.removePath(folder)
+        for folder in folders - watched:
+            self._folders.addPath(folder)
+
+    def _check_soon(self) -> None:
+        self._soon.start()
+
+
+def _results() -> list[QgsMapLayer]:
+    """Those that have a file, even while a job has taken the run's record away."""
+    layers = QgsProject.instance().mapLayers().values()
+    return [layer for layer in layers if is_result(layer) and file_of(layer).is_absolute()]
