@@ -95,6 +95,7 @@ def test_the_dock_keeps_each_runs_state_apart_and_out_of_the_next_project(suburb
     processing.run("terradelta:summarize", {"RUN": str(run), "ZONES": zones, "OUTPUT": str(tmp_path / "zones.csv")})
     layers = layers_by_name()
     page.picker.open_run(shutil.copytree(run, tmp_path / "other"))
+    assert page.picker.combo.itemText(0) != page.picker.combo.itemText(1)
     layers["Changes"].startEditing()
     layers["Changes"].deleteFeature(1)
     assert layers["Changes"].commitChanges()

@@ -62,9 +62,9 @@ class RunPicker(QWidget):
         self.run = (on_map.get(folder.resolve()) if folder else None) or next(iter(on_map.values()), None)
         self._runs = [*on_map.values(), *(run for run in runs_in(runs_folder()) if run.folder.resolve() not in on_map)]
         self.combo.clear()
-        for run in self._runs:
-            finished = datetime.fromisoformat(run.record.finished).astimezone()
-            self.combo.addItem(f"{finished:%Y-%m-%d %H:%M:%S}  {' → '.join(run.names)}")
+        labels = [_label(run, " → ".join(run.names)) for run in self._runs]
+        for run, label in zip(self._runs, labels):
+            self.combo.addItem(_label(run, run.folder.name) if labels.count(label) > 1 else label)
         self.combo.setPlaceholderText(tr("Earlier runs") if self._runs else tr("No runs yet"))
         self.combo.setCurrentIndex(self._runs.index(self.run) if self.run else -1)
         for action in self.more.menu().actions()[1:]:
@@ -98,3 +98,7 @@ class RunPicker(QWidget):
     def _reveal(self) -> None:
         if self.run:
             QDesktopServices.openUrl(QUrl.fromLocalFile(str(self.run.folder)))
+
+
+def _label(run: Run, name: str) -> str:
+    return f"{datetime.fromisoformat(run.record.finished).astimezone():%Y-%m-%d %H:%M:%S}  {name}"
