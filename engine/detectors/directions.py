@@ -11,12 +11,14 @@ from ..plan import Scene
 from .base import Maps
 from .needs import shared_names
 from .regions import Mask, box_sum, mostly
-from .spectral import Spectrum, normalised_difference
+from .spectral import Spectrum, is_calibrated, normalised_difference
 
 KINDS = ["flooded", "dried", "vegetation_lost", "vegetation_gained", OTHER]
 ROLES = {"blue": ("blue",), "green": ("green",), "red": ("red", "green"), "nir": ("nir",), "swir": ("swir16", "swir22")}
 GREENING, WETTING = 0.08, 0.25
 """The least change in NDVI, and in the water index, that gives a change its direction."""
+MOST_GAIN = 1.7
+"""Air and light alter true near-infrared by less. Beyond it, most of the ground really changed, as in a large fire."""
 VOTERS = 3
 """Changed pixels this near vote on each other's kind, so that a change is not cut into crumbs."""
 
@@ -29,11 +31,20 @@ class Directions:
         bands = {role: [latest.band(name) for name in names if name in shared] for role, names in ROLES.items()}
         self._places = {role: latest.bands.index(own[0]) for role, own in bands.items() if own and own[0]}
         self.kinds = KINDS if self._places.keys() >= {"nir", "red", "green"} else [OTHER]
+        self._is_calibrated = all(map(is_calibrated, scenes))
 
     def fit(self, before: NDArray[Any], after: NDArray[Any]) -> dict[str, float]:
         """The gains that bring the later date's bands to the earlier's, from pixels that did not change."""
         earlier, later = self._spectrum(before), self._spectrum(after)
-        return {role: float(np.median(earlier[role]) / (np.median(later[role]) or 1)) for role in earlier}
+        gains = {role: float(np.median(earlier[role]) / (np.median(later[role]) or 1)) for role in earlier}
+        if self._is_calibrated and not 1 / MOST_GAIN < gains.get("nir", 1) < MOST_GAIN:
+            return dict.fromkeys(gains, 1.0)
+        return gains
+
+    def lasting_water(self, dates: Sequence[NDArray[Any]]) -> Mask:
+        if self.kinds != KINDS:
+            return np.zeros(dates[0].shape[1:], bool)
+        return np.asarray(np.minimum(*(_water_index(self._spectrum(date)) for date in dates)) > 0.2)
 
     def crossed_shore(self, dates: Sequence[NDArray[Any]]) -> Mask:
         """Plain water on one date and plain land on the other, which no difference of calibration explains."""

@@ -16,6 +16,8 @@ from .regions import Mask, box_sum, inside, mostly, probability, smoothed
 SAMPLE_PIXELS = 60_000
 SMOKY, THROUGH_SMOKE = 0.005, 4.0
 """The share of veiled ground that makes a scene smoky, and the excess that is change even under smoke."""
+MISLED = 2
+"""A fit that takes in water is dropped if it marks this many times as much land as one that does not."""
 WEAK = 0.7
 """A pixel whose magnitude is this share of the threshold has changed too, if most of its neighbours have."""
 
@@ -41,7 +43,15 @@ class Irmad(Detector):
         directions = Directions(scenes)
         ashore = ~directions.crossed_shore(np.split(bands, 2))  # a flood may leave too little land to outvote it
         ashore |= ashore.sum() < 20 * len(bands)
-        fitted = fit_irmad(bands[:, ashore], steps[:, ashore], np.concatenate(likeness)[ashore])
+        alike = np.concatenate(likeness)
+        fitted = fit_irmad(bands[:, ashore], steps[:, ashore], alike[ashore])
+        land = ashore & ~directions.lasting_water(np.split(bands, 2))
+        land_only = bool(20 * len(bands) <= land.sum() < 0.98 * ashore.sum())
+        if land_only:  # a lake is so even that it can pass for all that is unchanged
+            on_land = fit_irmad(bands[:, land], steps[:, land], alike[land])
+            with_lake, without = (np.mean(own.excess(bands[:, land]) > 1) for own in (fitted, on_land))
+            if land_only := bool(with_lake > MISLED * without):
+                fitted, ashore = on_land, land
         tests = [
             {"mean": transform.mean.tolist(), "to_variates": transform.to_variates.tolist(), "threshold": threshold}
             for transform, threshold in fitted.tests
@@ -51,7 +61,7 @@ class Irmad(Detector):
         gains = directions.fit(*np.split(unchanged, 2))
         veils = [smoke(*directions.spectra([date.values for date in patch], gains)) for patch in patches]
         veiled = np.mean([(veil & shared_ground(patch)).mean() for veil, patch in zip(veils, patches, strict=True)])
-        return {"tests": tests, "gains": gains, "smoky": bool(veiled > SMOKY)}
+        return {"tests": tests, "gains": gains, "smoky": bool(veiled > SMOKY), "land_only": land_only}
 
     def outputs(self, scenes: list[Scene]) -> list[Output]:
         kinds = Directions(scenes).kinds
@@ -63,7 +73,7 @@ class Irmad(Detector):
             [(Transform(np.array(t["mean"]), np.array(t["to_variates"])), t["threshold"]) for t in tests]
         )
         self._directions, self._gains = Directions(list(plan.scenes.values())), plan.fitted["gains"]
-        self._smoky = plan.fitted["smoky"]
+        self._smoky, self._land_only = plan.fitted["smoky"], plan.fitted["land_only"]
 
     def predict(self, tiles: Tiles) -> Maps:
         stacked = np.concatenate(tiles.dates, axis=1, dtype=np.float32)
@@ -74,6 +84,8 @@ class Irmad(Detector):
         before, after = self._directions.spectra(np.split(bands, 2), self._gains)
         if len(self._directions.kinds) > 1:
             excess *= ~still_water(before, after)
+        if self._land_only:
+            excess *= ~self._directions.lasting_water(np.split(bands, 2))
         if self._smoky:
             excess *= ~(smoke(before, after) | shade(before, after)) | (excess > THROUGH_SMOKE)
         excess = np.maximum(excess, np.float32(1.5) * (observed & self._directions.crossed_shore(np.split(bands, 2))))

@@ -32,6 +32,10 @@ SHORE_SHARE, STRETCHED_SHORE_SHARE, SEED_SHARE = 0.56, 0.45, 0.7
 """Of the darkness of the scene's new water. The first puts the shore halfway from ordinary land to calm water."""
 LASTING, LASTING_DROP = 10.0, 5.0
 """Ground this dark was water already, unless it darkens this much more, as sand and tarmac do."""
+WINDY, WINDY_DROP = 9.5, 2.5
+"""Wind brightens water little across polarisations. Ground that stays this dark there, to within this, is water."""
+NO_ECHO = 24.0
+"""Darker than any water in like polarisation: the noise along a swath's border."""
 
 
 @dataclass(frozen=True)
@@ -75,8 +79,7 @@ class RadarWater(Detector):
         return toned, notes + [stretched_note()] * any(pixels.values.dtype == np.uint8 for pixels in samples[0])
 
     def fit(self, scenes: list[Scene], samples: Iterable[list[Pixels]]) -> dict[str, Any]:
-        calibrated = all(scene.tone and scene.tone.gain[0] == -1 for scene in scenes)
-        least, share = (CALIBRATED, SHORE_SHARE) if calibrated else (STRETCHED, STRETCHED_SHORE_SHARE)
+        least, share = (CALIBRATED, SHORE_SHARE) if _are_calibrated(scenes) else (STRETCHED, STRETCHED_SHORE_SHARE)
         patches = [(patch, shared_ground(patch)) for patch in samples]
         before, after = (
             np.concatenate([_despeckled(patch[date].values, shared)[shared] for patch, shared in patches])
@@ -91,11 +94,26 @@ class RadarWater(Detector):
 
     def load(self, plan: Plan) -> None:
         self._flooded, self._dried = (Limits(**plan.fitted[kind]) for kind in ("flooded", "dried"))
+        scenes = list(plan.scenes.values())
+        names = [band.name for band in scenes[-1].bands] if _are_calibrated(scenes) else []
+        self._like = [place for place, name in enumerate(names) if name in ("vv", "hh")]
+        self._cross = [place for place, name in enumerate(names) if name in ("vh", "hv") and self._like]
 
     def predict(self, tiles: Tiles) -> Maps:
         before, after = (_despeckled(date, tiles.observed) for date in tiles.dates)
-        flooded = self._new_water(before, after, tiles.observed, self._flooded)
-        return flooded_or_dried(flooded, self._new_water(after, before, tiles.observed, self._dried))
+        telling = tiles.observed & ~self._misleading(tiles)
+        flooded = self._new_water(before, after, telling, self._flooded)
+        return flooded_or_dried(flooded, self._new_water(after, before, telling, self._dried))
+
+    def _misleading(self, tiles: Tiles) -> Mask:
+        """A swath's border, and water that the wind roughened on one date."""
+        misleading = np.zeros_like(tiles.observed)
+        for date in tiles.dates if self._like else ():
+            misleading |= mostly(_despeckled(date[:, self._like], tiles.observed) > NO_ECHO, SPECKLE_RADIUS, 0)
+        if self._cross:
+            before, after = (_despeckled(date[:, self._cross], tiles.observed) for date in tiles.dates)
+            misleading |= (np.maximum(before, after) > WINDY) & (np.abs(after - before) < WINDY_DROP)
+        return misleading
 
     def _new_water(self, dry: Maps, wet: Maps, observed: Mask, limits: Limits) -> Maps:
         drop = wet - dry
@@ -104,6 +122,10 @@ class RadarWater(Detector):
         seeds = mostly(was_land & (wet > limits.seed) & (drop > limits.seed_drop), 1, 0.7)
         water = closed(grown(seeds, evidence > 1)) & was_land
         return probability(inside(water, self.margin), inside(evidence, self.margin))
+
+
+def _are_calibrated(scenes: list[Scene]) -> bool:
+    return all(scene.tone and scene.tone.gain[0] == -1 for scene in scenes)
 
 
 def _in_decibels(scene: Scene, pixels: Pixels, land: NDArray[Any]) -> bool:

@@ -51,7 +51,12 @@ class Water(SpectralDetector):
         ]
         land = min(np.percentile(water_index(date, haze), 25) for date, haze in zip(dates, hazes, strict=True))
         lowest = LOWEST_NDWI_SHORE if self.cast(scenes)["infrared"] in NEAR_INFRARED else SHORE_LIMITS[0]
-        return {"hazes": hazes, "shore": float(np.clip(land + ABOVE_LAND, lowest, SHORE_LIMITS[1]))}
+        shore = float(np.clip(land + ABOVE_LAND, lowest, SHORE_LIMITS[1]))
+        driest = [
+            SOFTNESS if is_calibrated(scene) else _dry_limit(water_index(date), water_index(other), shore)
+            for scene, date, other in zip(scenes, dates, dates[::-1], strict=True)
+        ]
+        return {"hazes": hazes, "shore": shore, "dry_limits": driest}
 
     def outputs(self, scenes: list[Scene]) -> list[Output]:
         return OUTPUTS
@@ -62,14 +67,16 @@ class Water(SpectralDetector):
             water_index(date, haze) - self.fitted["shore"]
             for date, haze in zip((before, after), self.fitted["hazes"], strict=True)
         )
-        flooded = self._new_water(before, after, earlier, later, tiles.observed)
-        dried = self._new_water(after, before, later, earlier, tiles.observed)
+        was_dry, is_dry = (
+            depth < limit for depth, limit in zip((earlier, later), self.fitted["dry_limits"], strict=True)
+        )
+        flooded = self._new_water(before, after, later - earlier, later, was_dry, tiles.observed)
+        dried = self._new_water(after, before, earlier - later, earlier, is_dry, tiles.observed)
         return flooded_or_dried(flooded, dried)
 
-    def _new_water(self, dry: Spectrum, wet: Spectrum, dry_depth: Maps, depth: Maps, observed: Mask) -> Maps:
+    def _new_water(self, dry: Spectrum, wet: Spectrum, rise: Maps, depth: Maps, land: Mask, observed: Mask) -> Maps:
         """The probability of water on one date and none on the other. A depth is the index beyond the shore's."""
-        rise = depth - dry_depth
-        possible = observed & (dry_depth < SOFTNESS) & ~_is_white(wet) & ~_is_leafy(wet)
+        possible = observed & land & ~_is_white(wet) & ~_is_leafy(wet)
         excess = np.minimum(depth, rise - RISE)
         evidence = np.maximum(1 + excess / SOFTNESS, 0) * possible
         if not evidence.any():
@@ -84,6 +91,18 @@ class Water(SpectralDetector):
 
 def water_index(date: Spectrum, haze: float = 0.0) -> Maps:
     return normalised_difference(date["green"] - haze, date["infrared"])
+
+
+def _dry_limit(index: Maps, other: Maps, shore: float) -> float:
+    """The greatest depth of dry ground on a date that a stretch may have made pale.
+
+    Where the other date's lakes still stand out as water on it, the limit lies halfway to them from its land.
+    """
+    lakes, land = index[other > shore + SEED_DEPTH], index[other < shore]
+    if min(len(lakes), len(land)) < 0.02 * len(index):
+        return SOFTNESS
+    lake, usual, palest = np.median(lakes), *np.percentile(land, (50, 90))
+    return min(SOFTNESS, float((lake + usual) / 2 - shore)) if lake > max(palest + SOFTNESS / 2, 0) else SOFTNESS
 
 
 def flooded_or_dried(flooded: Maps, dried: Maps) -> Maps:

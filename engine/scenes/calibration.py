@@ -78,8 +78,8 @@ def _spans_its_type(bands: list[Band], layers: list[Layer], probe: Probe) -> boo
         return False
     top = _levels(("nir", *RGB), 99, bands, layers, probe)
     nir, visible = top.get("nir", 0), min(top.get(name, np.inf) for name in RGB)
-    short_wave = _levels(("swir16", "swir22"), 90, bands, layers, probe)
-    return nir > 10_000 and (visible < 0.5 * nir or max(short_wave.values(), default=0) > 12_000)
+    short_wave = _levels(("swir16", "swir22"), 75, bands, layers, probe)
+    return nir > 10_000 and (visible < 0.5 * nir or max(short_wave.values(), default=0) > 10_000)
 
 
 def _shows_plants(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:

@@ -71,9 +71,9 @@ def _like_the_others(own: Interpretation, image: Image, all_found: list[Interpre
 def _settle_offsets(found: list[Interpretation]) -> None:
     doubtful = [own for own in found if own.offset and own.offset.in_doubt]
     sure = [own for own in found if own.offset and not own.offset.in_doubt]
-    dark_levels = [own.dark_level() for own in sure] if doubtful else []
-    for own in found:
-        own.offset = own.offset and settled(own.offset, dark_levels)
+    levels = [own.levels() for own in sure] if doubtful else []
+    for own in doubtful:
+        own.offset = own.offset and settled(own.offset, own.levels(), levels)
 
 
 def _scene(found: Interpretation, image: Image, files: OpenFiles) -> Scene:

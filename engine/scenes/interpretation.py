@@ -10,7 +10,7 @@ from .calibration import in_reflectance
 from .declared import Declared, read_declared
 from .labels import NDVI, OTHER, RADAR, UNUSED, is_number
 from .light import is_reflective
-from .offset import Offset, dark_level, find_offset, without_usual_offset
+from .offset import Levels, Offset, find_offset, levels_of, without_usual_offset
 from .probe import Probe
 from .product import Layer, Product
 from .ready_indices import index_scale
@@ -33,11 +33,11 @@ class Interpretation:
     borrowed_order: str | None = None
     """The names that another date lent its bands."""
 
-    def dark_level(self) -> float:
-        """The reflectance of its darkest pixels."""
+    def levels(self) -> Levels:
+        """Without its offset, unless that is in doubt."""
         bands = [band for band in self.bands if is_reflective(band)]
-        bands = self.offset.applied(bands) if self.offset else bands
-        return dark_level(bands, _layers(bands, self.product), self.probe)
+        bands = self.offset.applied(bands) if self.offset and not self.offset.in_doubt else bands
+        return levels_of(bands, _layers(bands, self.product), self.probe)
 
 
 def interpret(product: Product, image: Image, probe: Probe) -> Interpretation:

@@ -1,5 +1,6 @@
 """Where a NetCDF variable lies. xarray keeps a file's first GeoTransform through every crop, and GDAL believes it."""
 
+import re
 import warnings
 from contextlib import suppress
 from typing import Any
@@ -13,13 +14,15 @@ from rasterio.errors import RasterioIOError
 from ...errors import TerraDeltaError
 
 AXES = (("x", "y"), ("lon", "lat"), ("longitude", "latitude"))
+UNDERSTOOD = re.compile(r"#axis=|#units=degrees?_|^x#(standard_name|long_name=(longitude|x coord))|^lon(gitude)?#")
+"""The attributes by which GDAL knows the coordinates. It then turns the rows over too, if they run northwards."""
 
 
 def transform_of(dataset: Any) -> Affine:
-    """By its coordinates, if they lack the attributes for which GDAL would have read them itself."""
+    """By its coordinates, unless GDAL has read those itself."""
     tags = dataset.tags() if dataset.driver == "netCDF" else {}
     is_stated = any(name.endswith("#GeoTransform") for name in tags)
-    is_read = any(name.endswith("#axis") or name in ("x#standard_name", "lon#units") for name in tags)
+    is_read = any(UNDERSTOOD.search(f"{name}={value}") for name, value in tags.items())
     if not is_stated or is_read or not (axes := _coordinates(dataset.files[0])):
         return dataset.transform
     x, y = axes

@@ -3,6 +3,9 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ...i18n import tr
 from ..plan import Band
 from .light import is_reflective
@@ -16,14 +19,14 @@ DARK_BANDS = {"cirrus", "swir22", "red", "blue"}
 """Those that are near 0 somewhere in almost any scene. The others are so only over water."""
 BRIGHTEST_GREEN = 0.12
 """The darkest green of a scene without the offset is seldom above this."""
+Levels = dict[str, NDArray[np.float64]]
+"""The reflectance of each band's dark, middling and bright ground."""
 
 
 @dataclass(frozen=True)
 class Offset:
     present: bool
     reason: str
-    dark: float | None = None
-    """The reflectance of the darkest pixels, offset included, if they were looked at."""
     in_doubt: bool = False
     """Only their brightness speaks for it: a desert is as bright without one, and another date can tell."""
     is_guess: bool = False
@@ -57,7 +60,7 @@ def find_offset(bands: list[Band], layers: list[Layer], told: bool | None, produ
     if product.says(RAW):
         return Offset(False, tr("as the Copernicus Browser saves it"))
     # Tags and catalogues often claim an offset that was already taken off, so the pixels decide.
-    dark, is_packed = dark_level(bands, layers, probe), any(band.offset for band in bands)
+    dark, is_packed = _dark_level(bands, layers, probe), any(band.offset for band in bands)
     tagged = not is_packed and any(probe.tags(layer)[1] for layer in layers)
     if tagged and probe.origin(layers[0]):
         return Offset(True, tr("as it was fetched"))
@@ -66,7 +69,7 @@ def find_offset(bands: list[Band], layers: list[Layer], told: bool | None, produ
         return Offset(False, tr("judging by the colour of its bare ground"))
     in_doubt, names = present and not tagged, {band.name for band in bands}
     is_guess = in_doubt and not names & DARK_BANDS and ("green" not in names or dark < BRIGHTEST_GREEN)
-    return Offset(present, tr("judging by its darkest pixels"), dark, in_doubt, is_guess)
+    return Offset(present, tr("judging by its darkest pixels"), in_doubt, is_guess)
 
 
 def _is_desert(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
@@ -76,14 +79,29 @@ def _is_desert(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
     return len(dark) == 2 and dark["red"] > 2 * OFFSET and dark["red"] - OFFSET > REDDEST * (dark["blue"] - OFFSET)
 
 
-def settled(offset: Offset, other_dark_levels: list[float]) -> Offset:
-    """Drop an offset that was a hunch, if another date is as bright without one."""
-    if offset.in_doubt and any((offset.dark or 0) - dark < OFFSET / 2 for dark in other_dark_levels):
-        return Offset(False, tr("judging by the other date"))
+def settled(offset: Offset, own: Levels, others: list[Levels]) -> Offset:
+    """Drop an offset that was a hunch, if another date is as bright without one. `own` still has it.
+
+    An offset lifts every level of every band. Smoke lifts only the visible ones, and char lowers only the darkest.
+    """
+    for other in others if offset.in_doubt else ():
+        shared = own.keys() & other.keys()
+        lifts = [own[name] - other[name] for name in shared & DARK_BANDS or shared]
+        if lifts and np.median(lifts) < OFFSET / 2:
+            return Offset(False, tr("judging by the other date"))
     return offset
 
 
-def dark_level(bands: list[Band], layers: list[Layer], probe: Probe) -> float:
+def levels_of(bands: list[Band], layers: list[Layer], probe: Probe) -> Levels:
+    """Only the dark bands are read, if there are any."""
+    pairs = list(zip(bands, layers, strict=True))
+    return {
+        band.name: np.array([probe.level(layer, share) for share in (1, 50, 90)]) * band.scale + band.offset
+        for band, layer in [pair for pair in pairs if pair[0].name in DARK_BANDS] or pairs
+    }
+
+
+def _dark_level(bands: list[Band], layers: list[Layer], probe: Probe) -> float:
     """The scaled value of the darkest pixels in the darkest band, which is near 0 in almost any scene."""
     pairs = list(zip(bands, layers, strict=True))
     if any(band.name in DARK_BANDS for band in bands):

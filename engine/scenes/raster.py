@@ -39,8 +39,9 @@ class Raster:
 
     def __init__(self, path: str, crs: str | None = None, nodata: Sequence[NoData] = (), classes: bool = False) -> None:
         self.path, self.classes = path, classes
-        self.decoder = Decoder(partial(open_dataset, path, crs))
-        self.dataset = self.decoder.dataset
+        options = {"OVERVIEW_LEVEL": "NONE"} if _has_stale_overviews(path) else {}
+        self.decoder = Decoder(partial(open_dataset, path, crs, **options))
+        self.dataset = open_dataset(path, crs) if options else self.decoder.dataset  # which lose the bands' names
         self._collars: dict[tuple[int, ...], Collar] = {}
         self.grid = self._place(crs)
         tagged = {value for value in self.dataset.nodatavals if value is not None}
@@ -58,6 +59,7 @@ class Raster:
 
     def close(self) -> None:
         self.decoder.close()
+        self.dataset.close()
 
     def strip_bytes(self) -> int:
         """Bytes in one row, if the file can only be decoded in whole rows."""
@@ -204,9 +206,9 @@ class Raster:
         return index if (tagged or opaque in (1, 255, 65535)) and np.mean(shown == opaque) > 0.7 else None
 
 
-def open_dataset(path: str, given_crs: str | None = None) -> Any:
+def open_dataset(path: str, given_crs: str | None = None, **options: str) -> Any:
     try:
-        dataset = rasterio.open(path, **{"OVERVIEW_LEVEL": "NONE"} if _has_stale_overviews(path) else {})
+        dataset = rasterio.open(path, **options)
     except RasterioError as error:
         if not os.path.exists(path) and ":" not in path[2:] and not path.startswith(("/vsi", "<")):
             raise TerraDeltaError("{path} does not exist; check the path.", path=path) from error

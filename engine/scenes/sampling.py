@@ -41,7 +41,9 @@ def find_samples(readers: list[SceneReader], grid: Grid, area: shapely.Geometry)
         return [window for window, _ in found], [patch for _, patch in found]
     if len(readers) == 1:
         raise NothingObservedError("{name} is all nodata or masked there; check the layer.", name=readers[0].scene.name)
-    raise NothingObservedError("The two dates show no ground in common: it is all nodata or masked. Check the layers.")
+    raise NothingObservedError(
+        "The two dates show no ground in common: it is all nodata or masked, as cloud is. Check the layers."
+    )
 
 
 def check_area_is_shown(readers: list[SceneReader], grid: Grid, area: shapely.Geometry) -> None:

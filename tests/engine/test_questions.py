@@ -106,6 +106,36 @@ def test_radar_is_searched_for_water_unasked(tmp_path, unit):
     assert not Run(tmp_path / "run").mask[135:175, 85:105].any()
 
 
+def test_wind_on_a_lake_and_the_noise_along_a_swath_are_no_flood(tmp_path):
+    lake = np.s_[:, 200:]
+    before, after = backscatter((256, 320), 0, [lake]), backscatter((256, 320), 1, [lake, np.s_[100:140, 80:160]])
+    before[0][lake] += 8
+    after[:, :, :25] = -42
+    dates = (
+        write(tmp_path / f"{n}.tif", own, transform=PLACE, names=["VV", "VH"]) for n, own in enumerate((before, after))
+    )
+    assert detect(*dates, tmp_path / "run", "water").kinds["flooded"] == pytest.approx(32 * HECTARE, rel=0.15)
+
+
+def test_a_lake_that_one_stretch_shows_pale_has_not_dried(tmp_path):
+    dates = []
+    for number, (lake, land) in enumerate((((90, 15), (120, 150)), ((130, 105), (140, 170)))):
+        values = np.random.default_rng(number).normal(np.reshape(land, (2, 1, 1)), 3, (2, 200, 200))
+        values[:, 50:150, 50:150] += np.subtract(lake, land)[:, None, None]
+        dates.append(
+            write(tmp_path / f"{number}.tif", values.astype(np.uint8), transform=PLACE, names=["green", "nir"])
+        )
+    assert not detect(*dates, tmp_path / "run", "water").changes
+
+
+def test_an_even_lake_does_not_pass_for_all_the_unchanged_ground(tmp_path):
+    dates = [ground((200, 300), seed, water=np.s_[:, :130]) for seed in (0, 1)]
+    dates[1][:, :, 130:] *= np.random.default_rng(0).normal(1.25, 0.04, (6, 200, 170))
+    dates[1][:, 80:120, 200:250] = ground((40, 50), 2, stubble=np.s_[:, :])
+    found = detect(*(save(tmp_path / f"{n}.tif", own) for n, own in enumerate(dates)), tmp_path / "run", "any")
+    assert found.size == pytest.approx(20 * HECTARE, rel=0.1)
+
+
 def test_vegetation_has_a_direction_and_a_magnitude(tmp_path):
     before, after = ground(SHAPE, 0, stubble=SCAR), ground(SHAPE, 1, stubble=FIELD)
     detect(save(tmp_path / "a.tif", before), save(tmp_path / "b.tif", after), tmp_path / "run", "vegetation")

@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from support import pixels_of, read, scenes_of, served, write
 
 from terradelta.engine.job import Image, PictureJob
 from terradelta.engine.operations.dispatch import perform
-from terradelta.engine.scenes.raster import Raster, open_dataset
+from terradelta.engine.scenes.raster import Raster
 from terradelta.engine.scenes.sensors.landsat import OLI, TM
 from terradelta.engine.scenes.sensors.sentinel2 import MSI
 
@@ -148,6 +149,26 @@ def test_a_stack_is_unpacked_by_its_own_scale_and_offset(tmp_path, dtype, offset
     check_reflectance(path, "sentinel-2")
 
 
+@pytest.mark.parametrize(("later", "offset"), [((1.0, 0.09, 0.0), 0), ((0.3, 0.1, 0.1), -0.1)], ids=["smoke", "char"])
+def test_the_other_date_tells_an_offset_from_smoke_even_beside_char(tmp_path, later, offset):
+    """`later` is a factor on some rows, and what is added to blue and to the rest."""
+    dry = np.random.default_rng(0).normal([[[0.085]], [[0.11]], [[0.15]], [[0.25]], [[0.24]]], 0.004, (5, 60, 60))
+    after = dry.copy()
+    after[:, :12] *= later[0]
+    after += np.reshape([later[1], *[later[2]] * 4], (5, 1, 1))
+    names = ["B2", "B3", "B4", "B8", "B12"]
+    dates = (
+        write(tmp_path / f"{n}.tif", (own * 1e4).astype(np.uint16), transform=at(10), names=names)
+        for n, own in enumerate((dry, after))
+    )
+    assert [scene.bands[0].offset for scene in scenes_of(*dates)] == [0, offset]
+
+
+def test_an_unnamed_radar_stack_may_have_its_cross_polarisation_first(tmp_path):
+    values = np.random.default_rng(0).normal([[[-17]], [[-10]]], 2, (2, 60, 60)).astype(np.float32)
+    assert names_of(write(tmp_path / "S1A_IW_GRDH_1SDV_20240501_TC.tif", values, transform=at(10))) == "vh vv"
+
+
 def test_small_untagged_gaps_and_those_of_one_band_are_not_observed(tmp_path):
     plain, landsat = stored(SIX), stored(SIX, **LEVEL_2)
     plain[:, 20:24, 20:24] = landsat[3, 20:24, 20:24] = 0
@@ -161,9 +182,11 @@ def test_overviews_of_what_a_file_held_before_are_not_used(tmp_path):
     with rasterio.Env(TIFF_USE_OVR=True), rasterio.open(path, "r+") as file:
         file.build_overviews([4])
     os.utime(f"{path}.ovr", (0, 0))
-    os.replace(write(tmp_path / "b.tif", np.full((1, 64, 64), 90, np.uint8)), path)
-    with closing(open_dataset(str(path))) as file:
-        assert (file.read(out_shape=(1, 16, 16)) == 90).all()
+    os.replace(write(tmp_path / "b.tif", np.full((1, 64, 64), 90, np.uint8), names=["red"]), path)
+    with closing(Raster(str(path))) as raster:
+        coarse = replace(raster.grid, transform=raster.grid.transform @ Affine.scale(16), width=4, height=4)
+        assert (raster.read([1], coarse).values == 90).all()
+        assert raster.dataset.descriptions == ("red",)
 
 
 @pytest.mark.parametrize("is_cropped", [False, True])

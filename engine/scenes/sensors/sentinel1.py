@@ -106,7 +106,12 @@ def describe(product: Product, probe: Probe) -> Product:
     """A stack without band names holds the polarisations that its product's name gives."""
     modes = {"DV": ["vv", "vh"], "DH": ["hh", "hv"], "SV": ["vv"], "SH": ["hh"]}
     mode = re.search(r"_(?:1S)?([DS][VH])[PRO]?_", product.names[0])
-    return product.with_codes(modes[mode[1]]) if mode and not any(band.code for band in product.bands) else product
+    if not mode or any(band.code for band in product.bands):
+        return product
+    codes, layers = modes[mode[1]], product.bands
+    is_pair = len(layers) >= len(codes) == 2 and probe.dtype(layers[0]) != np.uint8
+    is_cross_first = is_pair and probe.level(layers[0], 50) < probe.level(layers[1], 50)  # as SNAP sorts them
+    return product.with_codes(codes[::-1] if is_cross_first else codes)
 
 
 SENTINEL1 = Sensor(
