@@ -63,17 +63,18 @@ def _extend(run: Run, asked: MonitorJob, progress: ProgressCallback, started: fl
     if job.commercial == stored.commercial:  # left open, the longer series might suggest other questions
         job = replace(job, find=run.plan.questions)
     dates = _dates(job, series.dates, progress)
-    if dates == series.dates and all(getattr(stored, name) == value for name, value in (limits | ticked).items()):
+    is_same = dates == series.dates and replace(stored, **limits | ticked) == stored
+    is_reviewed, last_day = Verdicts(run).newest != run.record.checks.newest, series.dates[-1].day
+    if is_same and not (is_reviewed and series.added):
         return
     plan = plan_series(job, dates)
     if {model.name for model in plan.models} != {model.name for model in run.plan.models}:  # a threshold is one model's
         plan = plan_series(replace(job, threshold=asked.threshold), dates)
     plan = replace(plan, grid=run.plan.grid, area=run.plan.area, on_imagery=run.plan.on_imagery)  # where verdicts lie
-    is_reviewed, last_day = Verdicts(run).newest != run.record.checks.newest, series.dates[-1].day
     series = replace(series, dates=dates, added=[] if is_reviewed else series.added)
     series = replace(series, added=series.added + [day for day in series.periods if day not in run.plan.periods])
 
-    outdated = [ERRORS, ACCURACY, GRADCAM, SAMPLE]
+    outdated = [] if is_same else [ERRORS, ACCURACY, GRADCAM, SAMPLE]
     with amending(run.folder, outdated) as scratch:
         record = _make(plan, series, scratch, progress, started)
         checks = Verdicts(run).settle_checks()  # a checked area says nothing of the changes that appear in it now

@@ -35,8 +35,8 @@ from ..runs.verdicts import (
     UNREVIEWED,
     Checks,
     check_key,
-    is_still_missed,
     verdict_on,
+    without_slivers,
 )
 from ..tables.table import free_name
 
@@ -143,10 +143,9 @@ class Verdicts:
         for patch in shapely.get_parts(shapely.union_all(drawn)):
             found = read_rows(self._run.folder / CHANGES, "changes", bbox=patch.bounds)
             rest = patch - shapely.union_all(found.shapes[self._on(found)["verdict"] != REJECTED])
-            for part in shapely.get_parts(rest):
-                if is_still_missed(part.area, part.length, patch.area, pixel):
-                    own = notes[np.sort(drawings.query(part, "intersects"))]
-                    missed.append((part, "; ".join(dict.fromkeys(filter(None, own)))))
+            for part in without_slivers(list(shapely.get_parts(rest)), patch, pixel, shapely.area):
+                own = notes[np.sort(drawings.query(part, "intersects"))]
+                missed.append((part, "; ".join(dict.fromkeys(filter(None, own)))))
         return missed
 
     def truth(self) -> tuple[list[shapely.Geometry], list[shapely.Geometry]]:

@@ -141,10 +141,10 @@ def reviewed_changes_style(run: Run) -> str:
     return _outlines("if(verdict = 'rejected', verdict, kind)" if OTHER in legend else "verdict", legend)
 
 
-def _outline(name: int, colour: str, fill: int = FAINT_FILL, dotted: bool = False) -> str:
-    """Where the colour does not tell the kind, `dotted` sets regrowth and the like apart."""
+def _outline(name: int, colour: str, fill: int = FAINT_FILL, hatched: bool = False) -> str:
+    """Where the colour does not tell the kind, `hatched` sets regrowth and the like apart."""
     rgb = ",".join(map(str, rgb_of(colour)))
-    return Template(stock_style("outline")).substitute(name=name, fill=fill, rgb=rgb, dotted=str(dotted).lower())
+    return Template(stock_style("outline")).substitute(name=name, fill=fill, rgb=rgb, hatched=str(hatched).lower())
 
 
 def _outlines(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 from ...i18n import tr
@@ -19,11 +20,11 @@ DECIDES, DISPUTES, INSIDE = 1 / 3, 0.1, 0.9
 """Shares of a change's area."""
 OVERRULES = 0.5
 """The share of a verdict's ground that newer ones must cover to replace it."""
-SLIVER = 3
-"""Pixels. A drawing and an outline of the same change differ by strips that are narrower, on average."""
+SLIVER = 4
+"""Pixels. A drawing and an outline of the same change may differ by this much."""
 
 Shape = Any
-"""Shapely's geometry in the engine, and QGIS's in the plugin. Both have `intersection` and `difference`."""
+"""Shapely's geometry in the engine, and QGIS's in the plugin. Both have `intersection`, `difference` and `buffer`."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ def _rejections_before_drawings(given: list[tuple[Shape, str, str]]) -> list[tup
     return sorted(given, key=lambda own: is_disputed and own[1] == MISSED)
 
 
-def is_still_missed(area: float, outline: float, drawn: float, pixel: float) -> bool:
-    """Whether a part that no detection covers, of a drawing with the area `drawn`, is a change and not a sliver."""
-    return area > 0 and (area >= drawn / 2 or 2 * area / outline >= SLIVER * pixel)
+def without_slivers(parts: list[Shape], drawn: Shape, pixel: float, area: Callable[[Shape], float]) -> list[Shape]:
+    """Of the parts of a drawing that no detection covers, those that are changes of their own."""
+    near = reduce(lambda left, part: left.difference(part), parts, drawn).buffer(SLIVER * pixel, 4)
+    return [part for part in parts if area(part) >= area(drawn) / 2 or area(part.difference(near)) > 0]

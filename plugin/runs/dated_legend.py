@@ -10,6 +10,9 @@ from ...engine.runs.layers import dated_style
 from ...engine.runs.run import Run
 from .layers import layers_in, set_style, vector_layer
 
+_OFFERED = "terradelta/dates"
+"""The dates that a layer's legend has had, of which the analyst may have removed or merged some."""
+
 
 def add_new_dates(run: Run) -> None:
     """The colours are spread over all the dates again, except where the analyst has chosen a symbol."""
@@ -18,14 +21,17 @@ def add_new_dates(run: Run) -> None:
         if not isinstance(renderer, QgsCategorizedSymbolRenderer) or renderer.classAttribute() != "first_seen":
             continue
         listed = [day for day in run.plan.periods if renderer.categoryIndexForValue(day) >= 0]
-        if len(listed) == len(run.plan.periods):
+        offered = {*listed, *layer.customProperty(_OFFERED, "").split()}
+        if not layer.customProperty(_OFFERED) or not offered >= set(run.plan.periods):
+            layer.setCustomProperty(_OFFERED, " ".join(run.plan.periods))
+        if offered >= set(run.plan.periods):
             continue
         renderer, earlier = renderer.clone(), _symbols(dated_style(run, others=date_colours(listed)))
         own = _symbols_of(renderer)
         for day, symbol in _symbols(dated_style(run)).items():
-            if day not in listed:
+            if day not in offered:
                 renderer.addCategory(QgsRendererCategory(day, symbol, day))
-            elif _look(own[day]) == _look(earlier[day]):
+            elif day in listed and _look(own[day]) == _look(earlier[day]):
                 renderer.updateCategorySymbol(renderer.categoryIndexForValue(day), symbol)
         renderer.sortByValue()
         layer.setRenderer(renderer)

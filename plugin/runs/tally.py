@@ -16,7 +16,7 @@ from ...engine.runs import verdicts
 from ...engine.runs.files import CHANGES, REVIEW
 from ...engine.runs.ownership import was_edited
 from ...engine.runs.run import Run
-from ...engine.runs.verdicts import ACCEPTED, MISSED, REJECTED, UNREVIEWED, is_still_missed, verdict_on, verdict_text
+from ...engine.runs.verdicts import ACCEPTED, MISSED, REJECTED, UNREVIEWED, verdict_on, verdict_text, without_slivers
 from ...i18n import tr_count
 from .layers import vector_layer
 
@@ -116,8 +116,7 @@ class Tally:
             if self.verdict(found.id()) != REJECTED:
                 shape = shape.difference(found.geometry())
         kind = plan.kinds[0] if len(plan.kinds) == 1 else OTHER
-        pixel, parts = math.sqrt(self._pixel_area), shape.asGeometryCollection()
-        parts = [part for part in parts if is_still_missed(part.area(), part.length(), drawn.area(), pixel)]
+        parts = without_slivers(shape.asGeometryCollection(), drawn, math.sqrt(self._pixel_area), QgsGeometry.area)
         return [Change(kind, self._size(part), 1.0) for part in parts]
 
     def _size(self, shape: QgsGeometry) -> float:

@@ -7,6 +7,22 @@
       <Option name="outline_width" type="QString" value="0.8"/>
       <Option name="joinstyle" type="QString" value="round"/>
     </Option>
+    <data_defined_properties>
+      <Option type="Map">
+        <Option name="properties" type="Map">
+          <Option name="fillStyle" type="Map">
+            <Option name="active" type="bool" value="$hatched"/>
+            <Option name="type" type="int" value="3"/>
+            <Option name="expression" type="QString" value="if(kind IN ('vegetation_gained', 'dried', 'demolished'), 'b_diagonal', 'solid')"/>
+          </Option>
+          <Option name="fillColor" type="Map">
+            <Option name="active" type="bool" value="$hatched"/>
+            <Option name="type" type="int" value="3"/>
+            <Option name="expression" type="QString" value="if(kind IN ('vegetation_gained', 'dried', 'demolished'), set_color_part(@value, 'alpha', 255), @value)"/>
+          </Option>
+        </Option>
+      </Option>
+    </data_defined_properties>
   </layer>
   <layer class="SimpleLine" enabled="1" pass="0">
     <Option type="Map">
@@ -14,16 +30,5 @@
       <Option name="line_width" type="QString" value="0.4"/>
       <Option name="joinstyle" type="QString" value="round"/>
     </Option>
-    <data_defined_properties>
-      <Option type="Map">
-        <Option name="properties" type="Map">
-          <Option name="outlineStyle" type="Map">
-            <Option name="active" type="bool" value="$dotted"/>
-            <Option name="type" type="int" value="3"/>
-            <Option name="expression" type="QString" value="if(kind IN ('vegetation_gained', 'dried', 'demolished'), 'dot', 'solid')"/>
-          </Option>
-        </Option>
-      </Option>
-    </data_defined_properties>
   </layer>
 </symbol>

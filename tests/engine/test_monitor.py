@@ -200,6 +200,8 @@ def test_a_rejection_does_not_pass_to_a_later_change_of_that_ground(tmp_path):
     api.monitor(dates[5:], run.folder)
     _, fields = features(api.export(run.folder, tmp_path / "out.gpkg").path, "changes")
     assert (list(fields["first_seen"]), list(fields["verdict"])) == ([DAYS[5]], ["unreviewed"])
+    run.judge("accepted", run.changes[0])
+    assert api.monitor(dates[5:], run.folder).new == 0
 
 
 def test_the_same_images_again_change_nothing_and_a_renamed_one_is_no_further_date(tmp_path):
