@@ -174,7 +174,8 @@ def test_ground_beyond_the_mapped_district_is_not_open_ground(town, tmp_path):
     assert (sheet.label[:, 140:] == NO_DATA).all()
 
 
-def test_a_lone_building_is_small_and_labelled_where_it_stands():
+def test_a_lone_building_is_small_and_labelled_where_it_stands(monkeypatch):
+    monkeypatch.setattr("terradelta.engine.training.composed.lone.CAMOUFLAGED", 0)
     bare, roof = np.full((96, 96, 3), 0.2, np.float32), np.zeros((96, 96), bool)
     roof[30:66, 30:66] = True
     source = replace(Composition.unchanged([bare, np.where(roof[..., None], np.float32(0.9), bare)]), new=roof)

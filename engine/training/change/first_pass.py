@@ -1,5 +1,6 @@
 """Teaching a first pass to overlook no change, however small."""
 
+import math
 from typing import Any
 
 from torch import Tensor
@@ -17,6 +18,7 @@ class FirstPassTask(ChangeTask):
     guarded = "recall"
 
     def loss(self, network: Any, *batch: Tensor) -> Tensor:
+        """A window covers more than a cell, so a changed cell passes if a changed neighbour does."""
         sample = Sample(*batch)
         logits = network.cell_logits(sample.before, sample.after)
         cell = sample.truth.shape[-1] // logits.shape[-1]
@@ -25,5 +27,7 @@ class FirstPassTask(ChangeTask):
         )
         changed = share > 0.1
         crowd = functional.avg_pool2d(changed.float(), 5, 1, 2, divisor_override=1).clamp(min=1)
-        weights = changed * (1 + LONE_WEIGHT / crowd) + ((share == 0) & (known == 1))
-        return cross_entropy(logits, changed, weights)
+        clear = (functional.max_pool2d(share, 3, 1, 1) == 0) & (known == 1)
+        likeliest = functional.max_pool2d(logits.masked_fill(~changed, -math.inf), 3, 1, 1)
+        weights = changed * (1 + LONE_WEIGHT / crowd) + clear
+        return cross_entropy(likeliest.where(changed, logits), changed, weights)

@@ -14,6 +14,8 @@ AREA = (70, 400)
 MOST_SHRUNK = 0.3
 BUILDINGS, SCRAPS = 2, 2
 """Set on each pair. The scraps are of unchanged ground, so that a seam betrays no change."""
+CAMOUFLAGED = 0.4
+"""The share of them that take the ground's colour. Dull roofs are the ones that get overlooked."""
 
 
 def set_alone(pair: Composition, source: Composition, rng: Random) -> None:
@@ -37,10 +39,15 @@ def set_alone(pair: Composition, source: Composition, rng: Random) -> None:
         share = blur(grow(building, rng.randint(2, 6)), rng.uniform(0.7, 1.5))
         share *= _moved(np.ones_like(shape), scale, offset) * (1 - blur(grow(others & ~building, 1), 0.7))
         share = np.maximum(share, building)
-        pair.dates = [
-            blend(own, _moved(date, scale, offset), share) for own, date in zip(pair.dates, source.dates, strict=True)
-        ]
+        plots = [_moved(date, scale, offset) for date in source.dates]
+        if building.any() and rng.random() < CAMOUFLAGED:
+            plots = [_in_colour_of(own, plot, building) for own, plot in zip(pair.dates, plots, strict=True)]
+        pair.dates = [blend(own, plot, share) for own, plot in zip(pair.dates, plots, strict=True)]
         pair.new = pair.new & (share < 0.5) | building & (not is_scrap)
+
+
+def _in_colour_of(ground: Picture, plot: Picture, roof: Mask) -> Picture:
+    return plot * (ground[roof].mean(axis=0) / (plot[roof].mean(axis=0) + 1e-3)).clip(0.4, 1.2)
 
 
 def _somewhere(side: int, rng: Random) -> complex:
