@@ -22,6 +22,17 @@ def log(text: str) -> None:
     QgsMessageLog.logMessage(redact(text), "TerraDelta", Qgis.MessageLevel.Info)
 
 
+def new_feedback() -> QgsRasterBlockFeedback:
+    """One that a download can disconnect from without freezing QGIS.
+
+    At an object's first disconnection, sip takes Python's lock while Qt holds one that the main thread may want.
+    """
+    feedback = QgsRasterBlockFeedback()
+    feedback.canceled.connect(feedback.cancel)
+    feedback.canceled.disconnect()
+    return feedback
+
+
 class Watcher(Protocol):
     """Whoever follows a job and may stop it: a task, or Processing."""
 
@@ -44,7 +55,7 @@ class Task(QgsTask):
         if background:
             flags |= QgsTask.Flag.CancelWithoutPrompt | getattr(QgsTask.Flag, "Hidden", flags)
         super().__init__(f"TerraDelta: {doing}", flags)
-        self.feedback = QgsRasterBlockFeedback()
+        self.feedback = new_feedback()
         self._work = work
         self._outcome: Outcome | None = None
 

@@ -19,7 +19,6 @@ from qgis.core import (
     QgsProcessingParameterBoolean,
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterNumber,
-    QgsRasterBlockFeedback,
 )
 from qgis.PyQt.QtCore import Qt, QThread
 
@@ -30,7 +29,7 @@ from ...i18n import tr
 from ..choices.areas import Region
 from ..engine.client import Engine, processing_engine
 from ..session import show_outcome
-from ..task import Watcher
+from ..task import Watcher, new_feedback
 
 Parameters = dict[str, Any]
 Work = Callable[[Engine, Watcher], Outcome]
@@ -115,7 +114,7 @@ class _Feedback:
 
     def __init__(self, feedback: QgsProcessingFeedback) -> None:
         self._processing, self._said = feedback, ""
-        self.feedback = QgsRasterBlockFeedback()
+        self.feedback = new_feedback()
         feedback.canceled.connect(self.feedback.cancel, Qt.ConnectionType.DirectConnection)
 
     def isCanceled(self) -> bool:
