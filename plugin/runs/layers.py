@@ -86,15 +86,13 @@ def restyle(run: Run) -> None:
 
 def check_edits_saved(run: Run) -> None:
     """The engine reads the files, which lack whatever the map shows unsaved."""
-    for layer in (layer for name in (CHANGES, REVIEW) for layer in layers_in(run.folder / name)):
+    for layer in layers_in(run.folder / CHANGES, run.folder / REVIEW):
         if layer.isModified():
             raise TerraDeltaError("{name} has unsaved edits; save or discard them first.", name=layer.name())
 
 
 def remove_layers(*places: Path) -> None:
-    """Our layers of these files, or of the files in these folders."""
-    for place in places:
-        QgsProject.instance().removeMapLayers([layer.id() for layer in layers_in(place)])
+    QgsProject.instance().removeMapLayers([layer.id() for layer in layers_in(*places)])
 
 
 def hide_layers(place: Path) -> None:
@@ -174,9 +172,11 @@ def _titles() -> dict[str, str]:
     }
 
 
-def layers_in(place: Path) -> list[QgsMapLayer]:
+def layers_in(*places: Path) -> list[QgsMapLayer]:
+    """Our layers of these files, or of the files in these folders."""
+    wanted = {place.resolve() for place in places}
     ours = (layer for layer in QgsProject.instance().mapLayers().values() if run_of(layer))
-    return [layer for layer in ours if place.resolve() in (file_of(layer).resolve(), file_of(layer).resolve().parent)]
+    return [layer for layer in ours if wanted & {file_of(layer).resolve(), file_of(layer).resolve().parent}]
 
 
 def _group_of(run: Run) -> QgsLayerTreeGroup | None:

@@ -16,7 +16,7 @@ class TakenOff:
     """Our layers of these files, or of the files in these folders. Windows cannot replace a file that is open."""
 
     def __init__(self, places: Sequence[Path]) -> None:
-        wanted = {layer.id() for place in places for layer in layers_in(place)}
+        wanted = {layer.id() for layer in layers_in(*places)}
         nodes = QgsProject.instance().layerTreeRoot().findLayers()
         self._layers = [_TakenLayer(node) for node in nodes if node.layerId() in wanted]
         remove_layers(*places)

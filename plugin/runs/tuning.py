@@ -66,7 +66,7 @@ def _unfilter() -> None:
 
 
 def _layers(run: Run, *names: str) -> list[QgsMapLayer]:
-    return [layer for name in names for layer in layers_in(run.folder / name)]
+    return layers_in(*(run.folder / name for name in names))
 
 
 def _marked(mark: str) -> list[QgsMapLayer]:

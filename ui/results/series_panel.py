@@ -93,6 +93,6 @@ class SeriesPanel(QWidget):
         with warning_of_problems():
             job = MonitorJob.of([choice.image for choice in date_choices(keys)], out=str(run.folder))
             replaced = (layer.file for layer in layers_of(run) if layer.name != "review")
-            self.files.let_go([layer for file in replaced for layer in layers_in(file)])
+            self.files.let_go(layers_in(*replaced))
             self.extending.emit(run)
             self._session.perform(tr("adding dates"), job, lambda _: self.files.reopen())
