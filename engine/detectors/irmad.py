@@ -46,12 +46,12 @@ class Irmad(Detector):
         alike = np.concatenate(likeness)
         fitted = fit_irmad(bands[:, ashore], steps[:, ashore], alike[ashore])
         land = ashore & ~directions.lasting_water(np.split(bands, 2))
-        land_only = bool(20 * len(bands) <= land.sum() < 0.98 * ashore.sum())
-        if land_only:  # a lake is so even that it can pass for all that is unchanged
+        land_only = False
+        if 20 * len(bands) <= land.sum() < 0.98 * ashore.sum():  # an even lake can pass for all that is unchanged
             on_land = fit_irmad(bands[:, land], steps[:, land], alike[land])
             with_lake, without = (np.mean(own.excess(bands[:, land]) > 1) for own in (fitted, on_land))
-            if land_only := bool(with_lake > MISLED * without):
-                fitted, ashore = on_land, land
+            if with_lake > MISLED * without:
+                fitted, ashore, land_only = on_land, land, True
         tests = [
             {"mean": transform.mean.tolist(), "to_variates": transform.to_variates.tolist(), "threshold": threshold}
             for transform, threshold in fitted.tests

@@ -123,10 +123,11 @@ def _again(image: Image, earlier: SeriesDate, job: MonitorJob) -> SeriesDate:
 
 def _is_twin(date: SeriesDate, earlier: SeriesDate) -> bool:
     """Whether it is that image, copied or renamed."""
+    if _contents(date)[0] != _contents(earlier)[0]:
+        return False
     old = Path(earlier.image.path)
     is_renamed = old.parent.is_dir() and not old.exists()
-    is_related = date.day == earlier.day or Path(date.image.path).name == old.name or is_renamed
-    return is_related and _contents(date)[0] == _contents(earlier)[0]
+    return date.day == earlier.day or Path(date.image.path).name == old.name or is_renamed
 
 
 def _contents(date: SeriesDate) -> list[str]:

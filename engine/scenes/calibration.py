@@ -62,7 +62,7 @@ def in_reflectance(
 def _is_overcast(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
     """Or under snow: bright, and as much so in blue and red as in near-infrared."""
     pairs = (pair for pair in zip(bands, layers, strict=True) if pair[0].name in ("blue", "red", "nir"))
-    middle = [probe.level(layer, 50) * band.scale + band.offset for band, layer in pairs]
+    middle = [probe.scaled_level(band, layer, 50) for band, layer in pairs]
     return len(middle) == 3 and 0.4 < max(middle) < min(1.2 * min(middle), 1.2)
 
 
@@ -78,8 +78,10 @@ def _spans_its_type(bands: list[Band], layers: list[Layer], probe: Probe) -> boo
         return False
     top = _levels(("nir", *RGB), 99, bands, layers, probe)
     nir, visible = top.get("nir", 0), min(top.get(name, np.inf) for name in RGB)
+    if nir <= 10_000:
+        return False
     short_wave = _levels(("swir16", "swir22"), 75, bands, layers, probe)
-    return nir > 10_000 and (visible < 0.5 * nir or max(short_wave.values(), default=0) > 10_000)
+    return visible < 0.5 * nir or max(short_wave.values(), default=0) > 10_000
 
 
 def _shows_plants(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
@@ -105,7 +107,7 @@ def _misfit(bands: list[Band], layers: list[Layer], probe: Probe) -> int:
     pairs = list(zip(bands, layers, strict=True))
     pairs = [pair for pair in pairs if pair[0].name in _TELLING] or pairs
     dark, middle, bright = np.transpose(
-        [[probe.level(layer, share) * band.scale + band.offset for share in (5, 50, 90)] for band, layer in pairs]
+        [[probe.scaled_level(band, layer, share) for share in (5, 50, 90)] for band, layer in pairs]
     )
     if middle.min() < -0.11 or middle.max() > 1.6 or bright.max() < 0.002:
         return IMPOSSIBLE

@@ -56,11 +56,12 @@ class Collar:
 
     def find(self, values: NDArray[Any], valid: NDArray[np.bool_], window: Window, step: int) -> NDArray[np.bool_]:
         """The collar in a window that has these values."""
-        suspects, hairlines = self._suspects(values, valid), self._seams(values, valid, window, step)
+        suspects = self._suspects(values, valid)
+        if suspects and valid.size >= 4 * LEAST_INSIDE and not values.any():  # the background of a sparse mosaic
+            return np.ones_like(valid)
+        hairlines = self._seams(values, valid, window, step)
         if not suspects:
             return hairlines
-        if valid.size >= 4 * LEAST_INSIDE and not values.any():  # the background of a sparse mosaic
-            return np.ones_like(valid)
         wide, inner = self._widened(window, step, CONTEXT, valid.shape)
         around = self._decode(wide, step)
         collar = np.logical_or.reduce([self._patches(around, wide, step, *suspect) for suspect in suspects])
@@ -77,7 +78,7 @@ class Collar:
 
     def _seams(self, values: NDArray[Any], valid: NDArray[np.bool_], window: Window, step: int) -> NDArray[np.bool_]:
         """A line counts if it goes on further than any roof does."""
-        if not (seams(values, SEAM_HINT) & valid).any():
+        if not valid.any() or not (seams(values, SEAM_HINT) & valid).any():
             return np.zeros_like(valid)
         wide, inner = self._widened(window, step, LONGER_THAN_ROOFS // 2, valid.shape)
         found = seams(self._decode(wide, step), LONGER_THAN_ROOFS)[inner]

@@ -75,7 +75,7 @@ def find_offset(bands: list[Band], layers: list[Layer], told: bool | None, produ
 def _is_desert(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
     """Whether even its darkest ground is bright, and would be redder than sand if an offset were taken off."""
     pairs = zip(bands, layers, strict=True)
-    dark = {band.name: _darkest(band, layer, probe) for band, layer in pairs if band.name in ("blue", "red")}
+    dark = {band.name: probe.scaled_level(band, layer, 1) for band, layer in pairs if band.name in ("blue", "red")}
     return len(dark) == 2 and dark["red"] > 2 * OFFSET and dark["red"] - OFFSET > REDDEST * (dark["blue"] - OFFSET)
 
 
@@ -84,9 +84,8 @@ def settled(offset: Offset, own: Levels, others: list[Levels]) -> Offset:
 
     An offset lifts every level of every band. Smoke lifts only the visible ones, and char lowers only the darkest.
     """
-    for other in others if offset.in_doubt else ():
-        shared = own.keys() & other.keys()
-        lifts = [own[name] - other[name] for name in shared & DARK_BANDS or shared]
+    for other in others:
+        lifts = [own[name] - other[name] for name in own.keys() & other.keys()]
         if lifts and np.median(lifts) < OFFSET / 2:
             return Offset(False, tr("judging by the other date"))
     return offset
@@ -96,7 +95,7 @@ def levels_of(bands: list[Band], layers: list[Layer], probe: Probe) -> Levels:
     """Only the dark bands are read, if there are any."""
     pairs = list(zip(bands, layers, strict=True))
     return {
-        band.name: np.array([probe.level(layer, share) for share in (1, 50, 90)]) * band.scale + band.offset
+        band.name: np.array([probe.scaled_level(band, layer, share) for share in (1, 50, 90)])
         for band, layer in [pair for pair in pairs if pair[0].name in DARK_BANDS] or pairs
     }
 
@@ -106,8 +105,4 @@ def _dark_level(bands: list[Band], layers: list[Layer], probe: Probe) -> float:
     pairs = list(zip(bands, layers, strict=True))
     if any(band.name in DARK_BANDS for band in bands):
         pairs = [pair for pair in pairs if pair[0].name in (*DARK_BANDS, "nir")]
-    return min(_darkest(band, layer, probe) for band, layer in pairs)
-
-
-def _darkest(band: Band, layer: Layer, probe: Probe) -> float:
-    return probe.level(layer, 1) * band.scale + band.offset
+    return min(probe.scaled_level(band, layer, 1) for band, layer in pairs)

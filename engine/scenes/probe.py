@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..geo.grid import Grid, sample_windows
+from ..plan import Band
 from .product import Layer
 from .raster import Raster
 
@@ -67,6 +68,10 @@ class Probe:
     def level(self, layer: Layer, percentile: float) -> float:
         values = self.values(layer)
         return float(np.nanpercentile(values, percentile)) if np.isfinite(values).any() else 0.0
+
+    def scaled_level(self, band: Band, layer: Layer, percentile: float) -> float:
+        """With the scale and offset of the band that the layer is taken for."""
+        return self.level(layer, percentile) * band.scale + band.offset
 
     @cached_property
     def _patches(self) -> list[Grid]:
