@@ -14,6 +14,8 @@ BLACK = 0.33
 """A darkening that the shadow of smoke does not reach."""
 REDDENING = 0.3
 """The most red that char gains for the near-infrared that it loses. Stubble and bare soil gain more."""
+PALE_NIR, PALE_REDDENING, PALE_RATIO = 0.14, 0.1, -0.25
+"""Ground that stays this bright and gains this much red is a tilled field, unless its burn ratio is as low as ash's."""
 
 
 class Scorching:
@@ -44,7 +46,8 @@ class Scorching:
         was_white = (before["red"] > 0.2) & (
             before["red"] > (before["swir"] if "swir" in before else 0.85 * before["nir"])
         )
-        char &= (self._reddening < REDDENING) & ~was_white
+        is_tilled = (after["nir"] > PALE_NIR) & (self._reddening > PALE_REDDENING) & (self._ratio > PALE_RATIO)
+        char &= (self._reddening < REDDENING) & ~was_white & ~is_tilled
         if "swir" not in before:
             dark = (self.darkening > DARKENING_WITHOUT_SWIR) & (after["nir"] < 0.16) & (self._ratio < CHAR_NDVI)
             return char & (self.is_black | (dark & (self.was_dry | (self.dnbr > least_dnbr))))

@@ -26,6 +26,10 @@ SEED_DEPTH = 0.2
 """How far a seed's index is beyond the shore's."""
 SOFTNESS = 0.1
 """The distance from a threshold at which a pixel's evidence is complete."""
+USUAL_LIMITS = SOFTNESS, 0.0
+"""A date's greatest depth of dry ground, and its least depth of new water."""
+TOWARDS_LAKES = 0.35
+"""New water's NDWI is at least this far from dry land's to the lakes'. Bare soil's is near 0 even before a stretch."""
 CLEAR_GREEN, MOST_HAZE = 0.03, 0.05
 """The green reflectance of the darkest ground under clear air, and the most that is put down to haze."""
 
@@ -50,13 +54,13 @@ class Water(SpectralDetector):
             for scene, date in zip(scenes, dates, strict=True)
         ]
         land = min(np.percentile(water_index(date, haze), 25) for date, haze in zip(dates, hazes, strict=True))
-        lowest = LOWEST_NDWI_SHORE if self.cast(scenes)["infrared"] in NEAR_INFRARED else SHORE_LIMITS[0]
-        shore = float(np.clip(land + ABOVE_LAND, lowest, SHORE_LIMITS[1]))
-        driest = [
-            SOFTNESS if is_calibrated(scene) else _dry_limit(water_index(date), water_index(other), shore)
+        is_ndwi = self.cast(scenes)["infrared"] in NEAR_INFRARED
+        shore = float(np.clip(land + ABOVE_LAND, LOWEST_NDWI_SHORE if is_ndwi else SHORE_LIMITS[0], SHORE_LIMITS[1]))
+        limits = [
+            USUAL_LIMITS if is_calibrated(scene) else _limits(water_index(date), water_index(other), shore, is_ndwi)
             for scene, date, other in zip(scenes, dates, dates[::-1], strict=True)
         ]
-        return {"hazes": hazes, "shore": shore, "dry_limits": driest}
+        return {"hazes": hazes, "shore": shore, "limits": limits}
 
     def outputs(self, scenes: list[Scene]) -> list[Output]:
         return OUTPUTS
@@ -67,11 +71,10 @@ class Water(SpectralDetector):
             water_index(date, haze) - self.fitted["shore"]
             for date, haze in zip((before, after), self.fitted["hazes"], strict=True)
         )
-        was_dry, is_dry = (
-            depth < limit for depth, limit in zip((earlier, later), self.fitted["dry_limits"], strict=True)
-        )
-        flooded = self._new_water(before, after, later - earlier, later, was_dry, tiles.observed)
-        dried = self._new_water(after, before, earlier - later, earlier, is_dry, tiles.observed)
+        (dry_before, wet_before), (dry_after, wet_after) = self.fitted["limits"]
+        was_dry, is_dry = earlier < dry_before, later < dry_after
+        flooded = self._new_water(before, after, later - earlier, later - wet_after, was_dry, tiles.observed)
+        dried = self._new_water(after, before, earlier - later, earlier - wet_before, is_dry, tiles.observed)
         return flooded_or_dried(flooded, dried)
 
     def _new_water(self, dry: Spectrum, wet: Spectrum, rise: Maps, depth: Maps, land: Mask, observed: Mask) -> Maps:
@@ -93,16 +96,19 @@ def water_index(date: Spectrum, haze: float = 0.0) -> Maps:
     return normalised_difference(date["green"] - haze, date["infrared"])
 
 
-def _dry_limit(index: Maps, other: Maps, shore: float) -> float:
-    """The greatest depth of dry ground on a date that a stretch may have made pale.
+def _limits(index: Maps, other: Maps, shore: float, is_ndwi: bool) -> tuple[float, float]:
+    """Those of a date on which a stretch may have made water pale, or land dark.
 
-    Where the other date's lakes still stand out as water on it, the limit lies halfway to them from its land.
+    Where the other date's lakes still stand out as water on it, the limits lie between them and its land.
     """
     lakes, land = index[other > shore + SEED_DEPTH], index[other < shore]
     if min(len(lakes), len(land)) < 0.02 * len(index):
-        return SOFTNESS
-    lake, usual, palest = np.median(lakes), *np.percentile(land, (50, 90))
-    return min(SOFTNESS, float((lake + usual) / 2 - shore)) if lake > max(palest + SOFTNESS / 2, 0) else SOFTNESS
+        return USUAL_LIMITS
+    lake, (dry, usual, palest) = float(np.median(lakes)), np.percentile(land, (25, 50, 90)).tolist()
+    if lake <= max(palest + SOFTNESS / 2, 0):
+        return USUAL_LIMITS
+    least_depth = max(dry + TOWARDS_LAKES * (lake - dry) - shore, 0) if is_ndwi else 0
+    return min(SOFTNESS, (lake + usual) / 2 - shore), least_depth
 
 
 def flooded_or_dried(flooded: Maps, dried: Maps) -> Maps:

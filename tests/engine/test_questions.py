@@ -76,6 +76,12 @@ def test_other_bands_and_units_find_the_same_burn_and_flood(dates, tmp_path, for
     assert (kinds["flooded"], kinds["dried"]) == (pytest.approx(30 * HECTARE, rel=0.03), 0)
 
 
+def test_a_green_field_that_was_tilled_is_no_burn(dates, tmp_path):
+    after = ground(SHAPE, 1, char=SCAR, tilled=FIELD, water=LAKE)
+    found = detect(save(tmp_path / "a.tif", dates[0]), save(tmp_path / "b.tif", after), tmp_path / "run", "burn")
+    assert found.kinds == {"burned": pytest.approx(30 * HECTARE, rel=0.03)}
+
+
 def test_char_on_dry_grass_is_found_beside_a_lake_that_turned_muddy(tmp_path):
     """Such char darkens red more than near-infrared, and the lake's burn ratio swings further than the fire's."""
     land, lake = np.s_[:, :110], np.s_[:, 110:]
@@ -117,9 +123,14 @@ def test_wind_on_a_lake_and_the_noise_along_a_swath_are_no_flood(tmp_path):
     assert detect(*dates, tmp_path / "run", "water").kinds["flooded"] == pytest.approx(32 * HECTARE, rel=0.15)
 
 
-def test_a_lake_that_one_stretch_shows_pale_has_not_dried(tmp_path):
+@pytest.mark.parametrize(
+    "stretches",
+    [(((90, 15), (120, 150)), ((130, 105), (140, 170))), (((90, 25), (90, 200)), ((80, 10), (125, 90)))],
+    ids=["pale lake", "dark land"],
+)
+def test_a_stretch_of_one_date_neither_dries_a_lake_nor_floods_the_land(tmp_path, stretches):
     dates = []
-    for number, (lake, land) in enumerate((((90, 15), (120, 150)), ((130, 105), (140, 170)))):
+    for number, (lake, land) in enumerate(stretches):
         values = np.random.default_rng(number).normal(np.reshape(land, (2, 1, 1)), 3, (2, 200, 200))
         values[:, 50:150, 50:150] += np.subtract(lake, land)[:, None, None]
         dates.append(
