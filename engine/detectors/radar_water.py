@@ -82,7 +82,7 @@ class RadarWater(Detector):
         least, share = (CALIBRATED, SHORE_SHARE) if _are_calibrated(scenes) else (STRETCHED, STRETCHED_SHORE_SHARE)
         patches = [(patch, shared_ground(patch)) for patch in samples]
         before, after = (
-            np.concatenate([_despeckled(patch[date].values, shared)[shared] for patch, shared in patches])
+            np.concatenate([_despeckled(own[date].values, shared).mean(axis=0)[shared] for own, shared in patches])
             for date in (0, -1)
         )
         # Rain brightens soil, so ground that is brighter after a flood must have been plainly water to count as dried.
@@ -100,18 +100,19 @@ class RadarWater(Detector):
         self._cross = [place for place, name in enumerate(names) if name in ("vh", "hv") and self._like]
 
     def predict(self, tiles: Tiles) -> Maps:
-        before, after = (_despeckled(date, tiles.observed) for date in tiles.dates)
-        telling = tiles.observed & ~self._misleading(tiles)
+        dates = [_despeckled(date, tiles.observed) for date in tiles.dates]
+        telling = tiles.observed & ~self._misleading(dates)
+        before, after = (date.mean(axis=1) for date in dates)  # the polarisations' speckle is independent
         flooded = self._new_water(before, after, telling, self._flooded)
         return flooded_or_dried(flooded, self._new_water(after, before, telling, self._dried))
 
-    def _misleading(self, tiles: Tiles) -> Mask:
+    def _misleading(self, dates: list[Maps]) -> Mask:
         """A swath's border, and water that the wind roughened on one date."""
-        misleading = np.zeros_like(tiles.observed)
-        for date in tiles.dates if self._like else ():
-            misleading |= mostly(_despeckled(date[:, self._like], tiles.observed) > NO_ECHO, SPECKLE_RADIUS, 0)
+        misleading = np.zeros_like(dates[0][:, 0], bool)
+        for date in dates if self._like else ():
+            misleading |= mostly(date[:, self._like].mean(axis=1) > NO_ECHO, SPECKLE_RADIUS, 0)
         if self._cross:
-            before, after = (_despeckled(date[:, self._cross], tiles.observed) for date in tiles.dates)
+            before, after = (date[:, self._cross].mean(axis=1) for date in dates)
             misleading |= (np.maximum(before, after) > WINDY) & (np.abs(after - before) < WINDY_DROP)
         return misleading
 
@@ -136,8 +137,8 @@ def _in_decibels(scene: Scene, pixels: Pixels, land: NDArray[Any]) -> bool:
 
 
 def _despeckled(values: NDArray[Any], observed: Mask) -> Maps:
-    """The mean over the polarisations, whose speckle is independent, and over neighbouring pixels."""
-    return smoothed(values.mean(axis=-3, dtype=np.float32), observed, SPECKLE_RADIUS)
+    """Each polarisation's mean over neighbouring pixels."""
+    return smoothed(values.astype(np.float32, copy=False), observed[..., None, :, :], SPECKLE_RADIUS)
 
 
 def _fitted(least: Limits, shore_share: float, dry: Maps, wet: Maps) -> Limits:

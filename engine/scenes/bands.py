@@ -27,7 +27,7 @@ from .probe import Probe
 from .product import Product
 from .ready_indices import is_any_index, is_vegetation_index
 from .sensors import SENSORS, Sensor
-from .sensors.sentinel1 import SENTINEL1
+from .sensors.sentinel1 import SENTINEL1, in_stored_order
 from .spectra import Spectra
 
 LANDSATS = [SENSORS["landsat-8"], SENSORS["landsat-5"]]
@@ -255,7 +255,7 @@ class BandNamer:
         power = (len(bands) == 2 or has_ratio) and 0 < 2 * second < first < min(16 * second, 0.3)
         if not (decibels or power or (named and (len(bands) == 2 or first > second))):
             return []
-        return ["vh", "vv"] if second > first and self._probe.dtype(bands[0]) != np.uint8 else ["vv", "vh"]
+        return in_stored_order(["vv", "vh"], bands, self._probe)
 
     def _with_spare(self, names: list[str | None]) -> list[str | None]:
         """A fourth band beside red, green and blue is near-infrared."""

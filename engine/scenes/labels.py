@@ -21,8 +21,10 @@ MASKS = {
     "bqa": r"bqa",
     "fmask": r"fmask(?!.?4$|.classes)",
     "fmask_classes": r"fmask.classes",
-    "bqa_2013": r"(?!)",  # these two are known by their codes or their sensor alone
+    "bqa_2013": r"(?!)",  # these three are known by their codes or their sensor alone
     "maxar_clouds": r"(?!)",
+    "opera": r"(?!)",
+    "ls_map": r"ls.map",
     "cfmask": r"cfmask(?!.conf)|fmask.?4$",
     "qa60": r"qa60",
     "msk_classi": r"msk.classi(.b00)?(?!.(opaque|cirrus|snow))",

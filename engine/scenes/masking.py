@@ -33,7 +33,7 @@ def with_masks(scene: Scene, product: Product, image: Image, files: OpenFiles) -
         _check_overlap(clip_area(extent, grid.footprint, grid.crs), scene)
         masks.append(Mask(recognise_scheme(raster), image.mask))
     if titles := list(dict.fromkeys(filter(None, (SCHEMES[mask.scheme].title for mask in masks)))):
-        notes.append(tr("Clouds and shadows that {masks} marks count as not observed.", masks=", ".join(titles)))
+        notes.append(tr("What {masks} marks as cloud or shadow counts as not observed.", masks=", ".join(titles)))
     if image.hidden or any(not SCHEMES[mask.scheme].title for mask in masks):
         notes.append(tr("Ground under the mask counts as not observed."))
 

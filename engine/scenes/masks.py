@@ -79,6 +79,9 @@ SCHEMES = {
     "udm": Scheme("udm", _flags(1, 1 << 1), thorough=False),
     "clear": Scheme("udm2", _classes(0)),
     "maxar_clouds": Scheme("clouds", _classes(2, 3)),
+    # Slopes in radar's shadow, which are as dark as water, as HyP3 and OPERA mark them.
+    "ls_map": Scheme("ls_map", _flags(1 << 3, 1 << 4), margin=1),
+    "opera": Scheme("OPERA", _classes(1, 3), margin=1),
 }
 _CONFIDENCES_IN_QA_PIXEL = 0b0101_0101_0000_0000
 

@@ -28,6 +28,7 @@ FORMS = {
     "one band of decibels": ("flood", None, lambda date: date[:1]),
     "one band of power": ("S1", None, lambda date: power(date[:1])),
     "PALSAR's counts": ("sl_HH", None, lambda date: np.uint16(10 ** ((date[:1] + 83) / 20))),
+    "a city in power": ("flood", ["VV", "VH"], lambda date: power(date + 7 * (date > [[[-17]], [[-24]]]))),
     "filtered forest": ("flood", ["VV"], lambda date: ndimage.uniform_filter(power(date[:1] + 4), 3)),
 }
 
@@ -51,6 +52,29 @@ def test_radar_in_any_form_shows_the_flood(tmp_path, form):
 def test_amplitude_that_is_mostly_flooded_is_not_taken_for_power(tmp_path):
     files = radar(tmp_path, "flood", ["VV", "VH"], lambda date: power(date / 2), np.s_[:, :85])
     assert hectares(*files, tmp_path / "run") == pytest.approx((85, 0), abs=3)
+
+
+def test_a_coast_in_amplitude_is_not_taken_for_power(tmp_path):
+    decibels = backscatter(SHAPE, 0, [np.s_[:, 15:]])
+    path = write(tmp_path / "coast.tif", power(decibels / 2), transform=PLACE, names=["VV", "VH"])
+    np.testing.assert_allclose(pixels_of(path, ("vv", "vh")).values, decibels.clip(-40), atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "mask", "codes"),
+    [
+        ("S1A_IW_20240501T053012_DVP_RTC10_G_gduned_A1B2", "ls_map", (1, 5, 17)),
+        ("OPERA_L2_RTC-S1_T069-147170-IW1_20240501T053012Z_20240502T120000Z_S1A_30_v1.0", "mask", (0, 2, 1)),
+    ],
+)
+def test_a_slope_in_radars_shadow_is_not_observed(tmp_path, name, mask, codes):
+    for polarisation, values in zip(("VV", "VH"), backscatter(SHAPE, 0, []), strict=True):
+        band = write(tmp_path / f"{name}_{polarisation}.tif", values[None], transform=PLACE)
+    clear_layover_shadow = np.broadcast_to(np.uint8(codes).repeat((40, 30, 30)), (1, *SHAPE))
+    write(tmp_path / f"{name}_{mask}.tif", clear_layover_shadow, transform=PLACE)
+    for source in (tmp_path, band):
+        valid = pixels_of(source, ("vv", "vh")).valid
+        assert (valid[:, :68].all(), valid[:, 70:].any()) == (True, False)
 
 
 @pytest.mark.parametrize(("name", "clear", "water", "cloud"), [("oa_fmask", 1, 5, 2), ("scene_Fmask4", 0, 1, 4)])

@@ -26,6 +26,10 @@ _BRIGHTEST_LAND = {"vv": -4.0, "hh": -4.0, "grey": -4.0, "vh": -10.5, "hv": -10.
 """The upper quartile of backscatter in decibels stays below this, even over towns."""
 _DARKEST = -40
 """Decibels. A scene's median is never lower, unless it is stored ten or more times over."""
+_ABOVE_NOISE = 0.02
+"""A level of VH, in either unit, from which its ratio to VV is that of the ground."""
+_RATIOS_IN_DOUBT = 2.4, 4.0
+"""Of VV to VH. Forest in power has at least the first, and bare soil in amplitude at most the second."""
 STORED_ALIKE = 1.8
 """Dates whose bright ground is within this factor are in one unit. Power and amplitude differ by more."""
 
@@ -68,7 +72,7 @@ def in_decibels(
         dates = [_levels(layer, probe), *(_levels(own, other) for own, other in same if own.code)]
         if not named and _is_stretched(band.name, dates):
             return bands, tr("Radar, stretched from 0 to 1.")
-        unit, scale = named or _guess_unit(band.name, dates), 1.0
+        unit, scale = named or _unit_by_ratio(bands, layers, probe) or _guess_unit(band.name, dates), 1.0
     converted = [replace(own, scale=own.scale * scale, decibels=unit) for own in bands]
     if unit == POWER:
         return converted, tr("Radar in linear power, read as decibels.")
@@ -89,8 +93,21 @@ def _is_stretched(polarisation: str, dates: list[list[float]]) -> bool:
 
 def _are_too_alike(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
     """For amplitude, in which the brightest land is at least half as bright again in VV as in VH."""
-    brightest = {band.name: _levels(layer, probe)[-1] for band, layer in zip(bands, layers, strict=True)}
-    return {"vv", "vh"} <= brightest.keys() and 1 < brightest["vv"] / brightest["vh"] < 1.3
+    return any(1 < like[-1] / cross[-1] < 1.3 for like, cross in _like_and_cross(bands, layers, probe))
+
+
+def _unit_by_ratio(bands: list[Band], layers: list[Layer], probe: Probe) -> float | None:
+    """By their levels alone, sea in amplitude passes for farmland in power, and a city in power for amplitude."""
+    for (_, like, *_), (_, cross, *_) in _like_and_cross(bands, layers, probe):
+        if cross > _ABOVE_NOISE and not _RATIOS_IN_DOUBT[0] < like / cross < _RATIOS_IN_DOUBT[1]:
+            return AMPLITUDE if like / cross <= _RATIOS_IN_DOUBT[0] else POWER
+    return None
+
+
+def _like_and_cross(bands: list[Band], layers: list[Layer], probe: Probe) -> list[tuple[list[float], list[float]]]:
+    """The levels of VV and VH, and of HH and HV, where it has both."""
+    levels = {band.name: _levels(layer, probe) for band, layer in zip(bands, layers, strict=True)}
+    return [(levels[like], levels[cross]) for like, cross in (("vv", "vh"), ("hh", "hv")) if {like, cross} <= {*levels}]
 
 
 def _guess_unit(polarisation: str, dates: list[list[float]]) -> float:
@@ -104,14 +121,20 @@ def _guess_unit(polarisation: str, dates: list[list[float]]) -> float:
 
 def describe(product: Product, probe: Probe) -> Product:
     """A stack without band names holds the polarisations that its product's name gives."""
+    shadows = [Layer(file, 1, "opera") for file in product.sidecars(r"(?<=_v\d\.\d_)mask\.tif")]
+    product = replace(product, layers=product.layers + shadows[:1])
     modes = {"DV": ["vv", "vh"], "DH": ["hh", "hv"], "SV": ["vv"], "SH": ["hh"]}
     mode = re.search(r"_(?:1S)?([DS][VH])[PRO]?_", product.names[0])
     if not mode or any(band.code for band in product.bands):
         return product
-    codes, layers = modes[mode[1]], product.bands
-    is_pair = len(layers) >= len(codes) == 2 and probe.dtype(layers[0]) != np.uint8
-    is_cross_first = is_pair and probe.level(layers[0], 50) < probe.level(layers[1], 50)  # as SNAP sorts them
-    return product.with_codes(codes[::-1] if is_cross_first else codes)
+    return product.with_codes(in_stored_order(modes[mode[1]], product.bands, probe))
+
+
+def in_stored_order(polarisations: list[str], layers: list[Layer], probe: Probe) -> list[str]:
+    """SNAP puts VH, the darker, before VV. Bytes cannot tell, for each band may have had its own stretch."""
+    can_tell = len(layers) >= len(polarisations) == 2 and probe.dtype(layers[0]) != np.uint8
+    is_cross_first = can_tell and probe.level(layers[0], 50) < probe.level(layers[1], 50)
+    return polarisations[::-1] if is_cross_first else polarisations
 
 
 SENTINEL1 = Sensor(
