@@ -47,8 +47,7 @@ class BriefingLayers:
     """An atlas's coverage."""
 
     @classmethod
-    def of(cls, run: Run, briefed: Briefed, atlas: str | None) -> BriefingLayers:
-        ground = raster_layer(run.map_file, "").extent()
+    def of(cls, run: Run, briefed: Briefed, atlas: str | None, ground: QgsRectangle) -> BriefingLayers:
         near = ground.buffered(ground.perimeter() / 60)
         pages = _pages(briefed, atlas, near) if atlas else None
         files = (Path(briefed.package).with_name(f"date-{number}.vrt") for number in count())

@@ -42,9 +42,9 @@ LEAST_PIXELS = 120
 
 def make_layout(run: Run, briefed: Briefed, atlas: str | None = None) -> QgsPrintLayout:
     """It joins the project's layouts. An `atlas` is of changes or of zones."""
-    project = QgsProject.instance()
+    project, ground = QgsProject.instance(), raster_layer(run.map_file, "")
     try:
-        layers = BriefingLayers.of(run, briefed, atlas)
+        layers = BriefingLayers.of(run, briefed, atlas, ground.extent())
     except TerraDeltaError:
         shutil.rmtree(Path(briefed.package).parent, ignore_errors=True)
         raise
@@ -53,7 +53,7 @@ def make_layout(run: Run, briefed: Briefed, atlas: str | None = None) -> QgsPrin
     layout.setName(_unused_name(tr("Briefing: {title}", title=briefed.title)))
     layers.join_project(layout.name())
 
-    page, ground = Page(layout), raster_layer(run.map_file, "")
+    page = Page(layout)
     page.label("title", literal(briefed.title), QRectF(LEFT, 8, WIDTH, 10), 18, bold=True)
     subtitle = '[% "heading" %]\n[% "caption" %]' if atlas else literal(briefed.subtitle)
     page.label("subtitle", subtitle, QRectF(LEFT, 17.5, WIDTH, 11), 10)
