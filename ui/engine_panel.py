@@ -70,6 +70,13 @@ class EnginePanel(QWidget):
             disk=build.disk,
             folder=private_folder(),
         )
+        if (general := installer.general_build()).download > build.download:
+            text += " " + tr(
+                "If your network blocks download.pytorch.org, it takes a larger build: about {download:g} GB to "
+                "download, and {disk:g} GB on disk.",
+                download=general.download,
+                disk=general.disk,
+            )
         self.about.setText(text)
 
     def _install(self, wheels: Path | None, afresh: bool = False) -> None:

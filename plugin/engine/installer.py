@@ -57,6 +57,11 @@ def suited_build() -> Build:
     return CPU if torch_backend() == "cpu" else CUDA
 
 
+def general_build() -> Build:
+    """What the main index has, for sites that block PyTorch's own."""
+    return CUDA if sys.platform == "linux" else CPU
+
+
 def is_begun() -> bool:
     return (private_folder() / "env").exists()
 
@@ -176,7 +181,7 @@ class _Installation:
             except CancelledError:
                 raise
             except TerraDeltaError:  # many sites let through their mirror of the main index, and nothing else
-                self._build = CUDA if sys.platform == "linux" else CPU
+                self._build = general_build()
                 _check_room(self._build)
                 text = tr(
                     "Installing the general build of PyTorch instead, about {size:g} GB", size=self._build.download

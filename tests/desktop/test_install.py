@@ -62,7 +62,7 @@ def install(start):
 
 def test_install_use_update_and_remove(no_engine, suburb, tmp_path, monkeypatch):
     panel, folder = dock().engine, interpreter.private_folder()
-    assert "GB to download" in panel.about.text()
+    assert "3.5 GB to download" in panel.about.text()  # if PyTorch's own index is blocked
     assert not choices().start.isEnabled()
     outlook("Install the engine")
     screenshot("install")
