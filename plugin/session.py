@@ -32,6 +32,7 @@ from ..engine.runs.run import Run
 from ..errors import TerraDeltaError
 from ..i18n import tr
 from .choices.job_request import JobRequest, runs_folder, unused_folder
+from .choices.terms import is_commercial, restrictions
 from .engine.client import Engine, processing_engine
 from .runs.layers import add_layer, hide_layers, raster_layer, remove_layers, show_run
 from .runs.live import LiveOutlines
@@ -85,13 +86,23 @@ class Session(QObject):
         if stale:
             stale.cancel()
 
-    def make_run(self, request: JobRequest) -> None:
+    def make_run(self, request: JobRequest, terms_matter: bool) -> None:
+        """If `terms_matter` and a model forbids commercial use, the job ends with its preview and no run."""
+        runs = runs_folder()
+
+        def work(task: Task) -> Outcome:
+            seen = request.preview(self.engine, task) if terms_matter else None
+            if isinstance(seen, Preview) and restrictions(seen):
+                return seen
+            return request.run(self.engine, runs, None, task)
+
         doing = tr("detecting changes") if request.dates[1:] else tr("labelling land cover")
-        self.start(doing, partial(request.run, self.engine, runs_folder(), None))
+        self.start(doing, work)
 
     def repeat(self, run: Run) -> None:
         """The same job into a new folder, with the imagery and the model as they are now."""
-        self.perform(tr("repeating a run"), replace(run.job, out=str(unused_folder(run.folder)), overwrite=False))
+        out, commercial = str(unused_folder(run.folder)), run.job.commercial or is_commercial()
+        self.perform(tr("repeating a run"), replace(run.job, out=out, overwrite=False, commercial=commercial))
 
     def perform(
         self, doing: str, job: Job | Callable[[], Job], on_end: OnEnd | None = None, replaces: Sequence[Path] = ()

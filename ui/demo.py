@@ -10,12 +10,13 @@ from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface, plugins
 
 from ..engine.runs.run import Run
+from ..plugin.choices.terms import DEMO
 from ..plugin.runs.layers import show_run
 
 
 def show_demo(run: Path) -> None:
     for image in Run.open(run).job.images.values():
-        QgsProject.instance().addMapLayer(QgsRasterLayer(image.path, image.name))
+        QgsProject.instance().addMapLayer(QgsRasterLayer(image.path, image.name)).setCustomProperty(DEMO, True)
     show_run(Run.open(run))
     plugins["terradelta"].show_dock()
     window = iface.mainWindow()

@@ -22,6 +22,7 @@ def run_tests():
     sys.path[:0] = [str(root / ".venv" / "qgis-pytest"), str(folder)]
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     QgsSettings().setValue("terradelta/python", GIVEN["python"])
+    QgsSettings().setValue("terradelta/commercial", False)
     iface.mainWindow().setGeometry(0, 0, 1366, 768)
     iface.mainWindow().findChild(QDockWidget, "Browser").hide()
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)

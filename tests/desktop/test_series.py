@@ -13,6 +13,7 @@ from analyst import (
     click,
     detect,
     finish,
+    groups,
     in_dialog,
     layers_by_name,
     load,
@@ -28,7 +29,7 @@ from analyst import (
 from osgeo import gdal
 from qgis.core import QgsFillSymbol, QgsProject, QgsSettings, QgsTemporalNavigationObject
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QDockWidget
+from qgis.PyQt.QtWidgets import QApplication, QDockWidget
 from qgis.utils import iface
 
 from terradelta.engine.runs.run import Run
@@ -164,8 +165,17 @@ def test_both_tiles_of_a_series_are_shown_for_review(years, tmp_path):
 
 def test_commercial_work_is_offered_only_what_allows_it(suburb):
     page = choices()
+    QgsSettings().remove(terms.SETTING)
+    page.terms.show()
     try:
-        click(page.terms.yes)
+        click(page.start)
+        finish()
+        question = QApplication.activeModalWidget()
+        assert ("Academic use only" in question.text(), groups()) == (True, [])
+        click(next(button for button in question.buttons() if button.text() == "Commercial"))
+        finish()
+        assert results().picker.run.model.name == "ldgnet-buildings-open"
+        choices()
         assert not page.terms.isVisible()
         offered = {page.model.combo.itemData(place) for place in range(page.model.combo.count())}
         assert "irmad" in offered
@@ -173,5 +183,4 @@ def test_commercial_work_is_offered_only_what_allows_it(suburb):
         outlook()
         assert page.model.combo.currentData() in offered
     finally:
-        page.terms.setting.click()
-        QgsSettings().remove(terms.SETTING)
+        page.terms.no.click()

@@ -9,13 +9,14 @@ from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtWidgets import QFormLayout, QToolButton, QVBoxLayout, QWidget
 
-from ...engine.events import Preview
+from ...engine.events import Outcome, Preview
 from ...engine.formatting import duration_text, size_text
 from ...errors import TerraDeltaError
 from ...i18n import tr
 from ...plugin.choices.dates import likely_pair
 from ...plugin.choices.job_request import JobRequest
 from ...plugin.choices.product_layer import ProductLayer
+from ...plugin.choices.terms import DEMO, has_answered, restrictions
 from ...plugin.engine.interpreter import find_python
 from ...plugin.runs.layers import is_result
 from ...plugin.session import Session
@@ -129,6 +130,7 @@ class ChoicesPage(QWidget):
         self._session.previewed.connect(self._show_preview)
         self._session.started.connect(self._enable)
         self._session.ended.connect(self._enable)
+        self._session.ended.connect(self._ask_for_terms)
 
     def _used_dates(self) -> tuple[DatePanel, ...]:
         return self.dates if self._change else (self.after,)
@@ -187,5 +189,11 @@ class ChoicesPage(QWidget):
         self.notes.setVisible(bool(seen.notes))
 
     def _start(self) -> None:
+        imagery = (date.imagery for date in self._used_dates())
+        is_demo = all(isinstance(layer, QgsRasterLayer) and layer.customProperty(DEMO) for layer in imagery)
         with warning_of_problems():
-            self._session.make_run(self._request())
+            self._session.make_run(self._request(), terms_matter=not (has_answered() or is_demo))
+
+    def _ask_for_terms(self, outcome: Outcome | None) -> None:
+        if isinstance(outcome, Preview):
+            self.terms.insist(restrictions(outcome), self._start)

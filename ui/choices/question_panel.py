@@ -7,8 +7,8 @@ from qgis.PyQt.QtWidgets import QComboBox, QLabel, QVBoxLayout, QWidget
 
 from ...engine.events import Preview
 from ...i18n import tr
-from ...models.catalog import all_models
 from ...models.questions import QUESTIONS, question_title, sought_text
+from ...plugin.choices.terms import cards_in, restrictions
 from ..widgets import narrow, text_label
 
 
@@ -43,10 +43,9 @@ class QuestionPanel(QWidget):
         self.setVisible(used)
 
     def show_preview(self, seen: Preview) -> None:
-        cards = [model.card for name in seen.models for model in all_models() if model.card.name == name]
+        cards = cards_in(seen)
         if len(cards) > 1:
-            sentences = [f"{sought_text(seen.questions).capitalize()}."]
-            sentences += [f"{card.title}: {card.main_terms}" for card in cards if not card.commercial]
+            sentences = [f"{sought_text(seen.questions).capitalize()}.", *restrictions(seen)]
         else:
             sentences = [f"{card.purpose} {card.main_terms}" for card in cards]
         self.about.setText(" ".join(sentences))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from qgis.PyQt.QtCore import pyqtSignal
-from qgis.PyQt.QtWidgets import QCheckBox, QVBoxLayout, QWidget
+from typing import Callable
+
+from qgis.PyQt.QtCore import Qt, pyqtSignal
+from qgis.PyQt.QtWidgets import QCheckBox, QMessageBox, QVBoxLayout, QWidget
 
 from ...i18n import tr
 from ...plugin.choices.terms import has_answered, is_commercial, set_commercial
@@ -30,6 +32,22 @@ class TermsPanel(QWidget):
         layout.addWidget(row(self.yes, self.no))
         if has_answered():
             self.hide()
+
+    def insist(self, restrictions: list[str], go_on: Callable[[], None]) -> None:
+        """Put the question in a dialog, for a run that cannot start without the answer."""
+        question = tr("Is this work commercial? If so, only models that allow it will be used.")
+        text = "\n\n".join([*restrictions, question])
+        box = QMessageBox(
+            QMessageBox.Icon.Question, "TerraDelta", text, QMessageBox.StandardButton.Cancel, self.window()
+        )
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setDefaultButton(QMessageBox.StandardButton.Cancel)  # a stray Enter must not answer
+        for own in (self.yes, self.no):
+            answer = box.addButton(own.text(), QMessageBox.ButtonRole.AcceptRole)
+            answer.clicked.connect(own.clicked)
+            answer.clicked.connect(lambda: go_on())
+        box.finished.connect(box.deleteLater)
+        box.open()
 
     def _answer(self, commercial: bool) -> None:
         set_commercial(commercial)
