@@ -6,13 +6,14 @@ from collections.abc import Iterable
 
 from qgis.core import QgsMapLayer, QgsProject
 
+from .layers import nodes_of
+
 FOR_TUNING, FOR_SAMPLE = "terradelta/hidden-for-tuning", "terradelta/hidden-for-sample"
 
 
 def hide(layers: Iterable[QgsMapLayer], reason: str) -> None:
-    for layer in layers:
-        node = QgsProject.instance().layerTreeRoot().findLayer(layer.id())
-        if node is not None and node.itemVisibilityChecked():
+    for node in nodes_of(layers):
+        if node.itemVisibilityChecked():
             node.setItemVisibilityChecked(False)
             node.setCustomProperty(reason, True)
 

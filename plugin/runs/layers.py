@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
     QgsFillSymbol,
     QgsLayerTreeGroup,
+    QgsLayerTreeLayer,
     QgsMapLayer,
     QgsProject,
     QgsRasterLayer,
@@ -96,9 +97,14 @@ def remove_layers(*places: Path) -> None:
 
 
 def hide_layers(place: Path) -> None:
-    for layer in layers_in(place):
-        if (node := QgsProject.instance().layerTreeRoot().findLayer(layer.id())) is not None:
-            node.setItemVisibilityChecked(False)
+    for node in nodes_of(layers_in(place)):
+        node.setItemVisibilityChecked(False)
+
+
+def nodes_of(layers: Iterable[QgsMapLayer]) -> list[QgsLayerTreeLayer]:
+    """Topmost first. A layer may be in the tree more than once."""
+    wanted = {layer.id() for layer in layers}
+    return [node for node in QgsProject.instance().layerTreeRoot().findLayers() if node.layerId() in wanted]
 
 
 def is_result(layer: QgsMapLayer) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from uuid import uuid4
 
 from qgis.core import QgsDataProvider, QgsMapLayer, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtXml import QDomDocument, QDomElement
@@ -19,6 +20,8 @@ BLANK = (
     '<VRTRasterBand dataType="Float32" band="1"/></VRTDataset>'
 )
 """A raster that needs no file."""
+_TICKET = "terradelta/released"
+"""The property by which a layer gets its source back, as does any duplicate that was made of it meanwhile."""
 
 
 class Released:
@@ -34,7 +37,8 @@ class Released:
             drop_stray_log(file_of(layer))
             if not self._sources:
                 QgsProject.instance().writeMapLayer.connect(self._save_own_source)
-            self._sources[layer.id()] = (file_of(layer), layer.source(), layer.providerType())
+            layer.setCustomProperty(_TICKET, ticket := uuid4().hex)
+            self._sources[ticket] = (file_of(layer), layer.source(), layer.providerType())
             stand_in = ("Polygon", "memory") if isinstance(layer, QgsVectorLayer) else (raster_stand_in, "gdal")
             _point_at(layer, *stand_in)
 
@@ -43,16 +47,18 @@ class Released:
         project, sources, self._sources = QgsProject.instance(), self._sources, {}
         if sources:
             project.writeMapLayer.disconnect(self._save_own_source)
-        for key, (file, source, provider) in sources.items():
+        for layer in [layer for layer in project.mapLayers().values() if layer.customProperty(_TICKET, "") in sources]:
+            file, source, provider = sources[layer.customProperty(_TICKET)]
+            layer.removeCustomProperty(_TICKET)
             if _is_gone(file):
-                project.removeMapLayer(key)
-            elif (layer := project.mapLayer(key)) is not None:
+                project.removeMapLayer(layer.id())
+            else:
                 _point_at(layer, source, provider)
 
     def _save_own_source(self, layer: QgsMapLayer, saved: QDomElement, document: QDomDocument) -> None:
         """A project that is saved meanwhile must not keep the stand-in."""
-        if layer.id() in self._sources:
-            _, source, provider = self._sources[layer.id()]
+        if own := self._sources.get(layer.customProperty(_TICKET, "")):
+            _, source, provider = own
             path, *options = source.split("|")
             source = "|".join([QgsProject.instance().writePath(path), *options])
             for tag, text in (("datasource", source), ("provider", provider)):

@@ -5,20 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from qgis.core import QgsLayerTreeLayer, QgsProject
+from qgis.core import QgsLayerTreeLayer
 from qgis.PyQt.QtXml import QDomDocument
 
 from ...engine.runs.layers import Layer
-from .layers import add_layer, file_of, layers_in, remove_layers, run_of, runs_on_map
+from .layers import add_layer, file_of, layers_in, nodes_of, remove_layers, run_of, runs_on_map
 
 
 class TakenOff:
     """Our layers of these files, or of the files in these folders. Windows cannot replace a file that is open."""
 
     def __init__(self, places: Sequence[Path]) -> None:
-        wanted = {layer.id() for layer in layers_in(*places)}
-        nodes = QgsProject.instance().layerTreeRoot().findLayers()
-        self._layers = [_TakenLayer(node) for node in nodes if node.layerId() in wanted]
+        self._layers = [_TakenLayer(node) for node in nodes_of(layers_in(*places))]
         remove_layers(*places)
 
     def put_back(self) -> None:

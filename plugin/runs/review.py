@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Callable
@@ -13,6 +13,7 @@ from qgis.core import (
     QgsCoordinateTransformContext,
     QgsFeature,
     QgsGeometry,
+    QgsMapSettings,
     QgsRectangle,
     QgsVectorFileWriter,
     QgsVectorLayer,
@@ -25,11 +26,12 @@ from ...engine.runs import verdicts
 from ...engine.runs.files import CHANGES, REVIEW
 from ...engine.runs.layers import layers_of
 from ...engine.runs.run import Run
-from ...engine.runs.verdicts import ACCEPTED, REJECTED, UNREVIEWED
+from ...engine.runs.verdicts import ACCEPTED, CHECKED, INSIDE, MISSED, REJECTED, SETTLED, UNDECIDED, UNREVIEWED
 from ...errors import TerraDeltaError
 from ...i18n import tr
-from .layers import find_layer, open_for_writing, raster_layer, set_style, show_other_kinds, show_run, vector_layer
+from .layers import layers_in, open_for_writing, raster_layer, set_style, show_other_kinds, show_run, vector_layer
 from .reopening import drop_stray_log, identity
+from .sight import changes_in_sight
 from .tally import Change, Tally
 
 ORDERS: dict[str, Callable[[Change], tuple[float, ...]]] = {
@@ -52,7 +54,7 @@ class Review(ABC):
     def __init__(self, run: Run, layer: QgsVectorLayer, ids: list[int], *files: str) -> None:
         self.run, self._layer, self._ids = run, layer, ids
         self._opened = {name: identity(run.folder / name) for name in files}
-        self._undoing: list[tuple[int, Callable[[], object]]] = []
+        self.steps: list[QgsFeature] = []
         self.place = -1
         self._advance()
 
@@ -68,7 +70,6 @@ class Review(ABC):
         return any(identity(self.run.folder / name) != opened for name, opened in self._opened.items())
 
     def close(self) -> None:
-        self._undoing.clear()  # they refer back to it, which would keep its files open
         for name in self._opened:
             drop_stray_log(self.run.folder / name)
 
@@ -88,12 +89,11 @@ class Review(ABC):
 
     def annotate(self, note: str) -> None:
         if (item := self.item()) and note != item.note:
-            self._undoing.append((self.place, self._write(self._ids[self.place], item.verdict, note)))
+            self.steps.append(self._write(self._ids[self.place], item.verdict, note))
 
     def undo(self) -> None:
-        if self._undoing:
-            self.place, take_back = self._undoing.pop()
-            take_back()
+        if self.steps and (key := self._take_back(self.steps.pop())) in self._ids:
+            self.place = self._ids.index(key)
 
     def ending(self) -> str:
         """What to say past the last item."""
@@ -110,7 +110,7 @@ class Review(ABC):
     def _decide(self, verdict: str, note: str) -> None:
         """And go on to the next item that has no verdict."""
         if self.place < len(self):
-            self._undoing.append((self.place, self._write(self._ids[self.place], verdict, note)))
+            self.steps.append(self._write(self._ids[self.place], verdict, note))
             self._advance()
 
     def _advance(self) -> None:
@@ -125,8 +125,12 @@ class Review(ABC):
     def _describe(self, feature: QgsFeature) -> Item: ...
 
     @abstractmethod
-    def _write(self, key: int, verdict: str, note: str) -> Callable[[], object]:
-        """Returns what takes it back."""
+    def _write(self, key: int, verdict: str, note: str) -> QgsFeature:
+        """Returns the row from which the step can be taken back."""
+
+    @abstractmethod
+    def _take_back(self, step: QgsFeature) -> int | None:
+        """Returns the key of the item that the step was about, if any."""
 
 
 class ChangeReview(Review):
@@ -144,18 +148,32 @@ class ChangeReview(Review):
         chosen.sort(key=lambda key: ORDERS[order](changes[key]))
         super().__init__(run, self.tally.change_layer, chosen, CHANGES, REVIEW)
 
+    def carry_on(self, steps: Iterable[QgsFeature]) -> None:
+        """From the steps of a review of other outlines, as far as they are still stored."""
+        stored = ((step, self._verdicts.getFeature(step.id())) for step in steps)
+        self.steps = [step for step, row in stored if row.isValid() and row["time"] == step["time"]]
+
     def outlines(self) -> list[QgsVectorLayer]:
         """The verdicts and every change, whatever a filter or a legend hides on the main map."""
-        set_style(self._layer, next(layer.style for layer in layers_of(self.run) if layer.name == "changes"))
+        styles = {layer.name: layer.style for layer in layers_of(self.run)}
+        set_style(self._verdicts, styles["review"])
+        set_style(self._layer, styles["changes"])
         show_other_kinds(self._layer)
-        return [layer for layer in (find_layer(self.run, REVIEW), self._layer) if layer is not None]
+        return [self._verdicts, self._layer]
 
-    def draw(self, geometry: QgsGeometry, verdict: str) -> None:
-        """Add a change that was missed, or an area that was fully checked."""
+    def draw(self, geometry: QgsGeometry, verdict: str, view: QgsMapSettings | None = None) -> int:
+        """Add a change that was missed, or an area that was fully checked.
+
+        The area leaves out the unreviewed changes that its `view` hides. Returns how many those are.
+        """
         inside = geometry.makeValid().intersection(QgsGeometry.fromRect(self.extent()))
         if not inside.area() > 0:
             raise TerraDeltaError("That lies outside the run; draw on its imagery.")
-        self._undoing.append((self.place, self._add(inside, verdict, "")))
+        hidden = self._hidden(inside, view) if verdict == CHECKED and view is not None else []
+        seen = inside.difference(QgsGeometry.unaryUnion(hidden)) if hidden else inside
+        if seen.area() > 0:
+            self.steps.append(self._add(seen, verdict, ""))
+        return len(hidden)
 
     def progress(self) -> str:
         return self.tally.counts_text()
@@ -184,10 +202,16 @@ class ChangeReview(Review):
             about += "" if feature["confirmed"] else tr(", unconfirmed")
         return Item(shape, about, *self.tally.verdict_and_note(shape))
 
-    def _write(self, key: int, verdict: str, note: str) -> Callable[[], object]:
+    def _hidden(self, area: QgsGeometry, view: QgsMapSettings) -> list[QgsGeometry]:
+        seen = changes_in_sight(self.run, view, area.boundingBox())
+        unseen = (row for row in self.tally.changes_in(area.boundingBox()) if row.id() not in seen)
+        shapes = (row.geometry().makeValid() for row in unseen if self._verdict(row.id()) == UNREVIEWED)
+        return [shape for shape in shapes if shape.intersects(area)]
+
+    def _write(self, key: int, verdict: str, note: str) -> QgsFeature:
         return self._add(self._layer.getFeature(key).geometry(), verdict, note)
 
-    def _add(self, geometry: QgsGeometry, verdict: str, note: str) -> Callable[[], object]:
+    def _add(self, geometry: QgsGeometry, verdict: str, note: str) -> QgsFeature:
         feature, provider = QgsFeature(self._verdicts.fields()), self._verdicts.dataProvider()
         geometry = QgsGeometry(geometry)
         geometry.convertGeometryCollectionToSubclass(self._verdicts.geometryType())
@@ -198,20 +222,39 @@ class ChangeReview(Review):
         saved, added = provider.addFeatures([feature])
         check_saved(saved, self.run)
         self._show_verdicts(geometry)
+        return added[0]
 
-        def take_back() -> None:
-            check_saved(provider.deleteFeatures([added[0].id()]), self.run)
-            self._show_verdicts(geometry)
+    def _take_back(self, step: QgsFeature) -> int | None:
+        ground = step.geometry()
+        rows = [step, *self._settled_by(step)]
+        check_saved(self._verdicts.dataProvider().deleteFeatures([row.id() for row in rows]), self.run)
+        self._show_verdicts(ground)
+        near = [] if step["verdict"] in (MISSED, CHECKED) else self.tally.changes_in(ground.boundingBox())
+        shared = {row.id(): row.geometry().intersection(ground).area() for row in near}
+        return max((key for key in shared if shared[key] > 0), key=shared.__getitem__, default=None)
 
-        return take_back
+    def _settled_by(self, area: QgsFeature) -> list[QgsFeature]:
+        """The verdicts that tuning gave to the changes in a checked area, less those that other areas stand for."""
+        if self.tally.standing(area) != SETTLED:
+            return []
+        rows = [row for row in self._verdicts.getFeatures() if row.id() != area.id() and row.hasGeometry()]
+        others = QgsGeometry.unaryUnion([row.geometry() for row in rows if self.tally.standing(row) == SETTLED])
+        needed = {ACCEPTED: INSIDE, UNDECIDED: 0.0}
+        return [
+            row
+            for row in rows
+            if row.id() > area.id() and row["verdict"] in needed and row.geometry().intersects(area.geometry())
+            if row.geometry().intersection(others).area() <= needed[row["verdict"]] * row.geometry().area()
+        ]
 
     def _show_verdicts(self, place: QgsGeometry) -> None:
         self.tally.update([place.boundingBox()])
+        self._verdicts.triggerRepaint()
         _redraw_verdicts(self.run)
 
 
 def _redraw_verdicts(run: Run) -> None:
-    if (shown := find_layer(run, REVIEW)) is not None:
+    for shown in layers_in(run.folder / REVIEW):
         shown.reload()
         shown.triggerRepaint()
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Callable
-
 from qgis.core import QgsFeature
 
 from ...engine.exports.wording import estimate_text
@@ -41,12 +39,17 @@ class SampleReview(Review):
     def _label_of(self, verdict: str) -> str:
         return dict(self.LABELS)[verdict]
 
-    def _write(self, key: int, verdict: str, note: str) -> Callable[[], object]:
-        old = self._describe(self._layer.getFeature(key))
+    def _write(self, key: int, verdict: str, note: str) -> QgsFeature:
+        old = self._layer.getFeature(key)
         columns = map(self._layer.fields().indexOf, ("label", "note"))
         values = dict(zip(columns, (self._label_of(verdict), note)))
         check_saved(self._layer.dataProvider().changeAttributeValues({key: values}), self.run)
-        return lambda: self._write(key, old.verdict, old.note)
+        return old
+
+    def _take_back(self, step: QgsFeature) -> int:
+        old = self._describe(step)
+        self._write(step.id(), old.verdict, old.note)
+        return int(step.id())
 
 
 def sample_question(run: Run) -> str:

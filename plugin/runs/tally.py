@@ -40,7 +40,7 @@ class Tally:
         self.verdict_layer = vector_layer(f"{run.folder / REVIEW}|layername={verdicts.TABLE}", "")
         self._is_edited = was_edited(run.folder, CHANGES, run.record)
         if self._is_edited:  # which leaves a polygon's attributes as they were
-            for row in self._changes_in(QgsRectangle()):
+            for row in self.changes_in(QgsRectangle()):
                 self.changes[row.id()] = replace(self.changes[row.id()], size=self._size(row.geometry()))
         self._verdicts: dict[int, str] = {}
         self._missed: dict[str, list[Change]] = {}
@@ -56,12 +56,12 @@ class Tally:
     def verdict_and_note(self, shape: QgsGeometry) -> tuple[str, str]:
         near = self.verdict_layer.getFeatures(QgsFeatureRequest(shape.boundingBox()))
         newest_first = sorted(near, key=QgsFeature.id, reverse=True)
-        given = [(row.geometry(), self._standing(row), row["note"] or "") for row in newest_first]
+        given = [(row.geometry(), self.standing(row), row["note"] or "") for row in newest_first]
         return verdict_on(shape, given, QgsGeometry.area)
 
     def update(self, places: list[QgsRectangle]) -> None:
         """Take in the verdicts that were given, or taken back, in these places."""
-        near = {row.id(): row.geometry() for place in places for row in self._changes_in(place)}
+        near = {row.id(): row.geometry() for place in places for row in self.changes_in(place)}
         for key, shape in near.items():
             old, new, change = self.verdict(key), self.verdict_and_note(shape)[0], self.changes[key]
             self._verdicts[key] = new
@@ -99,11 +99,11 @@ class Tally:
         kinds = [f"{kind_text(kind)}: {unit.text(sizes[kind])}." for kind in COLOURS if sizes[kind] > 0.5]
         return " ".join([standing, *kinds]) if len(self._run.plan.kinds) > 1 else standing
 
-    def _standing(self, row: QgsFeature) -> str:
+    def standing(self, row: QgsFeature) -> str:
         time = row["time"] if "time" in row.fields().names() else ""
         return self._run.record.checks.standing(row["verdict"], row.id(), time or "")
 
-    def _changes_in(self, place: QgsRectangle) -> list[QgsFeature]:
+    def changes_in(self, place: QgsRectangle) -> list[QgsFeature]:
         near = self.change_layer.getFeatures(QgsFeatureRequest(place).setNoAttributes())
         return [row for row in near if row.id() in self.changes]
 
@@ -112,7 +112,7 @@ class Tally:
         shape, plan = drawn, self._run.plan
         if drawn.asWkt() in self._missed and not any(map(shape.boundingBox().intersects, places)):
             return self._missed[drawn.asWkt()]
-        for found in self._changes_in(shape.boundingBox()):
+        for found in self.changes_in(shape.boundingBox()):
             if self.verdict(found.id()) != REJECTED:
                 shape = shape.difference(found.geometry())
         kind = plan.kinds[0] if len(plan.kinds) == 1 else OTHER

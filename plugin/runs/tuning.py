@@ -12,7 +12,7 @@ from ...engine.runs.run import Run
 from ...engine.runs.severity import RASTER as SEVERITY
 from ...i18n import tr
 from .hiding import FOR_TUNING, hide, unhide
-from .layers import add_layer, find_layer, layers_in, set_style
+from .layers import add_layer, layers_in, set_style
 from .reopening import BLANK, Released
 
 JUST_UNDER = 1e-4
@@ -22,7 +22,7 @@ _PAINTED, _OWN_FILTER = "terradelta/preview", "terradelta/own-filter"
 
 def show_preview(run: Run, threshold: float, min_area: float) -> None:
     """Paint the probabilities in the mask's place, and filter the small changes out."""
-    if (changes := find_layer(run, CHANGES)) is not None and not changes.isEditable():
+    for changes in (layer for layer in _layers(run, CHANGES) if not layer.isEditable()):
         own = changes.customProperty(_OWN_FILTER, changes.subsetString()) or ""
         changes.setCustomProperty(_OWN_FILTER, own)
         large = f"{run.size_field} >= {min_area:f}"

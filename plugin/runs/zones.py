@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Container
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from qgis.core import (
@@ -23,6 +24,7 @@ from ...engine.events import Summarized
 from ...engine.runs.files import BY_ZONE, CHANGES, REVIEW
 from ...engine.runs.layers import Layer
 from ...engine.runs.run import Run
+from ...engine.runs.verdicts import TABLE
 from ...i18n import tr
 from .layers import add_layer, find_layer, layers_in, remove_layers, show_run, vector_layer
 
@@ -71,14 +73,26 @@ def mark_outdated(folder: Path) -> None:
 
 
 def follow_shaded(run: Run, reopened: Container[str]) -> None:
-    """Restyle the shaded layer if its file was `reopened`, and mark it if the run has been outlined since."""
-    if (shaded := find_layer(run, BY_ZONE)) is None:
+    """Restyle the shaded layer if its file was `reopened`, and mark it if the outlines or verdicts are newer."""
+    if not (copies := layers_in(run.folder / BY_ZONE)):
         return
-    if BY_ZONE in reopened:
+    for shaded in copies if BY_ZONE in reopened else []:
         shaded.setName(tr("By zone"))
         shaded.loadDefaultStyle()
-    address, outlined = f"{(run.folder / BY_ZONE).as_uri()}?immutable=1", run.record.outlined or run.record.finished
-    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as package:
-        older = "SELECT 1 FROM gpkg_contents WHERE table_name = 'zones' AND julianday(last_change) < julianday(?)"
-        if package.execute(older, [outlined]).fetchone():
-            mark_outdated(run.folder)
+    outlined = datetime.fromisoformat(run.record.outlined or run.record.finished).timestamp()
+    changed = max(outlined, _last_change(run.folder / CHANGES, "changes"), _last_change(run.folder / REVIEW, TABLE))
+    if 0 < _last_change(run.folder / BY_ZONE, "zones") < changed:
+        mark_outdated(run.folder)
+
+
+def _last_change(file: Path, table: str) -> float:
+    """When a GeoPackage's table was last written, in Unix time; or 0 if it has never had a row.
+
+    Unlike the file's own time, that stays as the file is copied or merely opened.
+    """
+    query = """SELECT (julianday(last_change) - julianday('1970-01-01')) * 86400 FROM gpkg_contents
+               JOIN sqlite_sequence ON name = table_name WHERE name = ? AND seq > 0"""
+    address = f"{file.as_uri()}?mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, timeout=0, uri=True)) as package:
+        return max((seconds or 0.0 for (seconds,) in package.execute(query, [table])), default=0.0)
+    return 0.0

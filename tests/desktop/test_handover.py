@@ -28,7 +28,7 @@ from analyst import (
 from qgis.core import QgsFeedback, QgsPrintLayout, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QLineEdit
-from qgis.utils import iface
+from qgis.utils import iface, plugins
 
 from terradelta.engine.events import PageTable
 from terradelta.engine.runs.layers import paletted
@@ -143,6 +143,9 @@ def test_a_parcel_list_a_district_table_and_a_briefing(suburb, tmp_path):
     QTest.keyClicks(results().check.review, "r")
     assert "By zone: districts (outdated)" in layers_by_name()
     results().check.review.close()
+    (shaded := layers_by_name()["By zone: districts (outdated)"]).setName("as it was saved")
+    plugins["terradelta"]._follower.check()
+    assert shaded.name() == "as it was saved (outdated)"
 
     run = {"RUN": str(run_folder(layers)), "ZONES": districts}
     summed = processing.run("terradelta:summarize", {**run, "UNIT": 4, "OUTPUT": str(tmp_path / "t.gpkg")})

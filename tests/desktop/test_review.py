@@ -17,10 +17,12 @@ from analyst import (
     results,
     screen_point,
     screenshot,
+    wait_until,
 )
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
+    QgsProject,
 )
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QTextBrowser
@@ -72,6 +74,38 @@ def test_a_newcomer_reviews_a_zone_and_is_led_on_to_what_was_missed(suburb, monk
 
     in_dialog(lambda dialog: screenshot("measure-dialog", dialog))
     pick(results().check.measure, "reference")
+
+
+def test_a_checked_area_leaves_out_what_the_map_hides_and_is_undone_after_tuning(suburb):
+    outlook()
+    changes = detect()["Changes"]
+    click(results().check.start_review)
+    screen, viewport = results().check.review, iface.mapCanvas().viewport()
+    changes.setSubsetString("fid <= 9")
+    iface.mapCanvas().zoomToFullExtent()
+    rejected = screen.review.item().geometry
+    QTest.keyClicks(screen, "rc")
+    QTest.mousePress(viewport, LEFT, PLAIN, screen_point(suburb[1], -0.01, -0.01))
+    QTest.mouseRelease(viewport, LEFT, PLAIN, screen_point(suburb[1], 1.01, 1.01))
+    hidden = screen.review.tally.count("unreviewed")
+    assert hidden >= len(screen.review) - 10
+    assert f"hides {hidden} changes" in message()
+
+    changes.setSubsetString("")
+    results().tune.threshold.setValue(60)
+    wait_until(lambda: changes.providerType() == "memory")
+    copy = QgsProject.instance().addMapLayer(changes.clone())
+    wait_until(lambda: screen.review is not None)
+    assert copy.featureCount() == changes.featureCount() > 9
+    QTest.keyClick(screen, "u")
+    assert screen.progress.text().startswith("0 accepted, 1 rejected")
+    QTest.keyClick(screen, "u")
+    assert screen.review.item().geometry.intersects(rejected)
+    assert layers_by_name()["Verdicts"].featureCount() == 0
+
+    screen.classes.show_classes({f"Land cover of class {number}": "#338844" for number in range(15)})
+    pause(50)
+    assert all(button.width() >= button.sizeHint().width() for button in screen.classes.buttons.values())
 
 
 def test_a_long_message_is_shown_whole():

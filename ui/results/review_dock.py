@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Callable
 
-from qgis.core import Qgis, QgsGeometry, QgsProject
+from qgis.core import Qgis, QgsFeature, QgsGeometry, QgsMapSettings, QgsProject
 from qgis.gui import QgisInterface, QgsDockWidget
 from qgis.PyQt.QtCore import QEvent, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QKeyEvent
@@ -13,7 +13,7 @@ from qgis.PyQt.QtWidgets import QLineEdit, QPushButton
 
 from ...engine.runs.run import Run
 from ...engine.runs.verdicts import CHECKED, MISSED, UNREVIEWED
-from ...i18n import tr
+from ...i18n import tr, tr_count
 from ...plugin.runs.cover_review import CoverSampleReview
 from ...plugin.runs.hiding import FOR_SAMPLE, hide, unhide
 from ...plugin.runs.imagery import date_layers
@@ -40,6 +40,8 @@ class ReviewDock(QgsDockWidget):
         self._iface, self._main_map = iface, MainMap(iface.mapCanvas())
         self.review: Review | None = None
         self._released: Run | None = None
+        self._steps: list[QgsFeature] = []
+        """What Undo can take back, kept while the changes are outlined or filtered anew."""
         self.maps, self.about, self.progress = SideBySide(), text_label(), text_label()
         self.note = QLineEdit(placeholderText=tr("Note (N)"))
         self.filter = ReviewFilter()
@@ -77,7 +79,7 @@ class ReviewDock(QgsDockWidget):
         self.note.editingFinished.connect(self.keep_note)
         self.note.returnPressed.connect(self.setFocus)
         self.maps.drawn.connect(self._take_drawing)
-        self._main_map.drawn.connect(self._take_drawing)
+        self._main_map.drawn.connect(lambda polygon: self._take_drawing(polygon, iface.mapCanvas().mapSettings()))
         self._main_map.given_up.connect(self._stop_drawing)
         self.closed.connect(self.finish)
         QgsProject.instance().cleared.connect(self.finish)
@@ -117,6 +119,7 @@ class ReviewDock(QgsDockWidget):
 
     def finish(self) -> None:
         self._let_go()
+        self._steps = []
         self.maps.show_dates([], [], self._iface.mapCanvas().mapSettings().destinationCrs())
         self._main_map.mark(None)
         self._main_map.put_tool_away()
@@ -144,6 +147,9 @@ class ReviewDock(QgsDockWidget):
         dates = date_layers(run)
         of_sample = CoverSampleReview if run.classes else SampleReview
         self.review = review = of_sample(run) if sample else self.filter.review_of(run)
+        if isinstance(review, ChangeReview):
+            review.carry_on(self._steps)
+            self._steps = review.steps
         self.classes.show_classes(run.classes)
         self.accept.setVisible(not run.classes)
         self.reject.setVisible(not run.classes)
@@ -216,10 +222,17 @@ class ReviewDock(QgsDockWidget):
         self._main_map.put_tool_away()
         self.setFocus()
 
-    def _take_drawing(self, polygon: QgsGeometry) -> None:
+    def _take_drawing(self, polygon: QgsGeometry, view: QgsMapSettings | None = None) -> None:
+        """The two pictures need no `view`, as they hide no change."""
         if self._is_current() and isinstance(self.review, ChangeReview):
             with warning_of_problems():
-                self.review.draw(polygon, MISSED if self.missed.isChecked() else CHECKED)
+                if hidden := self.review.draw(polygon, MISSED if self.missed.isChecked() else CHECKED, view):
+                    left_out = tr_count(
+                        "The map hides {count:,} change in that area, which stays unreviewed.",
+                        "The map hides {count:,} changes in that area, which stay unreviewed.",
+                        hidden,
+                    )
+                    tell(left_out, Qgis.MessageLevel.Warning)
             self.progress.setText(self.review.progress())
             self.judged.emit()
         self._stop_drawing()
