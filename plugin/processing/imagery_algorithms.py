@@ -111,13 +111,16 @@ class Detect(_Making):
         )
 
     def initAlgorithm(self, config: Any = None) -> None:
+        self.add_question()
+        self.add_shared({"BEFORE": tr("Before"), "AFTER": tr("After")})
+        self.add_labels()
+        self.add_changes()
+
+    def add_question(self) -> None:
         sought = tr("Looking for (by default, what suits the imagery)")
         self.addParameter(
             QgsProcessingParameterEnum("FIND", sought, list(QUESTIONS), True, optional=True, usesStaticStrings=True)
         )
-        self.add_shared({"BEFORE": tr("Before"), "AFTER": tr("After")})
-        self.add_labels()
-        self.add_changes()
 
     def add_labels(self) -> None:
         self.addParameter(QgsProcessingParameterBoolean("LABELS", tr("Label land cover too, where a model fits"), True))
@@ -167,6 +170,7 @@ class Monitor(Detect):
         )
 
     def initAlgorithm(self, config: Any = None) -> None:
+        self.add_question()
         self.addParameter(
             QgsProcessingParameterMultipleLayers("IMAGES", tr("Images"), QgsProcessing.SourceType.TypeRaster)
         )

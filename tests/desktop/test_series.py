@@ -159,7 +159,8 @@ def test_both_tiles_of_a_series_are_shown_for_review(years, tmp_path):
     for tile, (path, left) in zip(tiles, product(years, (0, 48))):
         gdal.Translate(tile, str(path), srcWin=[left, 0, 48, 96])
     given = {"IMAGES": tiles, "FIND": ["vegetation"], "RUN": str(tmp_path / "run"), "LOAD": False}
-    dates = date_layers(Run.open(processing.run("terradelta:monitor", given)["RUN"]))
+    dates = date_layers(run := Run.open(processing.run("terradelta:monitor", given)["RUN"]))
+    assert run.plan.questions == ["vegetation"]
     assert [{layer.source() for layer in date} for date in dates] == [set(tiles[:2]), set(tiles[-2:])]
 
 

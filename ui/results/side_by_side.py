@@ -83,7 +83,7 @@ class SideBySide(QWidget):
             canvas.setMapTool(tool)
 
     def _follow(self, leader: QgsMapCanvas, other: QgsMapCanvas) -> None:
-        if not self._following:
+        if not (self._following or leader.isHidden()):
             self._following = True
             other.setExtent(leader.extent())
             other.refresh()
