@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
+from ...i18n import tr
 from ...models.card import Card
 from ..job import COVER_SCALE
 from ..plan import SCORES, Band, ModelRecord, Output, Plan, Scene
@@ -44,7 +45,9 @@ class Classifier(NetworkDetector):
         if not (self.card.dark and self.card.units == "reflectance"):
             return super().normalise(scenes, samples, match)
         levels = measure_levels([pixels for (pixels,) in samples])
-        return [replace(scenes[0], tone=haze_correction(levels, self.card.dark))], []
+        blind = self.card.spectral and "nir" not in (band.name for band in scenes[0].bands)
+        note = tr("There is no near-infrared band, so water and woods can pass for each other; add it if you can.")
+        return [replace(scenes[0], tone=haze_correction(levels, self.card.dark))], [note] if blind else []
 
     def outputs(self, scenes: list[Scene]) -> list[Output]:
         return [Output(SCORES, list(self.card.legend))]

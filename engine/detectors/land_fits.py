@@ -18,9 +18,11 @@ class LandFits:
         self._barren, self._ndvi, self._green = cells(ground.barren), cells(ground.ndvi), cells(ground.green)
         self.woody = cells(ground.woody if coarse else mean_around(ground.woody, 3))
         self.sandy = ramp(cells(ground.red), 0.2, 0.26)
-        self._rough = ramp(cells(ground.roughness), *((0.008, 0.024) if coarse else (0.014, 0.04)))
-        self._rough_around = ramp(mean_around(self._rough, 7), 0.25, 0.6)
         self._grey = ramp(cells(ground.greyness), 0.62, 0.78)
+        self._rough = ramp(cells(ground.roughness), *((0.008, 0.024) if coarse else (0.014, 0.04)))
+        if coarse:  # whose texture spills from a town over the sand beside it
+            self._rough *= 1 - self.desert * self.sandy * ramp(cells(ground.settled), 0.5, 0.1)
+        self._rough_around = ramp(mean_around(self._rough, 7), 0.25, 0.6) * (1 - cells(ground.charred))
         self._paved = self._grey * ramp(self._ndvi, 0.45, 0.25)
         self._arid = ramp(mean_around(self._barren, 25), 0.35, 0.7)
 

@@ -33,6 +33,7 @@ class Surfaces:
         self._above_air = bands
         self.red, self.green, self.blue = ground["red"], ground["green"], ground["blue"]
         self.nir, self.swir16, self.swir22 = (ground.get(name) for name in INFRARED)
+        self._swir = self.swir22 if self.swir16 is None else self.swir16
         self.brightness = (self.red + self.green + self.blue) / 3
 
     @cached_property
@@ -61,18 +62,20 @@ class Surfaces:
         wet = np.maximum(ramp(normalised_difference(visible, self.nir), -0.12, 0.04), black)
         wet *= ramp(self.nir, 0.25, 0.17)
         if self.swir16 is None:
-            return wet * ramp(self.nir / visible - 6 * (0.12 - self.nir).clip(0), 1.0, 0.8)
-        hazy = ramp(normalised_difference(visible, self.swir16), 0, 0.2) * ramp(self.nir, 0.16, 0.1)
-        return np.maximum(wet, hazy) * ramp(self.swir16 - 0.4 * visible, 0.075, 0.04)
+            wet *= ramp(self.nir / visible - 6 * (0.12 - self.nir).clip(0), 1.0, 0.8)
+        else:
+            hazy = ramp(normalised_difference(visible, self.swir16), 0, 0.2) * ramp(self.nir, 0.16, 0.1)
+            wet = np.maximum(wet, hazy)
+        return wet if self._swir is None else wet * ramp(self._swir - 0.4 * visible, 0.075, 0.04)
 
     @cached_property
     def maybe_water(self) -> Maps:
         """Dim and without plants, as water is even under haze or the sun's glint."""
         dim = ramp(self.brightness, 0.16, 0.11)
-        if self.nir is None:
-            return dim * ramp(self.roughness, 0.05, 0.03)
+        if self.nir is None:  # woods and water then come in the same colours, but water is glassy nearby
+            return dim * ramp(self.roughness, 0.05, 0.03) * most_around(ramp(self.roughness, 0.012, 0.006), 7)
         dim *= ramp(self.nir, 0.13, 0.1) * ramp(self.nir - self.green, 0.06, 0.04)
-        return dim if self.swir16 is None else dim * ramp(self.swir16 / self.nir, 1.15, 1.0)
+        return dim if self._swir is None else dim * ramp(self._swir / self.nir, 1.15, 1.0)
 
     @cached_property
     def foam(self) -> Maps:
@@ -90,7 +93,7 @@ class Surfaces:
         greenish = ramp(self.green / np.maximum(self.red, self.blue), 0.98, 1.12)  # unlike asphalt and shadow
         banks = ramp(mean_around(self.nir, 9), 0.11, 0.14)
         line = ramp(line_contrast(-np.log(self.nir + 0.02), 13, 4), 0.3, 0.55)
-        return long_parts(dark * greenish * banks * line, 32)
+        return long_parts(dark * greenish * banks * line * (1 - self.charred), 32)
 
     @cached_property
     def snow(self) -> Maps:
@@ -129,9 +132,10 @@ class Surfaces:
     def strange(self) -> Maps:
         """Of colours that no plant, soil or town has; or black, like lava and fresh ash."""
         red, green, blue = (band + 0.03 for band in (self.red, self.green, self.blue))
-        odd = (blue > 1.6 * red) | (red > 2 * green) | (green > 1.8 * red)
+        lush = (self.ndvi > 0.7) & (green > blue)
+        odd = (red > 2 * green) | (((blue > 1.6 * red) | (green > 1.8 * red)) & ~lush)
         if self.nir is not None:
-            black = (self.nir < 0.075) & (self.ndvi < 0.4) & (self.roughness < 0.03)
+            black = (self.nir < 0.075) & (self.ndvi < 0.4) & (self.roughness < 0.03) & (self.charred < 0.5)
             painted = (self.blue > np.maximum(1.1 * self.green, 0.07)) & (self.ndvi > 0.3)  # as steel roofs are
             odd |= painted | black | (self.nir < 0.7 * self.brightness)
         return np.maximum(odd, self.unnatural)
@@ -164,8 +168,19 @@ class Surfaces:
         return ramp(self.swir22 / self.swir16, 0.68, 0.78) * ramp(self.greyness, 0.5, 0.6)
 
     @cached_property
+    def charred(self) -> Maps:
+        """Dark in near infrared, and far brighter in short-wave, over more ground than a roof covers."""
+        if self.nir is None or self._swir is None:
+            return np.zeros_like(self.red)
+        swir, margin = (self._swir, 0.07) if self.swir22 is None else (self.swir22, 0)  # more is bright at 1.6 µm
+        nir, swir = mean_around(self.nir, 5), mean_around(swir, 5)
+        ratio = ramp(normalised_difference(swir, nir) - margin, 0.12, 0.22)
+        grey = ramp(mean_around(self.greyness, 5), 0.5, 0.65)  # unlike dark soil
+        return ratio * grey * ramp(nir, 0.17, 0.13) * ramp(swir, 0.05, 0.08)
+
+    @cached_property
     def barren(self) -> Maps:
-        return ramp(self.ndvi, 0.27, 0.17)
+        return np.maximum(ramp(self.ndvi, 0.27, 0.17), self.charred)
 
     @cached_property
     def road(self) -> Maps:
@@ -173,4 +188,4 @@ class Surfaces:
         paving = np.log(self.blue + 0.03) - np.log((self.green if self.nir is None else self.nir) + 0.03)
         grey = ramp(self.greyness + 0.15 * mean_around(self.barren, 25), 0.55, 0.7)  # sand drifts over desert roads
         line = ramp(line_contrast(paving, 25, 6), 0.05, 0.26)
-        return long_parts(line * ramp(self.ndvi, 0.6, 0.4) * grey, 32)
+        return long_parts(line * ramp(self.ndvi, 0.6, 0.4) * grey * (1 - self.charred), 32)

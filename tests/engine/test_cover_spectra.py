@@ -11,9 +11,11 @@ from support import read, write
 
 from terradelta import api
 from terradelta.engine.detectors import filters
+from terradelta.engine.detectors.fusion import Fusion
 from terradelta.engine.detectors.surfaces import Surfaces
 from terradelta.engine.runs.run import Run
 from terradelta.errors import TerraDeltaError
+from terradelta.models.catalog import find_model
 
 BANDS = ("B02", "B03", "B04", "B08", "B11", "B12")
 SPECTRA = {
@@ -54,6 +56,28 @@ def test_blue_steel_roofs_are_not_plants_under_thin_cloud():
     roofs, veiled = ground(0.17, 0.13, 0.11), ground(0.14, 0.14, 0.11)
     assert (roofs.veiled.max(), roofs.strange.min()) == (0, 1)
     assert (veiled.veiled.min(), veiled.strange.max()) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("spectrum", "mottling", "network", "right"),
+    [
+        ({"blue": 0.108, "green": 0.097, "red": 0.081, "nir": 0.1, "swir22": 0.2}, 0.1, "Residential", "Bare ground"),
+        ({"blue": 0.108, "green": 0.097, "red": 0.081, "nir": 0.1, "swir16": 0.2}, 0.1, "Residential", "Bare ground"),
+        ({"blue": 0.083, "green": 0.071, "red": 0.046, "nir": 0.035, "swir22": 0.14}, 0, "River", "Bare ground"),
+        ({"blue": 0.083, "green": 0.071, "red": 0.046, "nir": 0.035, "swir22": 0.01}, 0, "River", "River"),
+        ({"blue": 0.075, "green": 0.085, "red": 0.03, "nir": 0.54, "swir22": 0.14}, 0, "Pasture", "Pasture"),
+        ({"blue": 0.21, "green": 0.24, "red": 0.3, "nir": 0.34, "swir22": 0.34}, 0.08, "Residential", "Sand"),
+        ({"blue": 0.09, "green": 0.08, "red": 0.05}, 0.07, "River", "Forest"),
+    ],
+    ids=["char", "char by B11", "black char", "water", "a lush crop", "sand beside a town", "woods beside a river"],
+)
+def test_the_spectrum_corrects_the_network(spectrum, mottling, network, right):
+    card = find_model("wrn-b4-eca-eurosat").card
+    texture = 1 + mottling * np.random.default_rng(0).normal(size=(SIDE, SIDE))
+    ground = Surfaces({name: (level * texture).astype(np.float32) for name, level in spectrum.items()})
+    scores = np.array([np.full((SIDE, SIDE), name == network, np.float32) for name in card.classes])
+    labels = Fusion(scores, ground, card, coarse=True).scores().argmax(0)
+    assert (labels == list(card.legend).index(right)).mean() > 0.8
 
 
 def test_the_filters_equal_scipys():
