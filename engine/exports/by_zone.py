@@ -5,13 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import shapely
 from numpy.typing import NDArray
 
 from ...i18n import tr, tr_count
 from ..events import ProgressCallback
+from ..geo.shapes import polygonal
+from ..runs.run import Run
+from ..runs.severity import BURNED
 from ..runs.verdicts import REJECTED
 from ..tables.table import Columns, Table, as_column, free_name
 from ..zones.coverage import class_areas, observed_areas
+from ..zones.overlay import subdivide
 from ..zones.zones import Zones
 from .findings import Batch, Findings, area_column
 from .totals import Totals, groupings_of
@@ -26,6 +31,7 @@ class ByZone:
 
     def __init__(self, findings: Findings, zones: Zones, batches: list[Batch], progress: ProgressCallback) -> None:
         self._findings, self.zones, run = findings, zones, findings.run
+        self._batches = batches
         self.totals = Totals(groupings_of(findings), len(zones))
         self.areas, self.observed = zones.areas(), observed_areas(run, zones, progress)
         self.classes = class_areas(run, zones) if run.kind == "cover" else {}
@@ -93,12 +99,31 @@ class ByZone:
         for date, cover in self._findings.run.labelled_dates().items():
             classes = class_areas(cover, self.zones)
             is_whole = sum(classes.values()) >= NEARLY_WHOLE * self.observed
+            if date == "after" and BURNED in self._findings.run.plan.kinds:
+                classes = self._with_burns(cover, classes)
             areas |= {f"{date}_{name}": np.where(is_whole, sizes, np.nan) for name, sizes in classes.items()}
         if any(np.isnan(sizes).any() for sizes in areas.values()):
             self._findings.notes.append(
                 tr("Land cover is blank for the zones in which only the ground around the changes was labelled.")
             )
         return areas
+
+    def _with_burns(self, cover: Run, classes: dict[str, NDArray[np.float64]]) -> dict[str, NDArray[np.float64]]:
+        """The burns that stand are a class of their own, as among the transitions, whatever the map calls them."""
+        burns = [
+            rows.shapes[(rows.fields["kind"] == BURNED) & (rows.fields["verdict"] != REJECTED)]
+            for rows in (batch.rows for batch in self._batches)
+        ]
+        zones, burned = self.zones, np.zeros(len(self.zones))
+        parts, _ = subdivide(polygonal(np.concatenate([np.empty(0, object), *burns])))
+        zone_of, part_of = shapely.STRtree(parts).query(zones.placed, "intersects")
+        pieces = polygonal(shapely.intersection(zones.placed[zone_of], parts[part_of]))
+        under = class_areas(cover, Zones(Table({}, pieces, zones.grid.crs), None, zones.grid)) if len(pieces) else {}
+        left = dict(classes)
+        for name, sizes in under.items():
+            lost = np.minimum(np.bincount(zone_of, sizes, len(zones)), classes[name])
+            left[name], burned = classes[name] - lost, burned + lost
+        return left | {BURNED: burned + left.get(BURNED, 0)}
 
     def _percent(self, sizes: NDArray[np.float64]) -> NDArray[np.float64]:
         """NaN for a zone without a shape."""

@@ -7,10 +7,10 @@ from pathlib import Path
 from string import Template
 
 from ...i18n import tr
-from ..charts import draw_transitions
 from ..events import PageTable
 from ..runs.files import TRANSITIONS
 from ..runs.transition_table import read_transitions
+from ..runs.transitions import draw_transitions
 from .captions import credits_text, default_title, method_text, picture_captions
 from .overview import Overview
 from .summary import Summary
@@ -46,11 +46,9 @@ def report_page(summary: Summary) -> str:
 
 def _transitions(summary: Summary) -> str:
     run = summary.run
-    if not (run.has(TRANSITIONS) and (table := read_transitions(run.folder))):
+    if not (run.has(TRANSITIONS) and read_transitions(run.folder)):
         return ""
-    colours = {name: colour for cover in run.labelled_dates().values() for name, colour in cover.classes.items()}
-    rows = [(row["before"] * (row["before"] in colours), row["after"], row["area_m2"]) for row in table]
-    draw_transitions(rows, colours, file := io.BytesIO(), summary.unit)
+    draw_transitions(run.folder, run.labelled_dates(), file := io.BytesIO(), summary.unit)
     return _picture(file.getvalue(), "png", tr("Areas by transition"))
 
 

@@ -42,14 +42,17 @@ def make_run(job: RunJob, doing: str, progress: ProgressCallback) -> Run:
             record = Record(plan, detector.description, result, inference.timings(started))
             if area := ground_to_label(plan, scratch):
                 store.commit()
-                label_changes(scratch, _label_dates(replace(plan, area=area), scratch, progress))
+                label_changes(scratch, label_dates(replace(plan, area=area), scratch, Path(job.out), progress))
                 record = replace(record, labelled=True, finished=now())
             write_record(scratch, record, Path(job.out))
     return Run.open(job.out)
 
 
-def _label_dates(plan: Plan, scratch: Path, progress: ProgressCallback) -> dict[str, Run]:
-    """A land-cover run for each date, in the scratch folder, where an interrupted job finds them again."""
+def label_dates(plan: Plan, scratch: Path, final: Path, progress: ProgressCallback) -> dict[str, Run]:
+    """A land-cover run for each date, in the scratch folder, where an interrupted job finds them again.
+
+    `final` is where the folder's files will move to.
+    """
     job = plan.job
     for date, name in COVERS.items():
         if not (scratch / name / RECORD).exists():
@@ -60,5 +63,8 @@ def _label_dates(plan: Plan, scratch: Path, progress: ProgressCallback) -> dict[
             cover = ClassifyJob(image, str(scratch / name), plan.labeller, plan.area, device=job.device)
             cover = replace(cover, full_precision=job.full_precision, overwrite=True)
             run = make_run(cover, tr("Labelling {image}", image=scene.name), progress)
-            write_record(run.folder, replace(run.record, nearby={}), Path(job.out, name))
+            # Its own notes would say that the analyst set them. The change run's go on to tell of its cloud screen.
+            ((key, own),) = run.record.plan.scenes.items()
+            explained = replace(run.record.plan, scenes={key: replace(own, notes=scene.notes[: len(own.notes)])})
+            write_record(run.folder, replace(run.record, plan=explained, nearby={}), final / name)
     return {date: Run.open(scratch / name) for date, name in COVERS.items()}

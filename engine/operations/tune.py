@@ -1,13 +1,18 @@
 """A new threshold or minimum area for a finished run, from its stored probabilities."""
 
+import shutil
 import time
 from dataclasses import replace
+from pathlib import Path
 
+from ...errors import CancelledError, TerraDeltaError
+from ...i18n import tr
 from ..events import Detected, ProgressCallback, ignore
 from ..job import TuneJob
+from ..plan import Plan
 from ..review.reviewed import Verdicts
 from ..runs.access import changes_run
-from ..runs.files import ACCURACY, ERRORS
+from ..runs.files import ACCURACY, COVERS, ERRORS
 from ..runs.folder import amending
 from ..runs.outlining import outline_stored
 from ..runs.record import now
@@ -36,8 +41,35 @@ def tune(job: TuneJob, progress: ProgressCallback = ignore) -> Detected:
         else:
             result = outline_stored(plan, run.folder, scratch, progress)
         result = replace(result, unobserved=run.record.result.unobserved)
-        if covers := run.labelled_dates():
+        covers = run.labelled_dates()
+        if plan.labeller and not covers:
+            covers, plan = _label_afresh(run, plan, scratch, progress)
+        if covers:
             label_changes(scratch, covers)
         checks = Verdicts(run).settle_checks()
-        write_record(scratch, replace(run.record, plan=plan, result=result, outlined=now(), checks=checks), run.folder)
+        record = replace(run.record, plan=plan, result=result, outlined=now(), checks=checks, labelled=bool(covers))
+        write_record(scratch, record, run.folder)
     return Run.open(run.folder).detected(time.perf_counter() - started)
+
+
+def _label_afresh(run: Run, plan: Plan, scratch: Path, progress: ProgressCallback) -> tuple[dict[str, Run], Plan]:
+    """Land cover for a run that had no change to label, and the plan with a note if that cannot be had."""
+    from ..runs.imagery import check_imagery  # these load all that reads imagery
+    from ..scenes.reader import OpenFiles
+    from .labelling import ground_to_label
+    from .make_run import label_dates
+
+    note = tr("Land cover is not labelled, since the imagery or the classifier was not to be had when tuning.")
+    plan = replace(plan, notes=[own for own in plan.notes if own != note])
+    try:
+        if not (area := ground_to_label(run.plan, scratch)):
+            return {}, plan
+        with OpenFiles() as files:
+            check_imagery(run, files)
+        return label_dates(replace(run.plan, area=area), scratch, run.folder, progress), plan
+    except CancelledError:
+        raise
+    except TerraDeltaError:
+        for name in COVERS.values():
+            shutil.rmtree(scratch / name, ignore_errors=True)
+        return {}, replace(plan, notes=[*plan.notes, note])

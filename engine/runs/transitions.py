@@ -1,16 +1,21 @@
 """From what to what: each change's land cover before and after."""
 
 from collections import defaultdict
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
-from ..charts import draw_transitions
+from ...errors import TerraDeltaError
+from ...i18n import tr
+from ...models.catalog import find_model
+from ...models.legends import CLOUD
+from ..charts import chart
+from ..formatting import AreaUnit, unit_for
 from ..geo.shapes import apply_affine, reproject
 from ..geo.vectors import Rows, append_rows, read_batches
 from ..kinds import COLOURS, kind_text
@@ -19,12 +24,15 @@ from .files import CHANGES, SCORES, TRANSITION_CHART
 from .rasters import NOT_OBSERVED, StoredRaster
 from .run import Run
 from .severity import BURNED
-from .transition_table import write_transitions
+from .transition_table import UNLABELLED, read_transitions, write_transitions
 
 LEAST_SCORE = 1 / 3
-"""A change is named only by a class that scores this much over it, on average."""
+"""A change is named only if like classes together score this much over it, on average."""
+ALIKE = (("crops", "grass"), ("houses", "industry", "roads"))
+"""The covers among which a classifier may split its score, and still be sure what kind of ground it sees."""
 MOST_SIDE = 256
 """Scores under a larger change are sampled."""
+MOST_BARS = 10
 
 
 def label_changes(folder: Path, covers: dict[str, Run]) -> None:
@@ -40,13 +48,13 @@ def label_changes(folder: Path, covers: dict[str, Run]) -> None:
             labelled.unlink(missing_ok=True)
             for rows in read_batches(folder / CHANGES, "changes"):
                 classes = {f"class_{date}": _classes_of(rows, covers[date], scores[date]) for date in covers}
-                # The classifier knows no char, and would take a scar for the ground that it was.
+                # The classifier has no class for a scar.
                 classes["class_after"][rows.fields["kind"] == BURNED] = kind_text(BURNED)
                 append_rows(labelled, "changes", rows.fields | classes, rows.shapes, rows.crs)
                 for area, *names in zip(np.nan_to_num(rows.fields["area_m2"]), *classes.values(), strict=True):
                     if names[0] and names[0] == names[1]:
                         continue
-                    total = totals[tuple(names) if all(names) else ("", "")]
+                    total = totals[tuple(name or "" for name in names)]
                     total[:] = total[0] + 1, total[1] + area
         labelled.replace(folder / CHANGES)
     finally:
@@ -56,13 +64,33 @@ def label_changes(folder: Path, covers: dict[str, Run]) -> None:
         ((before, after, n, round(area)) for (before, after), (n, area) in totals.items()), key=lambda row: -row[3]
     )
     write_transitions(folder, table)
-    colours = next(iter(covers.values())).classes | {kind_text(BURNED): COLOURS[BURNED]}
-    draw_transitions([(before, after, area) for before, after, _, area in table], colours, folder / TRANSITION_CHART)
+    draw_transitions(folder, covers, folder / TRANSITION_CHART)
+
+
+def draw_transitions(
+    folder: Path, covers: dict[str, Run], target: Path | IO[bytes], unit: AreaUnit | None = None
+) -> None:
+    """A bar for each of the largest transitions in a folder's table, in the colour of what the ground became."""
+    rows = [(row["before"], row["after"], row["area_m2"]) for row in read_transitions(folder)[:MOST_BARS]]
+    colours = covers["after"].classes | {kind_text(BURNED): COLOURS[BURNED]}
+    unit = unit or unit_for(max((area for *_, area in rows), default=0), 1.0)
+    with chart(target, 7, 0.9 + 0.32 * max(len(rows), 1)) as figure:
+        axes = figure.subplots()
+        names = [
+            tr("Too small or unsure to label") if before == after == UNLABELLED else f"{before:.28} → {after:.28}"
+            for before, after, _ in rows
+        ]
+        sizes, fills = [area / unit.size for *_, area in rows], [colours.get(after, "#cccccc") for _, after, _ in rows]
+        bars = axes.barh(range(len(rows)), sizes, color=fills, tick_label=names)
+        axes.bar_label(bars, [unit.text(area) for *_, area in rows], padding=3)
+        axes.set(xlabel=unit.symbol)
+        axes.margins(x=0.18)
+        axes.invert_yaxis()
 
 
 def _classes_of(rows: Rows, cover: Run, scores: StoredRaster) -> NDArray[Any]:
-    """None for a change that is smaller or thinner than the classifier resolves, or that it is unsure of."""
-    least_area = cover.model.min_area
+    """None for a change that is too small or thin for the classifier, that it is unsure of, or that cloud hides."""
+    least_area, classes, alike = cover.model.min_area, list(cover.classes), _alike(cover)
     least_width = (least_area / scores.grid.pixel_area()) ** 0.5 / 2
     names = np.full(len(rows.shapes), None, object)
     for index in np.flatnonzero(~(rows.fields["area_m2"] < least_area)):  # a plain picture has no areas
@@ -70,9 +98,25 @@ def _classes_of(rows: Rows, cover: Run, scores: StoredRaster) -> NDArray[Any]:
         if shapely.maximum_inscribed_circle(shape, least_width / 8).length < least_width / 2:
             continue
         under = _scores_under(shape, scores)
-        if under.size and under.mean(1).max() >= LEAST_SCORE * PERCENT:
-            names[index] = list(cover.classes)[under.mean(1).argmax()]
+        if under.size:
+            own = under.mean(1)
+            together = alike @ own
+            best = np.lexsort((own, together))[-1]
+            if together[best] >= LEAST_SCORE * PERCENT and classes[best].casefold() != CLOUD.casefold():
+                names[index] = classes[best]
     return names
+
+
+def _alike(cover: Run) -> NDArray[np.bool_]:
+    """For each pair of classes. Without the model's card, a class is like itself alone."""
+    alike = np.eye(len(cover.classes), dtype=bool)
+    with suppress(TerraDeltaError):
+        card = find_model(cover.model.name).card
+        groups = ([name for kind in kinds for name in card.covers.get(kind, [])] for kinds in ALIKE)
+        for group in [] if card.multi_label else (card.water, *groups):
+            members = np.isin(list(cover.classes), group)
+            alike |= np.outer(members, members)
+    return alike
 
 
 def _scores_under(shape: shapely.Geometry, scores: StoredRaster) -> NDArray[np.uint8]:

@@ -6,6 +6,7 @@ import pytest
 import rasterio
 import shapely
 from affine import Affine
+from estate import csv_rows
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
@@ -121,12 +122,21 @@ def test_imagery_that_does_not_fit_is_refused(street, samples, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_flood_is_labelled_and_a_pond_and_a_ditch_are_not(samples, tmp_path):
+def test_a_flood_is_labelled_and_a_pond_and_a_ditch_are_not(samples, tmp_path, monkeypatch):
+    """The run first labels nothing, as a large one does that finds no change."""
+    monkeypatch.setattr("terradelta.engine.operations.make_run.ground_to_label", lambda *_: None)
     before = read(samples / "sentinel2_levels" / "637U_l2a.tif")[1:4]
     after, water = before.copy(), np.array([520, 450, 260], np.uint16)[:, None, None]
     after[:, 20:100, 20:100] = after[:, 200:208, 40:48] = after[:, 14:214, 180:183] = water
     before[:, 200:208, 40:48] = before[:, 14:214, 180:183] = before[:, 20:100, 20:100] = 2500
     result = run(sentinel2(tmp_path / "a.tif", before), sentinel2(tmp_path / "b.tif", after), tmp_path / "run")
+    (tmp_path / "a.tif").rename(tmp_path / "away.tif")
+    api.tune(result.folder)
+    assert "Land cover is not labelled" in result.record["notes"][-1]
+    (tmp_path / "away.tif").rename(tmp_path / "a.tif")
+    api.tune(result.folder)
+    assert "Land cover is not labelled" not in str(result.record["notes"])
+    assert "no near-infrared" in Run(result.folder / "cover-after").record["notes"][-1]
     largest, *others = result.changes[1]["class_after"][np.argsort(-result.changes[1]["pixels"])]
     assert (largest, set(others)) == ("Sea, lake", {None})
     assert sum(row["area_m2"] for row in read_transitions(result.folder)) == pytest.approx(706400, rel=0.02)
@@ -134,6 +144,25 @@ def test_a_flood_is_labelled_and_a_pond_and_a_ditch_are_not(samples, tmp_path):
     api.tune(result.folder, min_area=100_000)
     assert list(result.changes[1]["class_after"]) == ["Sea, lake"]
     assert len(read_transitions(result.folder)) == 1
+
+    split = {"Forest": 30, "Pasture": 26, "Annual crop": 22, "Herbaceous vegetation": 22}
+    for date, scores in (("before", split), ("after", {"Cloud": 100})):
+        with rasterio.open(result.folder / f"cover-{date}" / "scores.tif", "r+", IGNORE_COG_LAYOUT_BREAK="YES") as file:
+            for band, name in enumerate(CLASSES, 1):
+                file.write(np.full(file.shape, scores.get(name, 0), np.uint8), band)
+    api.tune(result.folder)
+    assert [(row["before"], row["after"]) for row in read_transitions(result.folder)] == [("Pasture", "unlabelled")]
+
+
+def test_a_scar_is_burned_among_the_transitions_and_in_its_zone(samples, tmp_path):
+    result = run(*sorted((samples / "sentinel2_fire").iterdir()), tmp_path / "run", find="burn")
+    assert {row["after"] for row in read_transitions(result.folder)} == {"Burned"}
+    assert "as you set" not in str(Run(result.folder / "cover-before").record["image"]["notes"])
+    api.summarize(result.folder, result.folder / "changes.gpkg", tmp_path / "zones.csv")
+    for zone in csv_rows(tmp_path / "zones.csv"):
+        after = {name: float(area) for name, area in zone.items() if name.startswith("after_")}
+        assert after.pop("after_burned_m2") == pytest.approx(float(zone["burned_m2"]), rel=0.01)
+        assert sum(after.values()) < 1
 
 
 def test_a_class_name_stays_text_in_a_spreadsheet(tmp_path):
