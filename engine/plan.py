@@ -105,6 +105,8 @@ class Scene:
     states: list[str] = field(default_factory=list)
     """What its files were like when the plan was made."""
     shift: list[float] = field(default_factory=lambda: [0.0, 0.0])
+    rotation: list[float] | None = None
+    """An affine transform of the working grid's map, which rotates and scales what the shifts have moved."""
     tone: Normalisation | None = None
     grey: bool = False
     shift_field: Field | None = None

@@ -44,7 +44,7 @@ class Corrector:
         lattice, notes = Lattice(self.grid, windows), [tr("Alignment is off.")] * (len(scenes) > 1)
         if self.align:
             scenes, notes = coregister(scenes, self._reader, lattice, around)
-        if any(math.hypot(*scene.shift) > OTHER_GROUND for scene in scenes):
+        if any(scene.rotation or math.hypot(*scene.shift) > OTHER_GROUND for scene in scenes):
             samples = self._read(_overall(scenes), windows) or samples
         scenes, matched = self.detector.normalise(scenes, samples, self.match)
         if around is not None and self.match and len(scenes) > 1 and self._reads_display_bytes(scenes, samples):
@@ -58,8 +58,8 @@ class Corrector:
         windows, samples = find_samples(self._readers(_overall(scenes)), self.grid, self.area)
         if not whole:
             ground = shapely.union_all([self.grid.crop(window).footprint for window in windows])
-            uncorrected = [replace(scene, shift=[0.0, 0.0], tone=None, grey=False) for scene in _overall(scenes)]
-            scenes, _ = self.correct(uncorrected, ground)
+            unmoved = (replace(scene, shift=[0.0, 0.0], rotation=None) for scene in _overall(scenes))
+            scenes, _ = self.correct([replace(scene, tone=None, grey=False) for scene in unmoved], ground)
         if any(scene.shift_field or scene.tone_field for scene in scenes):
             samples = self._read(scenes, windows) or samples
         yield from samples

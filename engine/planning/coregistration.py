@@ -5,12 +5,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import shapely
+from affine import Affine
 
 from ...i18n import tr
 from ..plan import Scene
 from ..scenes.reader import SceneReader
 from .displacement import Displacement
 from .lattice import Lattice
+from .rotation import about
 
 Opener = Callable[[Scene], SceneReader]
 STEPPING_STONES = 2
@@ -24,9 +26,8 @@ def coregister(
     moved = list(scenes)
     placed: list[int] = []
     for index in reversed(range(len(scenes) - 1)):
-        moving = open_reader(_for_matching(scenes[index]))
         for fixed in [len(scenes) - 1, *placed[::-1][:STEPPING_STONES]]:
-            displacement = Displacement(moving, open_reader(_for_matching(moved[fixed])), lattice)
+            moved[index], displacement = _measure(scenes[index], moved[fixed], open_reader, lattice)
             if displacement.overall is not None:
                 moved[index] = replace(moved[index], shift=displacement.overall.tolist())
                 placed.append(index)
@@ -36,6 +37,19 @@ def coregister(
     subjects = [tr("The earlier date")] if len(scenes) == 2 else [scene.name for scene in scenes[:-1]]
     notes = [_note(moved[index], subject, index in placed) for index, subject in enumerate(subjects)]
     return moved, [note for note in notes if note] or [tr("The dates line up.")] * (len(scenes) > 1)
+
+
+def _measure(scene: Scene, fixed: Scene, open_reader: Opener, lattice: Lattice) -> tuple[Scene, Displacement]:
+    """The scene, rotated and scaled if all its sites together match better so, and the displacement that is left."""
+    target, grid = open_reader(_for_matching(fixed)), lattice.grid
+    plain = Displacement(open_reader(_for_matching(scene)), target, lattice)
+    if similarity := plain.similarity():
+        on_map = grid.transform @ about((grid.width / 2, grid.height / 2), similarity) @ ~grid.transform
+        turned = replace(scene, rotation=list(on_map[:6]))
+        left = Displacement(open_reader(_for_matching(turned)), target, lattice)
+        if left.overall is not None and left.match() > plain.match():
+            return turned, left
+    return scene, plain
 
 
 def _for_matching(scene: Scene) -> Scene:
@@ -48,6 +62,14 @@ def _for_matching(scene: Scene) -> Scene:
 
 
 def _note(scene: Scene, subject: str, placed: bool) -> str | None:
+    if scene.rotation:
+        turn = Affine(*scene.rotation)
+        return tr(
+            "{scene} is rotated by {angle:.1f}° and scaled by {scale:.1f} % onto the later.",
+            scene=subject,
+            angle=abs(math.degrees(math.atan2(turn.d, turn.a))),
+            scale=100 * abs(math.sqrt(turn.determinant) - 1),
+        )
     if scene.shift_field:
         shifts = [(0, 0), *scene.shift_field.nodes.values()]
         distance = max(math.hypot(scene.shift[0] + across, scene.shift[1] + down) for across, down in shifts)

@@ -16,7 +16,18 @@ from ..scenes.pixels import Pixels
 from ..scenes.reader import SceneReader
 from ..scenes.sampling import in_threads
 from .lattice import CLOSE_STEP, SITE, Lattice
-from .matching import Surface, agreement, correlate, find_edges, find_peak, moved_back, score_at, without_peak
+from .matching import (
+    CLEAR_PEAK,
+    Surface,
+    agreement,
+    correlate,
+    find_edges,
+    find_peak,
+    moved_back,
+    score_at,
+    without_peak,
+)
+from .rotation import find_similarity
 
 Shift = NDArray[np.float64]
 """Columns and rows from where ground lies in the fixed scene to where it lies in the moving one."""
@@ -25,8 +36,6 @@ REACH = 108
 """The largest shift looked for at first, in pixels."""
 REFINERS = 3
 """The most sites that measure the overall shift at full resolution."""
-CLEAR_PEAK = 5.7
-"""The score from which a peak counts. Unrelated images reach about 5."""
 NEAR = 4
 """Pixels within which a coarse estimate is right."""
 BLOCK, CLEARLY_BETTER = 64, 0.08
@@ -35,8 +44,8 @@ OVERALL_SUPPORT, LOCAL_SUPPORT = 0.03, 0.2
 """The share of blocks that must support a shift of more than NEAR. One ship or one moved stockpile has fewer."""
 LEAST_SHOWN = 0.05
 """The share of a site that each scene must show."""
-NARROWEST = 32
-"""Pixels across a site, below which its edges tell nothing."""
+NARROWEST, NARROWEST_TURNED = 32, 192
+"""Pixels across a site, below which its edges tell nothing of a shift, and of a rotation."""
 SEAM = 6
 """Pixels by which neighbouring nodes must differ before a seam is looked for between them."""
 SAME_FROM = 8
@@ -117,14 +126,16 @@ class Displacement:
         self._moving, self._fixed, self._lattice = moving, fixed, lattice
         sites = in_threads(lambda node: self._read_site(lattice.sites(node)), lattice.scouts)
         self._voters = dict(zip(lattice.scouts, sites, strict=True))
-        self.overall = _overall_shift([site for site in self._voters.values() if site])
+        self._sites = [site for site in sites if site]
+        self._is_coarse = (lattice.grid.pixel_size() or 0) >= SAME_FROM
+        self.overall = _overall_shift(self._sites)
         """None if too little ground agrees on one."""
         self._base = np.zeros(2) if self.overall is None else self.overall
 
     def field(self, area: shapely.Geometry) -> Field | None:
         """What each place around an area adds to the overall shift."""
         measure = cache(self._measure)  # the scouts are nodes too
-        if (self._lattice.grid.pixel_size() or 0) >= SAME_FROM:
+        if self._is_coarse:
             measured = (measure(self._lattice, node) for node in self._voters)
             if not any(values is not None and values.any() for values in measured):
                 return None
@@ -132,11 +143,22 @@ class Displacement:
         lattice = lattice.halved() if self._has_narrow_sheet() else lattice
         return lattice.fit(area, measure, self._judge, smoothing=2)
 
+    def similarity(self) -> complex | None:
+        """The rotation and scale that the plainest site shows, if any. Satellites' coarse scenes have none."""
+        sites = [site for site in self._sites if min(site.fixed.valid.shape) >= NARROWEST_TURNED]
+        if not sites or self._is_coarse:
+            return None
+        plainest = max(sites, key=lambda site: site.peak[1])
+        return find_similarity(plainest.moving, plainest.fixed)
+
+    def match(self) -> float:
+        """How alike the sites' edges are, once each has its own shift."""
+        return float(np.concatenate([[0], *(site.agreement(site.peak[0]) for site in self._sites)]).mean())
+
     def _has_narrow_sheet(self) -> bool:
         """Whether a voter sees a sheet that is in the middle of none of them."""
-        sites = [site for site in self._voters.values() if site]
-        others = (shift for site in sites if (shift := site.other_sheet()) is not None)
-        return any(all(math.dist(shift, site.peak[0]) > SEAM for site in sites) for shift in others)
+        others = (shift for site in self._sites if (shift := site.other_sheet()) is not None)
+        return any(all(math.dist(shift, site.peak[0]) > SEAM for site in self._sites) for shift in others)
 
     def _read_site(self, grids: list[Grid]) -> Site | None:
         for grid in grids:

@@ -24,6 +24,8 @@ FINEST = 0.2
 """Cycles per pixel beyond which detail fades. It is mostly noise, and without it the peak is a Gaussian."""
 SURROUNDINGS = 15
 """Pixels around a score against which it is measured. A ridge, such as one straight road gives, scores low."""
+CLEAR_PEAK = 5.7
+"""The score from which a peak counts. Unrelated images reach about 5."""
 
 
 def find_edges(pixels: Pixels, binning: int = 1, signed: bool = False) -> Edges:

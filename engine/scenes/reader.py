@@ -4,12 +4,14 @@ import math
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import groupby
 from typing import Self
 
 import numpy as np
 import rasterio
 import shapely
+from affine import Affine
 from rasterio.windows import Window
 
 from ..geo.grid import Grid
@@ -112,6 +114,8 @@ class SceneReader:
         return Pixels(pixels.values, pixels.valid & whole)
 
     def _read_observed(self, grid: Grid) -> Pixels:
+        if self.scene.rotation:
+            grid = replace(grid, transform=Affine(*self.scene.rotation) @ grid.transform)
         pixels = self._read_bands(grid)
         values, valid = pixels.values, pixels.valid
         for mask, raster in self._masks:

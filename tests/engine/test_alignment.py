@@ -1,5 +1,6 @@
 """Large shifts, and mosaics whose sheets differ."""
 
+import cv2
 import numpy as np
 import pytest
 import rasterio
@@ -50,6 +51,17 @@ def test_a_large_shift_is_found_though_light_and_dark_have_swapped(tmp_path, shi
     after = landscape(500, 500)
     plan, _ = planned(tmp_path, moved(200 - after, *shift), after, model="irmad")
     assert plan.scenes["before"].shift == list(shift)
+
+
+@pytest.mark.parametrize(("degrees", "scale"), [(3, 1), (0, 1.05), (-7, 0.92)])
+def test_a_scan_that_is_rotated_or_enlarged_is_put_right(tmp_path, degrees, scale):
+    after = landscape(600, 700)
+    askew = cv2.getRotationMatrix2D((300, 330), degrees, scale)
+    before = np.array([cv2.warpAffine(band, askew, (700, 600)) for band in after])
+    plan, (read, _) = planned(tmp_path, before, after, model="irmad")
+    assert "rotated by" in plan.notes[0]
+    assert read.valid.mean() > 0.8
+    assert np.abs(read.values - after.astype(float))[:, read.valid].mean() < 3
 
 
 def test_a_shift_is_found_through_radar_speckle(tmp_path):
