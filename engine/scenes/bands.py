@@ -87,7 +87,7 @@ class BandNamer:
         has_numbers = sum(map(is_number, codes)) >= 2 and not self._is_fine_picture()
         if has_numbers and ((self._sensor and self._sensor.bands) or not set(RGB) <= set(words)):
             return self._by_numbers()
-        if len({*words} & {*RGB, "nir", "nir08", "swir16", "swir22"}) >= 2 or {*words} & {*RADAR}:
+        if len({*words} & {*RGB, "rededge1", "nir", "nir08", "swir16", "swir22"}) >= 2 or {*words} & {*RADAR}:
             return Naming(self._with_spare(words), tr("Bands are known by their names or wavelengths."))
         return self._by_order()
 

@@ -67,6 +67,8 @@ def find_offset(bands: list[Band], layers: list[Layer], told: bool | None, produ
     present = dark > OFFSET * (0.7 if tagged else 0.9)
     if present and not tagged and _is_desert(bands, layers, probe):
         return Offset(False, tr("judging by the colour of its bare ground"))
+    if present and not tagged and _has_deep_shade(bands, layers, probe):
+        present = False
     in_doubt, names = present and not tagged, {band.name for band in bands}
     is_guess = in_doubt and not names & DARK_BANDS and ("green" not in names or dark < BRIGHTEST_GREEN)
     return Offset(present, tr("judging by its darkest pixels"), in_doubt, is_guess)
@@ -74,9 +76,21 @@ def find_offset(bands: list[Band], layers: list[Layer], told: bool | None, produ
 
 def _is_desert(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
     """Whether even its darkest ground is bright, and would be redder than sand if an offset were taken off."""
-    pairs = zip(bands, layers, strict=True)
-    dark = {band.name: probe.scaled_level(band, layer, 1) for band, layer in pairs if band.name in ("blue", "red")}
+    dark = _dark_levels(bands, layers, probe, ("blue", "red"), 1)
     return len(dark) == 2 and dark["red"] > 2 * OFFSET and dark["red"] - OFFSET > REDDEST * (dark["blue"] - OFFSET)
+
+
+def _has_deep_shade(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
+    """Whether a few pixels are too dark in SWIR 2 for an offset, though not in blue, as the rim of a gap would be."""
+    darkest = _dark_levels(bands, layers, probe, ("blue", "swir22"), 0.1)
+    return len(darkest) == 2 and darkest["swir22"] < 0.9 * OFFSET and darkest["blue"] > OFFSET
+
+
+def _dark_levels(
+    bands: list[Band], layers: list[Layer], probe: Probe, names: tuple[str, ...], percentile: float
+) -> dict[str, float]:
+    pairs = zip(bands, layers, strict=True)
+    return {band.name: probe.scaled_level(band, layer, percentile) for band, layer in pairs if band.name in names}
 
 
 def settled(offset: Offset, own: Levels, others: list[Levels]) -> Offset:
@@ -102,7 +116,5 @@ def levels_of(bands: list[Band], layers: list[Layer], probe: Probe) -> Levels:
 
 def _dark_level(bands: list[Band], layers: list[Layer], probe: Probe) -> float:
     """The scaled value of the darkest pixels in the darkest band, which is near 0 in almost any scene."""
-    pairs = list(zip(bands, layers, strict=True))
-    if any(band.name in DARK_BANDS for band in bands):
-        pairs = [pair for pair in pairs if pair[0].name in (*DARK_BANDS, "nir")]
-    return min(probe.scaled_level(band, layer, 1) for band, layer in pairs)
+    names = tuple(band.name for band in bands)
+    return min(_dark_levels(bands, layers, probe, (*DARK_BANDS, "nir") if DARK_BANDS & {*names} else names, 1).values())

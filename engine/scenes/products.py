@@ -1,5 +1,6 @@
 """Finding the files of one date, from a raster, a band file, a metadata file, a folder or an archive."""
 
+import math
 import os
 import re
 from collections import defaultdict
@@ -26,6 +27,8 @@ _METADATA = re.compile(
 )
 _ENVI = ("", ".dat", ".img", ".bsq", ".bil", ".bip")
 _TILE_INDEX = re.compile(r"(?i)^DIM_.+\.XML$|\.TIL$")
+_TILE = re.compile(r"_R\d+C\d+(?=-)")
+"""In the middle of the name of a part of Maxar's delivery."""
 _PREVIEW = re.compile(r"(?i)(?<![a-z])(browse|preview|thumb\w*|quick.?look|icon|pvi|clouds|mask)(?![a-z])")
 
 
@@ -44,7 +47,7 @@ def find_product(path: str, open_raster: Opener) -> Product:
         return _only_product(files if _imagery(files) else list_folder(Path(path), deep=True), path, open_raster)
     if (found := _METADATA.search(name_of(path))) and (inside or os.path.isfile(path)):
         files, start = _files_around(path, deep=True), name_of(path)[: found.start()]
-        own = [file for file in files if name_of(file).startswith(start.replace("L71", "L7"))]
+        own = [file for file in files if _TILE.sub("", name_of(file)).startswith(start.replace("L71", "L7"))]
         return _only_product(own, path, open_raster)
     return read_variables(path) or _of_raster(path, open_raster)
 
@@ -118,14 +121,16 @@ def _imagery(files: list[str]) -> list[str]:
 
 
 def _richest(files: list[str]) -> list[str]:
-    """Those with the most bands: a delivery may hold a panchromatic and a display copy too."""
+    """Those with the most bands, unless a copy in colour is far sharper. A delivery may hold a panchromatic too."""
     if not 1 < len(files) <= 50:
         return files
-    counts = []
+    counts, sizes = {}, {}
     for file in files:
         with open_dataset(file) as dataset:
-            counts.append((dataset.count, dataset.dtypes[0] != "uint8"))
-    return [file for file, count in zip(files, counts, strict=True) if count == max(counts)]
+            counts[file] = dataset.count, dataset.dtypes[0] != "uint8"
+            sizes[file] = dataset.res[0] if dataset.crs and dataset.count >= 3 else math.inf
+    sharp = [file for file in files if sizes[file] <= 2 * min(sizes.values())]
+    return [file for file in sharp if counts[file] == max(map(counts.__getitem__, sharp))]
 
 
 def _scenes(files: list[str]) -> dict[str, dict[str, str]]:

@@ -48,10 +48,12 @@ class Raster:
         self._nodata = [value for value in (*nodata, *tagged) if not isinstance(value, Blank)]
         self._blanks = [own for own in nodata if isinstance(own, Blank) and {*own.bands} <= {*self.dataset.indexes}]
         self._has_mask_band = self.dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
-        self.lossy = self.dataset.driver == "JPEG" or "JPEG" in self.dataset.tags(ns="IMAGE_STRUCTURE").get(
-            "COMPRESSION", ""
-        )
+        structure = self.dataset.tags(ns="IMAGE_STRUCTURE")
+        self.lossy = self.dataset.driver == "JPEG" or "JPEG" in structure.get("COMPRESSION", "")
         self.palette = None if classes else self._read_palette()
+        is_negative = "MINISWHITE" in structure and self.dataset.dtypes[0].startswith("uint") and not classes
+        self._black = _largest_value(self.dataset) if is_negative and self.palette is None else None
+        """In a scan that stores white as 0."""
         self._alpha = None if classes else self._find_alpha()
         self.indexes = [1, 2, 3] if self.palette is not None else list(self.dataset.indexes)
         if self._alpha:
@@ -143,6 +145,8 @@ class Raster:
             values = self.palette[np.array(indexes) - 1][:, values[0]]
         elif not classes:
             valid &= ~self._collar(tuple(indexes)).find(values, valid, window, step)
+        if self._black:
+            values = self._black - values
         if not valid.all():
             np.copyto(values, 0, where=~valid)
         return Pixels(values, valid)
@@ -165,9 +169,7 @@ class Raster:
 
     def _place(self, crs: str | None) -> Grid:
         dataset = self.dataset
-        if dataset.transform.is_identity or (dataset.transform == PICTURE and not dataset.crs):
-            if dataset.rpcs:
-                raise TerraDeltaError("{path} is not orthorectified; warp it onto a map grid first.", path=self.path)
+        if _is_unplaced(dataset):
             return Grid(None, PICTURE, dataset.width, dataset.height)
         if not (crs or dataset.crs) and os.path.isfile(beside := Path(self.path).with_suffix(".prj")):
             crs = beside.read_text(encoding="utf-8-sig", errors="replace")  # GDAL reads it for few formats
@@ -222,6 +224,8 @@ def open_dataset(path: str, given_crs: str | None = None, **options: str) -> Any
         )
     if "complex" in dataset.dtypes[0]:
         raise TerraDeltaError("{path} holds complex numbers; convert it to amplitude first.", path=path)
+    if dataset.rpcs and _is_unplaced(dataset):  # any control points beside them give only its corners
+        raise TerraDeltaError("{path} is not orthorectified; warp it onto a map grid first.", path=path)
     control_points, crs = dataset.gcps
     if not (control_points and (crs or given_crs) and dataset.transform.is_identity):
         return dataset
@@ -229,6 +233,14 @@ def open_dataset(path: str, given_crs: str | None = None, **options: str) -> Any
         if np.linalg.matrix_rank(np.subtract(places, places[0]), rtol=1e-9) < 2:
             raise TerraDeltaError("The control points of {path} lie in one line; georeference it again.", path=path)
     return WarpedVRT(dataset, src_crs=crs or parse_crs(str(given_crs)))
+
+
+def _largest_value(dataset: Any) -> int:
+    return int(2 ** int(dataset.tags(1, "IMAGE_STRUCTURE").get("NBITS", np.iinfo(dataset.dtypes[0]).bits)) - 1)
+
+
+def _is_unplaced(dataset: Any) -> bool:
+    return bool(dataset.transform.is_identity or (dataset.transform == PICTURE and not dataset.crs))
 
 
 def _has_stale_overviews(path: str) -> bool:

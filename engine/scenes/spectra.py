@@ -67,7 +67,7 @@ class Spectra:
         haze = (self._dark[blue] - self._dark[red]) / self._spread[[blue, red]].mean()
         if abs(haze) > 0.4:
             return float(contrast + np.clip(haze, -1, 1) / 2)
-        warmth = (self._middle[red] - self._middle[blue]) / self._spread[[blue, red]].mean()
+        warmth = (self._middle[red] - self._middle[blue]) / self._spread[[blue, red]].mean() + haze  # under the haze
         return float(contrast + np.clip(warmth, -0.3, 0.3))
 
     def are_visible(self, names: list[str]) -> bool:

@@ -7,6 +7,7 @@ from support import pixels_of, read, run, scenes_of, write
 
 from terradelta.engine.cli import main
 from terradelta.engine.job import Image
+from terradelta.engine.scenes.spectra import Spectra
 from terradelta.errors import TerraDeltaError
 
 SHUFFLED = "swir22 nir red green blue swir16"
@@ -36,6 +37,12 @@ SHUFFLED = "swir22 nir red green blue swir16"
 )
 def test_the_pixels_show_the_order(tmp_path, order, metres):
     assert names_of(stack(tmp_path / "a.tif", order, metres)) == order
+
+
+@pytest.mark.parametrize("haze", [0, 15, 30, 45])
+def test_haze_never_counts_against_blue(haze):
+    grey = np.random.default_rng(0).normal(100, 40, 2000)
+    assert Spectra(np.array([grey + haze, 1.1 * grey - 10])).blueness(["blue", "red"]) > 0
 
 
 def test_the_pixels_overrule_colour_tags_and_a_makers_name(tmp_path):

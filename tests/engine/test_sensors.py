@@ -12,6 +12,8 @@ import rasterio
 import rasterio.shutil
 from affine import Affine
 from generated import GROUND, SIX, at, band_files, check_reflectance, field, names_of, stack, stored
+from rasterio.control import GroundControlPoint
+from rasterio.rpc import RPC
 from scipy.io import netcdf_file
 from support import pixels_of, read, scenes_of, served, write
 
@@ -20,6 +22,7 @@ from terradelta.engine.operations.dispatch import perform
 from terradelta.engine.scenes.raster import Raster
 from terradelta.engine.scenes.sensors.landsat import OLI, TM
 from terradelta.engine.scenes.sensors.sentinel2 import MSI
+from terradelta.errors import TerraDeltaError
 
 LEVEL_2 = {"scale": 2.75e-5, "offset": -0.2}
 EIGHT, FIVE = ({code[1:]: name for code, name in table.items() if int(code[1:]) < 8} for table in (OLI, TM))
@@ -299,6 +302,37 @@ def test_maxar_by_its_imd_and_by_its_open_data_names(tmp_path):
     write(tmp_path / "10300100E1B9D900-clouds.tif", np.ones((1, 60, 60), np.uint8), transform=at(2))
     path = stack(tmp_path / "10300100E1B9D900-ms.tif", order, 2)
     assert (names_of(path), [mask.scheme for mask in scenes_of(path)[0].masks]) == (order, ["maxar_clouds"])
+
+
+def test_a_delivery_gives_its_sharp_copy_in_colour_and_its_parts_by_their_metadata(tmp_path):
+    stack(tmp_path / "open/10300100E1B9D900-ms.tif", " ".join(FOUR), 2)
+    stack(tmp_path / "open/10300100E1B9D900-visual.tif", "red green blue", 0.5, scale=0.003, dtype=np.uint8)
+    assert names_of(tmp_path / "open") == "red green blue"
+
+    stack(tmp_path / "18JUN15170000-S2AS_R1C1-058000000010_01_P001.TIF", " ".join(FOUR), 0.5)
+    (metadata := tmp_path / "18JUN15170000-S2AS-058000000010_01_P001.IMD").write_text("END;")
+    assert names_of(metadata) == " ".join(FOUR)
+
+
+def test_imagery_that_is_not_orthorectified_is_refused_though_its_corners_are_placed(tmp_path):
+    corners = [GroundControlPoint(row, column, column / 1e5, -row / 1e5) for row in (0, 60) for column in (0, 60)]
+    terms = [1.0] + [0.0] * 19
+    camera = RPC(0, 1, 0, 1, terms, terms, 0, 1, 0, 1, terms, terms, 0, 1)
+    for placing in ({}, {"gcps": corners}):
+        path = write(tmp_path / "1B.tif", stored(FOUR), "EPSG:4326", None, rpcs=camera, **placing)
+        with pytest.raises(TerraDeltaError, match="not orthorectified"):
+            scenes_of(path)
+
+
+def test_the_infrared_half_of_pleiades_neo_is_no_picture(tmp_path):
+    path = tmp_path / "IMG_PNEO3_202206151700000_PMS-FS_ORT_1_NED_R1C1.TIF"
+    assert names_of(stack(path, "nir rededge1 coastal", 0.3)) == "nir rededge1 coastal"
+
+
+def test_a_scan_that_stores_white_as_0_is_no_negative(tmp_path):
+    grey = stored(["pan"], 0.001, dtype=np.uint8)
+    path = write(tmp_path / "scan.tif", 255 - grey, photometric="MINISWHITE")
+    np.testing.assert_array_equal(pixels_of(path).values[:1], grey)
 
 
 @pytest.mark.parametrize(("ids", "order"), [("B2 B1 B0 B3", "red green blue nir"), ("B3 B2 B1", "nir red green")])
