@@ -48,12 +48,22 @@ def masked_for_change(scenes: list[Scene], images: list[Image]) -> list[Scene]:
     screens, masked = [_screen(scene) for scene in scenes], []
     for index, (scene, image, own) in enumerate(zip(scenes, images, screens, strict=True)):
         scene = replace(scene, masks=[replace(mask, snow=True) for mask in scene.masks])
-        if own and image.clouds and not any(SCHEMES[mask.scheme].thorough for mask in scene.masks):
+        if own and _seeks_clouds(scene, image):
             beside = filter(None, screens[max(index - 1, 0) : index] + screens[index + 1 : index + 2])
             note = tr("Clouds, their shadows and fresh snow are looked for, and count as not observed.")
             scene = replace(scene, screens=[own, *beside], notes=[*scene.notes, note])
         masked.append(scene)
     return masked
+
+
+def is_unscreened_picture(scene: Scene, image: Image) -> bool:
+    """Whether a planned scene is read as red, green and blue, in which alone its clouds can be looked for."""
+    in_colour = scene.bands == scene.colours and len(set(scene.bands)) == 3 and not scene.grey
+    return in_colour and not scene.screens and _seeks_clouds(scene, image)
+
+
+def _seeks_clouds(scene: Scene, image: Image) -> bool:
+    return image.clouds and not any(SCHEMES[mask.scheme].thorough for mask in scene.masks)
 
 
 def _scheme(layer: Layer, scene: Scene, files: OpenFiles) -> str:

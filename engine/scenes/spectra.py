@@ -67,8 +67,8 @@ class Spectra:
         haze = (self._dark[blue] - self._dark[red]) / self._spread[[blue, red]].mean()
         if abs(haze) > 0.4:
             return float(contrast + np.clip(haze, -1, 1) / 2)
-        warmth = (self._middle[red] - self._middle[blue]) / self._spread[[blue, red]].mean() + haze  # under the haze
-        return float(contrast + np.clip(warmth, -0.3, 0.3))
+        warmth = (self._middle[red] - self._middle[blue]) / self._spread[[blue, red]].mean()
+        return float(contrast + np.clip(warmth + haze / 2, -0.3, 0.3))  # haze takes warmth away
 
     def are_visible(self, names: list[str]) -> bool:
         """Whether the bands called red, green and blue are as alike as visible bands are."""

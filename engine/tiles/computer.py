@@ -1,5 +1,6 @@
 """Computing a plan's tiles by key."""
 
+import math
 import time
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
@@ -8,8 +9,12 @@ from typing import Any
 import rasterio
 
 from ..detectors.registry import planned_detector
+from ..geo.grid import Grid
 from ..plan import Plan
 from ..planning.planner import open_readers
+from ..scenes.clouds.pictures import without_clouds
+from ..scenes.masking import is_unscreened_picture
+from ..scenes.pixels import Pixels
 from ..scenes.reader import OpenFiles
 from .executor import InOrder, Pool, as_finished, threaded_stage
 from .layout import Layout, window_of
@@ -38,6 +43,12 @@ class TileComputer:
         self.plan, self.layout, self.detector = plan, Layout(plan), planned_detector(plan)
         self.readers = open_readers(list(plan.scenes.values()), self.detector.card, self.layout.grid, files)
         self.detector.load(plan)
+        self._pictures = {
+            index: math.sqrt(reader.grid.pixel_area() / self.layout.grid.pixel_area())
+            for index, (reader, image) in enumerate(zip(self.readers, plan.job.images.values(), strict=True))
+            if len(self.readers) == 2 and is_unscreened_picture(reader.scene, image)
+        }
+        """The dates whose clouds are looked for tile by tile, and how far each is enlarged."""
         self.inferred = 0
         self.reading_seconds = 0.0
         """Processor time."""
@@ -58,13 +69,19 @@ class TileComputer:
     def _note(self, computed: Computed) -> None:
         self.inferred += computed.observed
 
+    def _read(self, grid: Grid) -> list[Pixels]:
+        dates = [reader.read(grid) for reader in self.readers]
+        for index, enlargement in self._pictures.items():
+            dates[index] = without_clouds(dates[index], dates[1 - index], enlargement)
+        return dates
+
     def __call__(self, keys: list[Key]) -> list[Computed]:
         """Each tile's values at the plan's scale."""
         started, tiling = time.thread_time(), self.layout.tiling
         margin = self.detector.margin
         grids = [self.layout.grid.crop(window_of(tiling.tile(key), margin)) for key in keys]
         with rasterio.Env():
-            tiles = [[reader.read(grid) for reader in self.readers] for grid in grids]
+            tiles = [self._read(grid) for grid in grids]
         self.reading_seconds += time.thread_time() - started
         results = predict_tiles(self.detector.predict, tiles, tiling.size, self.plan.channels, self.plan.scale, margin)
         coarse, device = tiling.coarser(self.plan.scale), self.detector.description

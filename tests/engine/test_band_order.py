@@ -7,6 +7,7 @@ from support import pixels_of, read, run, scenes_of, write
 
 from terradelta.engine.cli import main
 from terradelta.engine.job import Image
+from terradelta.engine.scenes.orders import FAINT
 from terradelta.engine.scenes.spectra import Spectra
 from terradelta.errors import TerraDeltaError
 
@@ -40,9 +41,9 @@ def test_the_pixels_show_the_order(tmp_path, order, metres):
 
 
 @pytest.mark.parametrize("haze", [0, 15, 30, 45])
-def test_haze_never_counts_against_blue(haze):
+def test_haze_does_not_swap_blue_and_red(haze):
     grey = np.random.default_rng(0).normal(100, 40, 2000)
-    assert Spectra(np.array([grey + haze, 1.1 * grey - 10])).blueness(["blue", "red"]) > 0
+    assert Spectra(np.array([grey + haze, 1.1 * grey - 10])).blueness(["blue", "red"]) > -FAINT
 
 
 def test_the_pixels_overrule_colour_tags_and_a_makers_name(tmp_path):

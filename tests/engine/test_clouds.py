@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rasterio.windows import Window
 from scipy import ndimage
-from support import image, pixels_of, scenes_of, write
+from support import image, pixels_of, read, run, scenes_of, write
 
 from terradelta.engine.job import Area, Image
 from terradelta.engine.scenes.discovery import discover_scenes
@@ -137,6 +137,22 @@ def test_cloud_shadow_and_fresh_snow_are_found_and_their_lookalikes_are_not(weat
     assert seen.mean() > 0.92
     assert observed(dates[1], dates[0]).all()
     assert not scenes_of(dates[1])[0].screens  # land cover is of one date, and names cloud itself
+
+
+@pytest.mark.parametrize(("thing", "is_hidden"), [("cloud", True), ("roof", False), ("sand", False)])
+def test_thick_cloud_in_a_picture_is_no_change_but_a_white_roof_or_sand_is(street, tmp_path, thing, is_hidden):
+    earlier = read(street.after)
+    rows, columns = np.indices(earlier.shape[1:]) - 190
+    share = np.clip((130 - np.hypot(rows, columns) + 12 * field(4, 380, 12)) / 50, 0, 1)
+    share = np.maximum(abs(rows), abs(columns)) < 90 if thing == "roof" else share
+    white = 230 + 8 * field(5, 380, 1) * (thing == "sand")
+    later = write(tmp_path / "later.tif", (earlier + (white - earlier) * share).clip(1, 252).astype(np.uint8))
+    mask = run(street.after, later, tmp_path / "run").mask
+    assert (mask[share > 0.4] == 255).mean() == pytest.approx(float(is_hidden), abs=0.02)
+    assert not (mask[:20] == 255).any()
+    if is_hidden:
+        assert not (mask == 1).any()
+        assert not (run(street.after, Image(str(later), clouds=False), tmp_path / "kept").mask == 255).any()
 
 
 @settings(max_examples=4)

@@ -35,7 +35,7 @@ def clouds_among(newly_white: Cells, high: Cells, rise: Reflectance, blue: Refle
     peaks = np.zeros(count + 1)
     np.maximum.at(peaks, labels[newly_white], rise[newly_white])
     cores = ndimage.minimum_filter(newly_white, round(WIDEST_ROOF / metres), mode="constant")
-    steps, squareness = _edges(labels, count, blue)
+    steps, squareness = rims(labels, count, blue)
 
     clouds = np.isin(np.arange(count + 1), labels[cores])
     clouds |= np.bincount(labels[high], minlength=count + 1) > sizes / 2
@@ -52,7 +52,7 @@ def with_fringe(clouds: Cells, white: Cells, rise: Reflectance) -> Cells:
     return np.asarray(ndimage.binary_dilation(grown, _AROUND))
 
 
-def _edges(labels: NDArray[np.int32], count: int, pixels: Reflectance) -> tuple[Reflectance, Reflectance]:
+def rims(labels: NDArray[np.int32], count: int, pixels: Reflectance) -> tuple[Reflectance, Reflectance]:
     """For each label: the usual step from pixel to pixel across its edge, and how square its edges are."""
     side, nearest = len(pixels) // len(labels), ndimage.maximum_filter(labels, 3)
     near_edge = nearest != ndimage.minimum_filter(labels, 3)
