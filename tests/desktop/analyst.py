@@ -161,6 +161,7 @@ def click(button):
     pause(1)
     assert button.isVisible()
     assert button.isEnabled()
+    wait_until(button.height)  # which it lacks for a moment in a fold that has just opened
     QTest.mouseClick(button, LEFT)
 
 
