@@ -9,8 +9,8 @@ from string import Template
 from ...i18n import tr
 from ..events import PageTable
 from ..runs.files import TRANSITIONS
+from ..runs.transition_chart import draw_transitions
 from ..runs.transition_table import read_transitions
-from ..runs.transitions import draw_transitions
 from .captions import credits_text, default_title, method_text, picture_captions
 from .overview import Overview
 from .summary import Summary

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import shapely
@@ -11,20 +11,18 @@ from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from ...errors import TerraDeltaError
-from ...i18n import tr
 from ...models.catalog import find_model
 from ...models.legends import CLOUD
-from ..charts import chart
-from ..formatting import AreaUnit, unit_for
 from ..geo.shapes import apply_affine, reproject
 from ..geo.vectors import Rows, append_rows, read_batches
-from ..kinds import COLOURS, kind_text
+from ..kinds import kind_text
 from .classes import PERCENT
 from .files import CHANGES, SCORES, TRANSITION_CHART
 from .rasters import NOT_OBSERVED, StoredRaster
 from .run import Run
 from .severity import BURNED
-from .transition_table import UNLABELLED, read_transitions, write_transitions
+from .transition_chart import draw_transitions
+from .transition_table import write_transitions
 
 LEAST_SCORE = 1 / 3
 """A change is named only if like classes together score this much over it, on average."""
@@ -32,7 +30,6 @@ ALIKE = (("crops", "grass"), ("houses", "industry", "roads"))
 """The covers among which a classifier may split its score, and still be sure what kind of ground it sees."""
 MOST_SIDE = 256
 """Scores under a larger change are sampled."""
-MOST_BARS = 10
 
 
 def label_changes(folder: Path, covers: dict[str, Run]) -> None:
@@ -65,27 +62,6 @@ def label_changes(folder: Path, covers: dict[str, Run]) -> None:
     )
     write_transitions(folder, table)
     draw_transitions(folder, covers, folder / TRANSITION_CHART)
-
-
-def draw_transitions(
-    folder: Path, covers: dict[str, Run], target: Path | IO[bytes], unit: AreaUnit | None = None
-) -> None:
-    """A bar for each of the largest transitions in a folder's table, in the colour of what the ground became."""
-    rows = [(row["before"], row["after"], row["area_m2"]) for row in read_transitions(folder)[:MOST_BARS]]
-    colours = covers["after"].classes | {kind_text(BURNED): COLOURS[BURNED]}
-    unit = unit or unit_for(max((area for *_, area in rows), default=0), 1.0)
-    with chart(target, 7, 0.9 + 0.32 * max(len(rows), 1)) as figure:
-        axes = figure.subplots()
-        names = [
-            tr("Too small or unsure to label") if before == after == UNLABELLED else f"{before:.28} → {after:.28}"
-            for before, after, _ in rows
-        ]
-        sizes, fills = [area / unit.size for *_, area in rows], [colours.get(after, "#cccccc") for _, after, _ in rows]
-        bars = axes.barh(range(len(rows)), sizes, color=fills, tick_label=names)
-        axes.bar_label(bars, [unit.text(area) for *_, area in rows], padding=3)
-        axes.set(xlabel=unit.symbol)
-        axes.margins(x=0.18)
-        axes.invert_yaxis()
 
 
 def _classes_of(rows: Rows, cover: Run, scores: StoredRaster) -> NDArray[Any]:

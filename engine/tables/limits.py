@@ -16,6 +16,8 @@ FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 EXCEL_ROWS, EXCEL_CHARACTERS, EXCEL_DIGITS, EXCEL_FIRST_DAY = 1_048_575, 32_767, 15, date(1900, 3, 1)
 DBF_NAME, DBF_TEXT, DBF_DIGITS, DBF_FIELDS = 10, 254, 17, 255
 DBF_LEAST = 1e-9
+DATED = re.compile(r"(?P<what>[a-z_]+)_(?P<when>\d{4}(_\d\d){0,2})_(?P<measure>[a-z]\w*)")
+"""A series' total for one date."""
 
 
 def for_csv(columns: Columns) -> Columns:
@@ -71,8 +73,11 @@ def for_shapefile(columns: Columns) -> tuple[Columns, dict[str, str]]:
 
 
 def _shortened(name: str, most: int = DBF_NAME) -> str:
-    """The longest word gives way first, which keeps `demolished_m2` apart from `demolished_count`."""
+    """The longest word gives way first, which keeps `demolished_m2` apart from `demolished_count`. Dates stay."""
     words = re.sub(r"\W", "_", name).split("_")
+    if len(name) > most and (dated := DATED.fullmatch(name)):
+        initials = "".join(word[:1] for word in dated["what"].split("_"))[:2]
+        words = [initials + dated["when"].replace("_", "")[-6:] + dated["measure"][0]]
     while len("_".join(words).encode()) > most:
         longest = max(range(len(words)), key=lambda index: len(words[index]))
         if len(words[longest]) > 1:

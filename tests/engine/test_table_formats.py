@@ -78,11 +78,13 @@ def test_a_shapefile_lists_what_it_shortened_or_split(tmp_path):
         "demolished_m2": [1] * 3,
         "demolishing_m2": [2] * 3,
         "propriétaire": [3] * 3,
+        "vegetation_lost_2019_06_30_m2": [4] * 3,
     }
     assert "out.fields.csv" in written(tmp_path / "out.shp", OWN | more | {"tiny": [1e-20, 0.5, None]})
     names = {row["field"]: row["whole_name"] for row in csv_rows(tmp_path / "out.fields.csv")}
     stored = {names.get(name, name): values for name, values in columns_in(tmp_path / "out.shp").items()}
     assert "".join(stored[name][0] for name in ("story", "story_2", "story_3")) == long
+    assert names["vl190630m"] == "vegetation_lost_2019_06_30_m2"
     assert stored["tiny"] == ["1e-20", "0.5", None]
     same = ("code", "owner", "height", "since", "demolished_m2", "demolishing_m2", "propriétaire")
     assert [stored[name] for name in same] == [(OWN | more)[name] for name in same]

@@ -1,7 +1,7 @@
 """Thick cloud in a picture of red, green and blue, which has neither infrared nor reflectance to go by.
 
 It is white where the other date is not, shows none of the detail that even sand has, and has a soft and ragged rim,
-which no roof has. A tile is judged by itself, in cells of two of the file's pixels, or of the tile's if those are larger.
+which no roof has. A tile is judged by itself, in cells of two pixels: its own, or the file's if those are larger.
 """
 
 from dataclasses import replace
