@@ -53,7 +53,9 @@ class Scorching:
             return char & (self.is_black | (dark & (self.was_dry | (self.dnbr > least_dnbr))))
         black = (self.dnbr > 0.27) & (self._ratio < -0.1) & (red_darkening > 0.05)  # however restless the scene
         black |= self.is_black & (self.dnbr > 0.03)  # shadow alone would raise the ratio
-        return char & (self._ratio < CHAR_RATIO) & (black | (self.dnbr > least_dnbr))
+        # Uneven smoke makes a scene seem restless, and keeps char from darkening in red.
+        ashen = (self._ratio < -0.1) & (self._reddening < PALE_REDDENING) & (self.dnbr > max(0.6 * least_dnbr, 0.15))
+        return char & (self._ratio < CHAR_RATIO) & (black | ashen | (self.dnbr > least_dnbr))
 
 
 def burn_ratio(date: Spectrum) -> Maps:

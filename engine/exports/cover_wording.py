@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...i18n import tr
+from ...i18n import tr, tr_count
 from ..events import ClassAccuracy, CoverAssessed, Learned
 from ..formatting import AreaUnit, unit_for
 
@@ -17,10 +17,17 @@ def learned_text(result: Learned) -> str:
 
 
 def overall_text(result: CoverAssessed) -> str:
-    figures = {"overall": result.overall, "count": sum(map(sum, result.matrix))}
+    overall, count = result.overall, sum(map(sum, result.matrix))
     if result.sampled:
-        return tr("Overall accuracy: {overall:.1f} %, from {count:,} points.", **figures)
-    return tr("Overall accuracy: {overall:.1f} %, over {count:,} pixels of the reference.", **figures)
+        return tr_count(
+            "Overall accuracy: {overall:.1f} %, from {count:,} point.",
+            "Overall accuracy: {overall:.1f} %, from {count:,} points.",
+            count,
+            overall=overall,
+        )
+    return tr(
+        "Overall accuracy: {overall:.1f} %, over {count:,} pixels of the reference.", overall=overall, count=count
+    )
 
 
 def accuracy_table(result: CoverAssessed, unit: AreaUnit | None = None) -> list[list[str]]:

@@ -121,7 +121,8 @@ def changes_style(kinds: Sequence[str] = (OTHER,)) -> str:
 def dated_style(run: Run, field: str = "first_seen", others: dict[str, str] | None = None) -> str:
     """A series' changes by the day on which they were first seen."""
     colours = date_colours(run.plan.periods) | (others or {})
-    return _outlines(field, {day: (day, colour) for day, colour in colours.items()}, fill=60, template="dated")
+    symbols = [_outline(index, colour, fill=60, hatched=True) for index, colour in enumerate(colours.values())]
+    return _categories(field, {day: day for day in colours}, symbols, "dated")
 
 
 def reviewed_legend(run: Run) -> dict[str, tuple[str, str]]:
@@ -147,11 +148,9 @@ def _outline(name: int, colour: str, fill: int = FAINT_FILL, hatched: bool = Fal
     return Template(stock_style("outline")).substitute(name=name, fill=fill, rgb=rgb, hatched=str(hatched).lower())
 
 
-def _outlines(
-    field: str, legend: dict[str, tuple[str, str]], fill: int = FAINT_FILL, template: str = "categorised"
-) -> str:
-    symbols = [_outline(index, colour, fill, template == "dated") for index, (_, colour) in enumerate(legend.values())]
-    return _categories(field, {value: text for value, (text, _) in legend.items()}, symbols, template)
+def _outlines(field: str, legend: dict[str, tuple[str, str]]) -> str:
+    symbols = [_outline(index, colour) for index, (_, colour) in enumerate(legend.values())]
+    return _categories(field, {value: text for value, (text, _) in legend.items()}, symbols)
 
 
 def paletted(classes: dict[str, str], first: int, opacity: float = 0.7) -> str:
