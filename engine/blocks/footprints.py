@@ -15,9 +15,10 @@ COURTYARD = 150
 """Pixels. A smaller hole is a pinhole, and is filled."""
 
 
-def add_footprints(changes: list[Change], limit: shapely.Polygon) -> None:
+def add_footprints(changes: list[Change], limit: shapely.Polygon, aspect: float) -> None:
     """Give each change its squared footprints, which depend on no other change."""
-    footprints, origins = clean_footprints(np.array([change.outline() for change in changes], object), limit)
+    outlines = np.array([change.outline() for change in changes], object)
+    footprints, origins = clean_footprints(outlines, limit, aspect)
     for footprint, origin in zip(footprints, origins.tolist(), strict=True):
         changes[origin].footprints.append(footprint)
 
@@ -39,12 +40,12 @@ def as_buildings(changes: list[Change]) -> list[list[Change]]:
     return buildings
 
 
-def clean_footprints(outlines: NDArray[Any], limit: shapely.Polygon) -> tuple[NDArray[Any], Indices]:
+def clean_footprints(outlines: NDArray[Any], limit: shapely.Polygon, aspect: float = 1) -> tuple[NDArray[Any], Indices]:
     """Valid polygons within the box `limit`, and which of the outlines each came from."""
     parts, origins = split_at_necks(Rings.around(shapely.get_exterior_ring(outlines)))
-    footprints = square_outlines(parts)
+    footprints = square_outlines(parts, aspect)
     failed = np.unique(origins[~shapely.is_valid(footprints) | (shapely.area(footprints) < 1)])
-    _open_courtyards(footprints, origins, outlines, failed)
+    _open_courtyards(footprints, origins, outlines, failed, aspect)
 
     sound = ~np.isin(origins, failed)  # a sliver has no walls to find, and stays as it was
     footprints, origins = (
@@ -58,11 +59,14 @@ def clean_footprints(outlines: NDArray[Any], limit: shapely.Polygon) -> tuple[ND
     return polygons, origins[kept]
 
 
-def _open_courtyards(footprints: NDArray[Any], origins: Indices, outlines: NDArray[Any], failed: Indices) -> None:
+def _open_courtyards(
+    footprints: NDArray[Any], origins: Indices, outlines: NDArray[Any], failed: Indices, aspect: float
+) -> None:
     for origin in np.setdiff1d(np.flatnonzero(shapely.get_num_interior_rings(outlines)), failed):
         holes = shapely.get_rings(outlines[origin])[1:]
         if len(holes := holes[shapely.area(shapely.polygons(holes)) >= COURTYARD]):
-            courtyards = shapely.union_all(shapely.make_valid(square_outlines(Rings.around(holes)), method="structure"))
+            squared = square_outlines(Rings.around(holes), aspect)
+            courtyards = shapely.union_all(shapely.make_valid(squared, method="structure"))
             footprints[origins == origin] = shapely.difference(footprints[origins == origin], courtyards)
 
 

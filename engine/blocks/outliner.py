@@ -18,12 +18,14 @@ class Outliner:
     def __init__(self, plan: Plan, grid: Grid) -> None:
         self.squared = () if plan.job.pixel_outlines else BUILDINGS
         self._limit = shapely.box(0, 0, grid.width, grid.height)
+        across, down = Grid.planned(plan.grid).pixel_sides()
+        self._aspect = round(across / down, 2)
 
     def __call__(self, changes: list[Change]) -> list[Change]:
         for change in changes:
             change.outline()
         if patches := [change for change in changes if change.kind in self.squared]:
-            add_footprints(patches, self._limit)
+            add_footprints(patches, self._limit, self._aspect)
         return changes
 
     def has_finished(self, change: Change) -> bool:

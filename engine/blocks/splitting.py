@@ -12,6 +12,8 @@ LEAST_BEND = np.radians(35)
 WIDEST_NECK = 28
 NECK_RATIO = 0.8
 """A neck is narrower than this share of the side of a square as large as the smaller neighbour."""
+THINNEST_WING, WIDENING = 10, 1.5
+"""Pixels. Across more than the first, a neck must widen by the second to either side, or it is a building's wing."""
 SMALLEST_PART = 100
 """Pixels."""
 
@@ -51,9 +53,15 @@ def _narrowest_necks(rings: Rings) -> dict[int, tuple[int, int]]:
     so_far = swept.cumsum() - swept
     cut_off = so_far[second] - so_far[first] + (local[second].conj() * local[first]).imag / 2
     smaller = np.minimum(cut_off, rings.total(swept)[owners] - cut_off)
-    ratios = abs(local[second] - local[first]) / np.sqrt(np.maximum(smaller, 1))
+    widths = abs(local[second] - local[first])
+    ratios = widths / np.sqrt(np.maximum(smaller, 1))
+    further, back = rings.ahead(2 * REACH), rings.ahead(-2 * REACH)
+    beyond = np.minimum(
+        abs(local[further[first]] - local[back[second]]), abs(local[back[first]] - local[further[second]])
+    )
+    narrows = (widths < THINNEST_WING) | (beyond > widths + WIDENING)
 
-    necks = np.flatnonzero((ratios < NECK_RATIO) & (smaller >= SMALLEST_PART))
+    necks = np.flatnonzero((ratios < NECK_RATIO) & (smaller >= SMALLEST_PART) & narrows)
     widest_first = necks[np.lexsort((first[necks], second[necks], -ratios[necks].round(6)))]
     starts = rings.starts[owners]
     return {int(owners[neck]): (first[neck] - starts[neck], second[neck] - starts[neck]) for neck in widest_first}

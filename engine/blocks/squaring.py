@@ -22,15 +22,16 @@ TOLERANCE = 1.25
 """Pixels by which any other outline is simplified."""
 
 
-def square_outlines(rings: Rings) -> NDArray[Any]:
-    """A polygon with few vertices for each ring."""
+def square_outlines(rings: Rings, aspect: float) -> NDArray[Any]:
+    """A polygon with few vertices for each ring. `aspect` is a pixel's width on the ground over its height."""
+    rings = Rings(rings.owners, aspect * rings.points.real + 1j * rings.points.imag)
     direction = rings.points[rings.ahead(REACH)] - rings.points[rings.ahead(-REACH)]
     axes = _axes(direction, rings)
     headings = _headings(direction * axes.conj()[rings.owners], rings)
     polygons = _walled(rings, headings, axes)
     other = ~shapely.is_valid(polygons)
     polygons[other] = shapely.simplify(rings.polygons(other), TOLERANCE, preserve_topology=False)
-    return polygons
+    return polygons if aspect == 1 else shapely.transform(polygons, lambda corners: corners / (aspect, 1))
 
 
 def _axes(direction: Points, rings: Rings) -> Points:

@@ -45,6 +45,21 @@ def test_an_l_keeps_its_shape_and_is_not_split(angle):
 
 
 @given(angles)
+def test_an_h_keeps_its_wings(angle):
+    wings = shapely.box(35, 35, 57, 125) | shapely.box(103, 35, 125, 125)
+    school, (footprint,) = cleaned(wings | shapely.box(50, 70, 110, 90), angle)
+    assert iou(school, footprint) > 0.9
+
+
+@given(angles)
+def test_corners_are_square_on_the_ground_where_pixels_are_not(angle):
+    house = affinity.rotate(shapely.box(50, 60, 90, 85), angle)
+    outlines = traced(rasterize(house, (SIDE, SIDE), Affine.scale(0.85, 1)))
+    footprint = affinity.scale(*clean_footprints(outlines, LIMIT, 0.85)[0], 0.85, origin=(0, 0))
+    assert footprint.area == pytest.approx(footprint.minimum_rotated_rectangle.area)
+
+
+@given(angles)
 def test_a_row_of_joined_houses_is_parted(angle):
     houses = [shapely.box(30 + 25 * place, 65, 52 + 25 * place, 95) for place in range(4)]
     _, footprints = cleaned(shapely.union_all([*houses, shapely.box(35, 75, 120, 83)]), angle)
