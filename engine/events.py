@@ -128,6 +128,8 @@ class Assessed:
     found: int
     missed: int
     false_alarms: int
+    checked: float | None = None
+    """The share of the observed ground on which the reference was known; None if that was not recorded."""
 
 
 @dataclass(frozen=True)

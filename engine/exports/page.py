@@ -28,9 +28,9 @@ def report_page(summary: Summary) -> str:
     if summary.largest:
         sections.append(_table_section(summary.largest_table(), wide=True))
     if summary.by_zone:
-        first, *further = zone_tables(summary.by_zone, summary.unit)
-        sections.append(_table_section(first, wide=True, notes=findings.notes))
-        sections += [_table_section(table, wide=True) for table in further]
+        sections += [_table_section(table, wide=True) for table in zone_tables(summary.by_zone, summary.unit)]
+    if findings.notes:
+        sections.append(_section(tr("Notes"), "".join(map(_paragraph, findings.notes)), wide=True))
     if chart := _transitions(summary):
         sections.append(_section(tr("From what to what, before review"), chart, wide=True))
     sections.append(_section(tr("Method"), _paragraph(method_text(run))))
@@ -61,7 +61,7 @@ def _paragraph(text: str) -> str:
     return f"<p>{escape(text)}</p>"
 
 
-def _table_section(table: PageTable, wide: bool = False, notes: list[str] | None = None) -> str:
+def _table_section(table: PageTable, wide: bool = False) -> str:
     def line(cells: list[str], tag: str) -> str:
         kinds = (' class="number"' * (place in table.numeric) for place in range(len(cells)))
         return (
@@ -72,7 +72,7 @@ def _table_section(table: PageTable, wide: bool = False, notes: list[str] | None
 
     rows = "".join(line(row, "td") for row in table.rows)
     body = f"<table><thead>{line(table.heads, 'th')}</thead><tbody>{rows}</tbody></table>"
-    return _section(table.title, body + "".join(map(_paragraph, notes or [])), wide)
+    return _section(table.title, body, wide)
 
 
 def _legend_entry(text: str, colour: str) -> str:

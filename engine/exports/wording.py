@@ -74,7 +74,10 @@ def summary_text(result: Outcome) -> str:
             total=result.found + result.missed,
             **asdict(result),
         )
-        return f"{pixels} {objects}"
+        if result.checked is None or result.checked > 0.99:
+            return f"{pixels} {objects}"
+        part = tr("This holds for the {share:.2g} % of the ground that was checked.", share=100 * result.checked)
+        return f"{pixels} {objects} {part}"
     if isinstance(result, Taught):
         scores = {"before": result.before["f1"], "after": result.after["f1"]}
         return tr(

@@ -1,6 +1,6 @@
 """Polygons in pixels, taken apart so that work on one place costs the same however large they are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -40,14 +40,33 @@ class Pieces:
     def tree(self) -> shapely.STRtree:
         return shapely.STRtree(self.shapes)
 
+    def areas(self) -> NDArray[Any]:
+        """Of each polygon."""
+        return np.bincount(self.owners, shapely.area(self.shapes) * self.signs, self.count)
+
     def areas_shared(self, others: "Pieces") -> tuple[NDArray[Any], NDArray[Any]]:
         """The area of each of these polygons that the others cover, and the reverse. Neither may overlap itself."""
-        theirs, ours = self.tree.query(others.shapes, "intersects")
-        areas = shapely.area(shapely.intersection(others.shapes[theirs], self.shapes[ours]))
-        areas *= self.signs[ours] * others.signs[theirs]
-        return np.bincount(self.owners[ours], areas, self.count), np.bincount(
-            others.owners[theirs], areas, others.count
+        common, theirs = self._within(others)
+        return common.areas(), replace(common, owners=theirs, count=others.count).areas()
+
+    def without(self, others: "Pieces") -> "Pieces":
+        """The same polygons, less what the others cover."""
+        common, _ = self._within(others)
+        parts, origins = shapely.get_parts(common.shapes, return_index=True)
+        has_area = shapely.area(parts) > 0
+        return Pieces(
+            np.concatenate([self.shapes, parts[has_area]]),
+            np.concatenate([self.owners, common.owners[origins[has_area]]]),
+            np.concatenate([self.signs, -common.signs[origins[has_area]]]),
+            self.count,
         )
+
+    def _within(self, others: "Pieces") -> tuple["Pieces", NDArray[np.intp]]:
+        """What the others cover of these polygons, and which of the others each piece lies in."""
+        theirs, ours = self.tree.query(others.shapes, "intersects")
+        shapes = shapely.intersection(others.shapes[theirs], self.shapes[ours])
+        signs = self.signs[ours] * others.signs[theirs]
+        return Pieces(shapes, self.owners[ours], signs, self.count), others.owners[theirs]
 
 
 def _cut_up(shapes: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:

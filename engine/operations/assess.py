@@ -3,24 +3,18 @@
 import csv
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import shapely
-from numpy.typing import NDArray
-from rasterio.windows import Window
 
 from ...errors import TerraDeltaError
 from ...i18n import tr
 from ..confusion import Confusion, error_kinds
 from ..events import Assessed, CoverAssessed, ProgressCallback, ignore, with_progress
 from ..exports.cover_wording import confusion_table
-from ..geo.grid import Grid
-from ..geo.pieces import Pieces
-from ..geo.vectors import read_batches
 from ..job import Area, AssessJob
 from ..review.cover_accuracy import accuracy_json, measure_sample
 from ..review.cover_comparison import compare_cover
+from ..review.objects import ObjectCount
 from ..review.reference import Reference, Shapes
 from ..runs.access import changes_run
 from ..runs.files import ACCURACY, CHANGES, CONFUSION, ERRORS, MASK
@@ -31,9 +25,6 @@ from ..runs.ownership import was_edited
 from ..runs.rasters import CODES, NOT_OBSERVED, BlockRaster, StoredRaster, small_cache
 from ..runs.run import Run
 from ..runs.transition_table import as_text
-
-MOSTLY = 0.5
-"""An object is found, and a detection is real, if the other side covers this share of it."""
 
 
 @changes_run
@@ -73,9 +64,8 @@ def _assess_changes(run: Run, job: AssessJob, progress: ProgressCallback) -> Ass
         mask = StoredRaster(run.folder / MASK, files)
         reference = Reference(job.reference, mask.grid)
         area = Shapes.of_area(job.area, mask.grid) if job.area else None
-        truth = reference.changed
-        of_objects, of_detections, middles = _overlay(truth, _unedited(run, scratch, progress), mask.grid)
-        objects, detections = _Counted(_middles(truth)), _Counted(middles)
+        reference.refuse_doubtful_codes(mask)
+        truth, objects, observed = reference.changed, ObjectCount(mask.grid), 0
 
         errors = BlockRaster(scratch / ERRORS, mask.grid, mask.block, *CODES, files, classes=ERROR_KINDS, first=0)
         for window in with_progress(list(mask.windows()), tr("Comparing with the reference"), progress):
@@ -88,14 +78,14 @@ def _assess_changes(run: Run, job: AssessJob, progress: ProgressCallback) -> Ass
             kinds = error_kinds(marked == 1, truth.rasterize(window))
             total += Confusion.of_kinds(kinds[counts])
             errors.write(window, np.where(counts, kinds, NOT_OBSERVED))
-            for counted in (objects, detections):
-                counted.note(window, counts)
+            objects.note(window, counts)
+            observed += int(np.count_nonzero(marked != NOT_OBSERVED))
         errors.finish()
         if not total.total:
             raise TerraDeltaError("The reference and the area share no observed ground with the run; check them.")
 
-        hits, false_alarms = of_objects[objects.counts] >= MOSTLY, of_detections[detections.counts] < MOSTLY
-        result = Assessed(str(run.folder), total.scores(), int(hits.sum()), int((~hits).sum()), int(false_alarms.sum()))
+        counted = objects.of(truth, _unedited(run, scratch, progress))
+        result = Assessed(str(run.folder), total.scores(), *counted, checked=round(total.total / observed, 5))
         _write_accuracy(result, scratch)
     return result
 
@@ -107,39 +97,3 @@ def _unedited(run: Run, scratch: Path, progress: ProgressCallback) -> Path:
     (folder := scratch.with_name("unedited")).mkdir()
     outline_stored(run.record.plan, run.folder, folder, progress)
     return folder / CHANGES
-
-
-def _overlay(truth: Shapes, changes: Path, grid: Grid) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """The share of each true object that the run covers, and the reverse; and the middle of each of its changes.
-
-    The changes are held only a batch at a time.
-    """
-    true_pieces, covered, shares, middles = Pieces.of(truth.polygons), np.zeros(len(truth.polygons)), [], []
-    for rows in read_batches(changes, "changes"):
-        found = Shapes.on_map(rows.shapes, grid)
-        of_objects, of_detections = true_pieces.areas_shared(Pieces.of(found.polygons))
-        covered += of_objects
-        shares.append(of_detections / shapely.area(found.polygons))
-        middles.append(_middles(found))
-    return covered / shapely.area(truth.polygons), np.concatenate(shares), np.concatenate(middles)
-
-
-def _middles(shapes: Shapes) -> NDArray[Any]:
-    """A column and a row inside each."""
-    return np.asarray(shapely.get_coordinates(shapely.point_on_surface(shapes.polygons)).astype(int))
-
-
-class _Counted:
-    """Which of some polygons have their middle on ground that counts."""
-
-    def __init__(self, middles: NDArray[Any]) -> None:
-        self._columns, self._rows = middles.T
-        self._order = np.argsort(self._rows)
-        self._sorted_rows = self._rows[self._order]
-        self.counts = np.zeros(len(middles), bool)
-
-    def note(self, window: Window, counts: NDArray[np.bool_]) -> None:
-        rows, (left, right) = window.toranges()
-        in_rows = self._order[slice(*self._sorted_rows.searchsorted(rows))]
-        here = in_rows[(self._columns[in_rows] >= left) & (self._columns[in_rows] < right)]
-        self.counts[here] = counts[self._rows[here] - window.row_off, self._columns[here] - left]

@@ -28,7 +28,9 @@ from ..review.reference import Reference, Shapes, blocks
 from ..review.reviewed import Verdicts
 from ..runs.access import reads_run
 from ..runs.changes import read_changes
+from ..runs.files import MASK
 from ..runs.imagery import check_imagery
+from ..runs.rasters import StoredRaster
 from ..runs.run import Run
 from ..runs.verdicts import UNREVIEWED
 from ..runs.write_errors import writing_to
@@ -97,6 +99,7 @@ def _checked_examples(
         unknown = Shapes.on_map(_other_members_changes(run), grid)
     else:
         reference = Reference(job.reference, grid)
+        reference.refuse_doubtful_codes(StoredRaster(run.folder / MASK, files))
         changed, unknown = reference.changed, reference.unknown
         checked = within
     side = round(BLOCK / card.network.get("scale", 1))

@@ -13,9 +13,12 @@ from rasterio.windows import Window
 from ...errors import TerraDeltaError
 from ..blocks.frame import box_of, rasterize_in
 from ..blocks.tracing import Tracer
+from ..confusion import Confusion
 from ..geo.grid import Grid
 from ..geo.shapes import apply_affine, as_area, clip_area
 from ..job import Area
+from ..runs.rasters import NOT_OBSERVED, StoredRaster
+from ..scenes.collar import is_marker
 from ..scenes.pixels import Pixels
 from ..scenes.raster import Raster
 
@@ -52,7 +55,7 @@ class Reference:
     """
 
     def __init__(self, reference: Area | str, grid: Grid) -> None:
-        self.unknown = Shapes([])
+        self.unknown, self._source, self._codes = Shapes([]), reference, set[float]()
         if isinstance(reference, Area):
             self.changed = Shapes.of_area(reference, grid)
             if not len(self.changed.polygons) and not shapely.from_wkt(reference.wkt, on_invalid="fix").is_empty:
@@ -63,7 +66,26 @@ class Reference:
                 raise TerraDeltaError(
                     "Only one of {reference} and the run has coordinates; georeference the other.", reference=reference
                 )
-            self.changed, self.unknown = _traced(raster, grid)
+            self.changed, self.unknown = _traced(raster, grid, self._codes)
+
+    def refuse_doubtful_codes(self, mask: StoredRaster) -> None:
+        """Beside other codes, 1 may be unchanged ground and 255 unlabelled. Then the run agrees with those alone."""
+        for code in self._codes & {1, 255} if len(self._codes - {0}) > 1 else ():
+            own, others = Confusion(), Confusion()
+            with closing(Raster(str(self._source), classes=True)) as raster:
+                for window in mask.windows():
+                    pixels, marked = _marks(raster, mask.grid.crop(window)), mask.read(window)
+                    changed = pixels.valid & (pixels.values != 0) & (marked != NOT_OBSERVED)
+                    own += Confusion.count(marked == 1, changed & (pixels.values == code))
+                    others += Confusion.count(marked == 1, changed & (pixels.values != code))
+            is_commonest = own.false_negative > others.true_positive + others.false_negative
+            if is_commonest and own.scores()["recall"] < others.scores()["recall"] / 5:
+                raise TerraDeltaError(
+                    "In {reference}, {code:g} seems not to mean change. Give unchanged ground the value 0, unlabelled "
+                    "ground nodata, and all changes one code.",
+                    reference=self._source,
+                    code=code,
+                )
 
 
 def blocks(grid: Grid, side: int = BLOCK) -> list[Window]:
@@ -72,13 +94,14 @@ def blocks(grid: Grid, side: int = BLOCK) -> list[Window]:
     return [Window(column * side, row * side, side, side).intersection(whole) for row, column in corners]
 
 
-def _traced(raster: Raster, grid: Grid) -> tuple[Shapes, Shapes]:
-    """What changed, and what is not known."""
-    tracers, codes = (Tracer(), Tracer()), set[float]()
+def _traced(raster: Raster, grid: Grid, codes: set[float]) -> tuple[Shapes, Shapes]:
+    """What changed, and what is not known. `codes` gains its lowest values and its highest."""
+    tracers = Tracer(), Tracer()
     found: tuple[list[shapely.Geometry], ...] = [], []
     for window in blocks(grid):
         pixels = _marks(raster, grid.crop(window))
-        codes.update(np.unique(pixels.values[pixels.valid])[:3].tolist())
+        values = np.unique(pixels.values[pixels.valid]).tolist()
+        codes.update(values[:3], values[-1:])
         gaps = ~pixels.valid & (raster.dataset.nodata != 0)  # a nodata of 0 is unchanged ground, and needs no outline
         for tracer, patches, mask in zip(tracers, found, ((pixels.values != 0) & pixels.valid, gaps), strict=True):
             patches += [patch.outline() for patch in tracer.add(window, mask, mask.astype(np.float32), 1)]
@@ -107,8 +130,8 @@ def _marks(raster: Raster, grid: Grid) -> Pixels:
     """One plane, which is 0 where nothing is marked. A picture may mark in any colour, and JPEG leaves stray greys."""
     is_picture = raster.dataset.colorinterp[:3] == (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
     pixels = raster.read([1, 2, 3] if is_picture else [1], grid)
-    values = pixels.values.max(axis=0)
-    return Pixels(values * (values > values.max() / 2) if raster.lossy else values, pixels.valid)
+    values, valid = pixels.values.max(axis=0), pixels.valid & ~is_marker(pixels.values)
+    return Pixels(values * (values > values.max() / 2) if raster.lossy else values, valid)
 
 
 def _beyond(raster: Raster, grid: Grid) -> Shapes:

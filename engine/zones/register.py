@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...i18n import tr
 from ..geo.grid import Grid
 from ..geo.placing import on_grid, surroundings
+from ..geo.shapes import enclosed, polygonal, transformer
 from ..job import LayerFile
 from ..kinds import OTHER
 from ..tables.reading import LayerReader
@@ -33,7 +34,12 @@ class Register:
     def __init__(self, source: LayerFile, grid: Grid, notes: list[str]) -> None:
         layer = LayerReader(source, notes)
         crs = layer_crs(layer, grid, notes)
-        footprints = on_grid(layer.shapes(near=surroundings(grid, crs)), crs, grid)
+        features = layer.features(near=surroundings(grid, crs))
+        footprints = on_grid(polygonal(enclosed(features)), crs, grid)
+        points = shapely.get_parts(features[shapely.get_dimensions(features) == 0])
+        if crs != grid.crs:
+            points = shapely.transform(points, transformer(crs, grid.crs).transform, interleaved=False)
+        self._points = shapely.STRtree(points)
         self._footprints = shapely.get_parts(footprints[shapely.area(footprints) > 0])
         self._tree = shapely.STRtree(self._footprints)
         if not len(self._footprints):
@@ -45,6 +51,7 @@ class Register:
         """A new building is registered if footprints cover most of it, so an extension to a listed house is not.
 
         A demolition is still listed if they do, or if most of any one footprint lies in it. Other kinds get None.
+        A building that the register gives as a point lists the change that it lies in.
         """
         standing, gone = np.isin(kinds, STANDING), kinds == GONE
         changes, footprints = self._tree.query(np.where(standing | gone, shapes, np.array(None)), "intersects")
@@ -54,6 +61,7 @@ class Register:
             first, last = np.searchsorted(changes, [change, change + 1])
             covered[change] = shapely.union_all(common[first:last]).area
         listed = (covered > 0) & (covered >= MOSTLY * shapely.area(shapes))
+        listed[self._points.query(shapes, "intersects")[0]] = True
         holds_footprint = np.zeros(len(shapes), bool)
         holds_footprint[changes[shapely.area(common) >= MOSTLY * shapely.area(self._footprints[footprints])]] = True
 

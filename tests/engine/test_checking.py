@@ -16,6 +16,7 @@ from support import features, read, run, write
 from terradelta import api
 from terradelta.engine.confusion import Confusion
 from terradelta.engine.demo.synthetic import TRANSFORM
+from terradelta.engine.exports.wording import summary_text
 from terradelta.engine.geo.shapes import apply_affine
 from terradelta.engine.geo.vectors import append_rows
 from terradelta.engine.inputs import reference_in
@@ -157,6 +158,7 @@ def test_measuring_against_a_reference(own_run, suburb, tmp_path, form):
 MASKS = {
     "changes on nodata": lambda truth: (np.where(truth, 1, 255).astype(np.uint8), {"nodata": 255}),
     "changes on NaN": lambda truth: (np.where(truth, 1, np.nan).astype(np.float32), {}),
+    "a marker elsewhere": lambda truth: (np.where(truth, 1, -9999).astype(np.int16), {}),
     "green": lambda truth: (truth * np.uint8([0, 255, 0])[:, None, None], {"photometric": "RGB"}),
     "JPEG": lambda truth: (truth * np.uint8(255), {"compress": "jpeg"}),
 }
@@ -176,6 +178,24 @@ def test_a_mask_of_doubtful_codes_is_refused(own_run, suburb, tmp_path, unchange
     values = np.where(suburb.truth[None], changed, unchanged).astype(np.uint8)
     with pytest.raises(TerraDeltaError, match=problem):
         api.assess(own_run.folder, suburb.save(tmp_path / "truth.tif", values, nodata=255))
+
+
+@pytest.mark.parametrize(("unchanged", "changed", "nodata"), [(1, 2, 0), (0, 1, None)])
+def test_a_partly_labelled_mask_of_doubtful_codes_is_refused(own_run, suburb, tmp_path, unchanged, changed, nodata):
+    values = np.where(suburb.truth, changed, unchanged).astype(np.uint8)
+    values[400:] = 255 if nodata is None else nodata
+    with pytest.raises(TerraDeltaError, match="seems not to mean change"):
+        api.assess(own_run.folder, suburb.save(tmp_path / "truth.tif", values[None], nodata=nodata))
+
+
+def test_an_object_is_judged_by_its_part_that_counts(own_run):
+    shape = max(own_run.changes[0], key=shapely.area)
+    left, bottom, right, top = shape.bounds
+    reference = api.Area((shape | shapely.box(right - 1, bottom, right + 200, top)).wkt)
+    part = api.Area(shapely.box(left, bottom, right - 1, top).wkt)
+    result = api.assess(own_run.folder, reference, aoi=part)
+    assert (result.found, result.missed, result.false_alarms) == (1, 0, 0)
+    assert "% of the ground that was checked" in summary_text(result)
 
 
 def test_a_reference_elsewhere_is_refused(own_run, tmp_path):

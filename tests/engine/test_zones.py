@@ -177,6 +177,7 @@ def test_a_geopackage_keeps_its_own_layers(estate, tmp_path):
 
 def test_against_the_register(estate, tmp_path):
     footprints = [box(11, 11, 31, 21), box(90, 10, 102, 20), box(90, 10, 102, 20), box(171, 11, 176, 19)]
+    footprints.append(box(60, 70, 70, 75).centroid)
     register = save_layer(tmp_path / "register.gpkg", footprints, crs="EPSG:4326")
     estate.judge("missed", [box(60, 70, 70, 75)])
     rows = csv_rows(api.export(estate.folder, tmp_path / "c.csv", register=register).path)
@@ -186,10 +187,14 @@ def test_against_the_register(estate, tmp_path):
         ("built", 400, "unregistered"),
         ("demolished", 100, "not_listed"),
         ("demolished", 200, "still_listed"),
-        ("other", 50, "unregistered"),
+        ("other", 50, "registered"),
     ]
     table, _ = summed(estate, save_layer(tmp_path / "z.gpkg", HALVES), register=register)
-    assert (table["unregistered_count"], table["still_listed_count"]) == ([1, 2], [0, 1])
+    assert (table["unregistered_count"], table["still_listed_count"]) == ([0, 2], [0, 1])
+    elsewhere = save_layer(tmp_path / "far.gpkg", [box(9000, 0, 9010, 10)])
+    assert "has no footprint" in Path(
+        api.report(estate.folder, tmp_path / "r.html", register=elsewhere).path
+    ).read_text("utf-8")
 
 
 def test_plain_pictures_are_summed_in_pixels(tmp_path):
