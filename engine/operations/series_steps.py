@@ -21,7 +21,7 @@ from ..scenes.discovery import discover_scenes
 from ..scenes.reader import OpenFiles, SceneReader
 from ..scenes.sampling import NothingObservedError
 from ..scenes.states import changed_files
-from ..series.dates import references_of
+from ..series.dates import image_for, references_of
 from ..series.indices import bands_for, index_of
 from ..series.stack import HIDDEN, INDEX
 from ..tiles.layout import Layout, window_of
@@ -91,7 +91,7 @@ class StepMaker:
         return step
 
     def _compare(self, step: Step, reference: int, folder: Path) -> Step:
-        before, after = (self._dates[date].image for date in (reference, step.date))
+        before, after = (image_for(self._dates[date], self._plan.questions) for date in (reference, step.date))
         job = replace(MonitorJob.like(self._plan.job, [before, after]), find=self._plan.questions)
         tiles = self._scratch.with_name(f"step-{TILES}")
         tiles.unlink(missing_ok=True)

@@ -7,10 +7,19 @@ from datetime import date, datetime, timedelta
 
 _YEAR = r"(?<![0-9])(19[3-9]\d|20\d\d)"
 _DAY = re.compile(_YEAR + r"([-_.:/]?)(\d\d)\2(\d\d)(?:[T_ ]?(\d\d)[:_]?(\d\d)[:_]?(\d\d))?(?![0-9])")
-_DAY_OF_YEAR = re.compile(r"(?:\.|_doy|\bL[CETOM]\d{7})(19\d\d|20\d\d)(\d{3})(?:T\d{6}|[A-Z]{3}\d\d|\d*_aid|\.v\d)")
-"""As HLS, AppEEARS and the old Landsat names give it."""
-_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+_DAY_OF_YEAR = re.compile(
+    r"(?:\.A?|_doy|\bL[CETOM]\d{7})(19\d\d|20\d\d)(\d{3})(?:T\d{6}|[A-Z]{3}\d\d|\d*_aid|\.[vh]\d)"
+)
+"""As HLS, MODIS, AppEEARS and the old Landsat names give it."""
+_ENGLISH = "january february march april may june july august september october november december"
+_MONTHS = tuple(name[:3].upper() for name in _ENGLISH.split())
 _MAXAR = re.compile(rf"(?<![0-9])\d\d({'|'.join(_MONTHS)})\d{{8}}(?=-)")
+_NAMED = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _ENGLISH.split()) + "|sept"
+_NAMED_MONTHS = (
+    rf"(?<![a-z0-9])(?:(?P<day>\d\d?)[-_. ]?)?(?P<month>{_NAMED})[-_. ]?(?P<year>19[3-9]\d|20\d\d)(?![0-9])",
+    rf"(?<![0-9])(?P<year>19[3-9]\d|20\d\d)[-_. ]?(?P<month>{_NAMED})(?:[-_. ]?(?P<day>\d\d?))?(?![a-z0-9])",
+)
+_UNPADDED = re.compile(_YEAR + r"-(\d\d?)-(\d\d?)(?![0-9a-z])")
 _NOT_THE_TIME = re.compile(
     r"(?<=_OPER_MSI_L1C_TL_.{4})_\d{8}T\d{6}|(?<=L[457]\d{6}_)\d{3}|(?<=L7[12]\d{6}_)\d{3}|(?<=_20\d{12})\d(?=_)"
 )
@@ -25,7 +34,7 @@ _YEAR_ALONE = re.compile(_YEAR + r"(?![0-9])")
 
 def acquisition_time(*texts: str) -> str | None:
     """In ISO 8601: the first day that any text names, or else a month or a year if a text names just one."""
-    texts = tuple(_NOT_THE_TIME.sub("", text) for text in texts)
+    texts = tuple(_in_numbers(_NOT_THE_TIME.sub("", text)) for text in texts)
     for text in texts:
         if maxar := _MAXAR.search(text):
             text = f"20{maxar[0][:2]}{_MONTHS.index(maxar[1]) + 1:02}{maxar[0][5:]}"
@@ -44,6 +53,18 @@ def acquisition_time(*texts: str) -> str | None:
         if len(years := set(_YEAR_ALONE.findall(text))) == 1:
             return month[0] if (month := _MONTH.search(text)) else years.pop()
     return None
+
+
+def _in_numbers(text: str) -> str:
+    """With 30Aug2015, August_2015, 2015-Aug-30 and 2015-8-30 as ISO 8601 writes them."""
+
+    def iso(found: re.Match[str]) -> str:
+        month = f"{found['year']}-{_MONTHS.index(found['month'][:3].upper()) + 1:02}"
+        return f"{month}-{found['day']:0>2}" if found["day"] else month
+
+    for pattern in _NAMED_MONTHS:
+        text = re.sub(pattern, iso, text, flags=re.IGNORECASE)
+    return _UNPADDED.sub(lambda found: f"{found[1]}-{found[2]:0>2}-{found[3]:0>2}", text)
 
 
 def _day_before_year(text: str) -> str | None:

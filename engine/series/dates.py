@@ -1,5 +1,6 @@
 """The dates of a series: their order, how much each shows, and which of them the others are compared with."""
 
+from dataclasses import replace
 from datetime import date
 from itertools import product
 
@@ -15,6 +16,7 @@ from ..job import Area, Image
 from ..plan import Plan, Scene, SeriesDate
 from ..scenes.clouds.spectral import looks_like_cloud
 from ..scenes.discovery import discover_scenes
+from ..scenes.labels import NDVI
 from ..scenes.pixels import Pixels
 from ..scenes.reader import OpenFiles, SceneReader
 from ..scenes.states import with_states
@@ -109,8 +111,16 @@ def days_of(dates: list[SeriesDate]) -> list[int]:
 
 
 def is_dense(dates: list[SeriesDate]) -> bool:
-    days = set(days_of(dates))
-    return len(days) >= DENSE_DATES and DENSE_DAYS <= max(days) <= DENSE_GAP * len(days)
+    """Whether any stretch of it is. A gap of several years counts as one year."""
+    days = np.diff(np.unique(days_of(dates)), prepend=0).clip(max=365).cumsum()
+    counts, spans = (own - own[:, None] for own in (np.arange(len(days)), days))
+    return bool(np.any((counts + 1 >= DENSE_DATES) & (spans >= DENSE_DAYS) & (spans <= DENSE_GAP * (counts + 1))))
+
+
+def image_for(own: SeriesDate, questions: list[str]) -> Image:
+    """A lone band that only looks like a vegetation index is one if that is what is asked."""
+    is_implied = own.is_index and not is_index(own.scene) and "vegetation" in questions
+    return replace(own.image, bands=NDVI) if is_implied else own.image
 
 
 def references_of(dates: list[SeriesDate]) -> list[int]:

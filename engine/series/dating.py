@@ -21,7 +21,7 @@ from ..tiles.packing import STEPS, Levels, values_of
 from .dates import days_of
 from .indices import find_seasonal
 from .onsets import Onsets
-from .pairwise import find_lasting
+from .pairwise import DISSENT, DISSENT_ON_BUILDINGS, find_lasting
 from .stack import HIDDEN, Locate, strips
 
 LIKELY = 0.25
@@ -32,7 +32,7 @@ VOTING_SIDE, BUILDING_SIDE = 5, 11
 def date_pixels(plan: Plan, series: Series, locate: Locate, folder: Path, progress: ProgressCallback) -> float:
     """Write the rasters into `folder`. Returns the share of the area that fewer than two dates showed."""
     layout = Layout(plan)
-    frame, side = Frame(layout, plan.on_imagery), BUILDING_SIDE if set(plan.kinds) <= set(BUILDINGS) else VOTING_SIDE
+    frame, side = Frame(layout, plan.on_imagery), BUILDING_SIDE if _is_of_buildings(plan) else VOTING_SIDE
     windows = [window_of(layout.tiling.block(key)) for key in layout.blocks()]
     dated = (
         (window, _date_block(plan, series, locate, layout.grid.crop(window), folder, side))
@@ -53,6 +53,10 @@ def date_pixels(plan: Plan, series: Series, locate: Locate, folder: Path, progre
     return frame.unobserved
 
 
+def _is_of_buildings(plan: Plan) -> bool:
+    return set(plan.kinds) <= set(BUILDINGS)
+
+
 def _date_block(
     plan: Plan, series: Series, locate: Locate, grid: Grid, scratch: Path, side: int
 ) -> NDArray[np.float32]:
@@ -70,9 +74,9 @@ def _onsets(plan: Plan, series: Series, strip: Levels) -> Onsets:
     for place, step in enumerate(series.steps):
         by_date[:, 0 if step.reference is None else references.index(step.reference), step.date] = strip[:, place]
     if references:
-        return find_lasting(
-            values_of(by_date[0]), by_date[1] * (by_date[0] != HIDDEN), references, days, plan.threshold
-        )
+        evidence, kinds = values_of(by_date[0]), by_date[1] * (by_date[0] != HIDDEN)
+        dissent = DISSENT_ON_BUILDINGS if _is_of_buildings(plan) else DISSENT
+        return find_lasting(evidence, kinds, references, days, plan.threshold, dissent)
     return find_seasonal(2 * values_of(by_date[:, 0]) - 1, days, plan.questions)
 
 

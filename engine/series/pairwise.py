@@ -5,14 +5,22 @@ from numpy.typing import NDArray
 
 from .onsets import Onsets, Values, at, from_each_date_on, last_where
 
-DISSENT = 2.5
-"""A later date that looks unchanged outweighs this many that look changed, so a passing change starts no run."""
+DISSENT, DISSENT_ON_BUILDINGS = 2.5, 0.7
+"""A later date that looks unchanged outweighs this many that look changed, so a passing change starts no run.
+
+A building that is missed on one date, though, has seldom gone and come back.
+"""
 RESTLESS = 0.3
 """Ground that differed on two or more earlier dates, and on this share of them, comes and goes as crops do."""
 
 
 def find_lasting(
-    evidence: Values, kinds: NDArray[np.uint8], references: list[int], days: Values, threshold: float
+    evidence: Values,
+    kinds: NDArray[np.uint8],
+    references: list[int],
+    days: Values,
+    threshold: float,
+    dissent: float = DISSENT,
 ) -> Onsets:
     """`evidence` and `kinds` are (references, dates, pixels). Evidence is NaN up to the reference, and where hidden.
 
@@ -28,7 +36,7 @@ def find_lasting(
 
     probability = at(least, latest)
     support = np.nan_to_num(least - probability / 2)
-    run = from_each_date_on(np.where(support > 0, support, DISSENT * support))
+    run = from_each_date_on(np.where(support > 0, support, dissent * support))
     first_seen = np.where(np.isnan(least), -np.inf, run).argmax(0)
     earlier = compared.any(0) & (order < first_seen)
     passing = (earlier & (most >= threshold)).sum(0)

@@ -10,7 +10,7 @@ from ..planning.planner import draft_plan, make_plan
 from ..planning.selection import select_detector
 from ..scenes.discovery import discover_scenes, refuse_thousandths
 from ..scenes.reader import OpenFiles, SceneReader
-from .dates import ends_of, is_dense
+from .dates import ends_of, image_for, is_dense
 from .grounds import widened
 from .indices import BANDS, UNASKED, bands_for, kinds_for
 
@@ -29,7 +29,7 @@ def plan_series(job: MonitorJob, dates: list[SeriesDate]) -> Plan:
     questions, alike = _seasonal_questions(job, dates), dates
     if questions:  # whose steps are of one date each, so that ready-made indices may stand among imagery
         alike = max(([date for date in dates if date.is_index is own] for own in (False, True)), key=len)
-    before, after = (alike[index].image for index in ends_of(alike))
+    before, after = (image_for(alike[index], job.find) for index in ends_of(alike))
     job = replace(job, before=before, after=after, others=[], labels=False)
     with OpenFiles() as files:
         if all(date.is_index for date in dates):

@@ -26,6 +26,8 @@ STIFF, STIFFER = 0.7, 3.0
 """How firmly the courses before and after a break are held to their surroundings' and to a flat one."""
 OUTLIER = 0.12
 """A date this far from the course has half the say: it may be haze, snow or an unmasked cloud."""
+MOST_SAY, RETURNED = 2.0, 5.0
+"""In misfit: the most that one date says, and how plainly the ground must end as it began to have come and gone."""
 
 
 def find_breaks(index: Values, days: Values) -> tuple[Onsets, Values]:
@@ -123,4 +125,12 @@ def _refine(
     season = design.T @ after / count  # the course is least sure in seasons that it has not seen
     error = np.maximum(variance, LEAST_NOISE**2) * (1 / count + np.einsum("ap,pab,bp->p", season, inverse, season))
     worst = (before * anomaly * np.sign(step)).max(0)  # a date or two must outdo whatever passed before
-    return first_seen, step, abs(step) / np.maximum(np.sqrt(error), worst / count / 3)
+    score = abs(step) / np.maximum(np.sqrt(error), worst / count / 3)
+    as_usual = seen * (misfits[1] - misfits[0])
+    has_returned = _ends_with(as_usual * after) | _ends_with(-(as_usual * before)[::-1])
+    return first_seen, step, score * ~has_returned
+
+
+def _ends_with(evidence: Values) -> NDArray[np.bool_]:
+    """Whether the last few dates together give plain evidence. One date alone cannot."""
+    return np.asarray(from_each_date_on(evidence.clip(-MOST_SAY, MOST_SAY)).max(0) > RETURNED)

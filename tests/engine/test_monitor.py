@@ -22,6 +22,7 @@ from terradelta.engine.exports.totals import Total
 from terradelta.engine.job import HistoryJob, Place
 from terradelta.engine.operations.history import history
 from terradelta.engine.runs.run import Run as StoredRun
+from terradelta.engine.series.pairwise import DISSENT_ON_BUILDINGS, find_lasting
 from terradelta.errors import TerraDeltaError
 
 GRID = Affine(10, 0, 575000, 0, -10, 3275000)
@@ -139,6 +140,7 @@ def test_a_dense_series_is_judged_against_its_seasons(tmp_path):
         ndvi[:, 4:16, 4:16] = 0.15 if index >= 17 else ndvi[:, 4:16, 4:16]
         ndvi[:, 30:42, 4:16] -= 0.4 * (index % 12 in (8, 9))  # a harvest
         ndvi[:, 30:42, 30:42] -= 0.5 * (index == 20)  # a cloud that no mask knows
+        ndvi[:, 4:16, 30:42] = 0.15 if 5 <= index < 23 else ndvi[:, 4:16, 30:42]  # it has grown back
         ndvi[:, :24] *= np.nan if index % 4 == 1 else 1
         paths.append(write(tmp_path / f"ndvi_{day}.tif", ndvi.astype(np.float32), transform=GRID))
     result = api.monitor(paths, tmp_path / "run")
@@ -146,6 +148,8 @@ def test_a_dense_series_is_judged_against_its_seasons(tmp_path):
     assert json.loads(Path(result.run, "run.json").read_bytes())["model"]["name"] == "seasonal-break"
     with pytest.raises(TerraDeltaError, match="has no network"):
         api.explain(result.run)
+    old = write(tmp_path / "ndvi_2010-01-10.tif", read(paths[0]) + np.float32(0.01), transform=GRID)
+    assert api.monitor([old], result.run).model == "seasonal-break"
 
 
 @pytest.mark.parametrize(("factor", "dtype"), [(1, np.float32), (10_000, np.int16)])
@@ -157,6 +161,20 @@ def test_a_few_dates_of_ndvi_show_vegetation_and_no_flood(years, tmp_path, facto
     for result in (api.detect(paths[0], paths[2], tmp_path / "two"), api.monitor(paths, tmp_path / "all")):
         assert result.questions == ["vegetation"]
         assert result.kinds["vegetation_lost"] >= 0.9 * 3 * 160**2
+
+
+def test_a_few_dates_of_an_unnamed_index_answer_for_vegetation(years, tmp_path):
+    paths = []
+    for day, (_, _, red, nir) in zip(DAYS[1:3] + DAYS[5:], map(read, years[1:3] + years[5:]), strict=True):
+        ndvi = (nir.astype(np.float32) - red) / (nir + red)
+        paths.append(write(tmp_path / f"{day}.tif", ndvi[None], transform=GRID))
+    assert api.monitor(paths, tmp_path / "run", find="vegetation").kinds["vegetation_lost"] >= 0.9 * 3 * 160**2
+
+
+def test_a_building_that_one_date_misses_keeps_its_first_date():
+    evidence = np.float32([[np.nan, 0, 0.9, 0.1, 0.9]])[..., None]
+    found = find_lasting(evidence, np.ones_like(evidence, np.uint8), [0], np.arange(5.0), 0.5, DISSENT_ON_BUILDINGS)
+    assert found.first_seen.tolist() == [2]
 
 
 def test_an_unnamed_ndvi_of_winter_is_read_as_it_is(tmp_path):
