@@ -1,6 +1,7 @@
 """From the paths that a user gives to the parts of a job."""
 
 import os
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
@@ -17,14 +18,20 @@ File = str | os.PathLike[str]
 def path_of(file: File) -> str:
     """A shell leaves ~ as it is after an equals sign, in quotes, and on Windows."""
     whole = os.path.abspath(path := os.path.expanduser(file))
-    if (legible := whole.encode(errors="replace").decode()) != whole:
+    legible = whole.encode(errors="replace").decode()
+    if not whole.isascii() and sys.getfilesystemencoding() != "utf-8":
+        raise TerraDeltaError("GDAL can open {path} only if Python uses UTF-8; set PYTHONUTF8=1.", path=legible)
+    if legible != whole:
         raise TerraDeltaError("{path} has a name in an old encoding, which GDAL cannot open; rename it.", path=legible)
     return path
 
 
 def absolute(file: File) -> str:
     """A run outlives the working directory. What is not a local file, such as an address, stays as it is."""
-    return os.path.abspath(path) if os.path.exists(path := path_of(file)) else path
+    if not os.path.exists(path := path_of(file)):
+        return path
+    above, climbs, below = path.rpartition(os.pardir + os.sep)  # from a link, .. leads to its target's parent
+    return os.path.abspath(os.path.join(os.path.realpath(above + climbs), below) if climbs else path)
 
 
 def image_at(source: File | Image) -> Image:

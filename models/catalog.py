@@ -47,7 +47,10 @@ def checksum(weights: Path) -> str:
 
 def home() -> Path:
     """The analyst's own folder, which QGIS and the command line share, and which upgrades leave alone."""
-    return Path(os.environ.get("TERRADELTA_HOME") or Path.home() / ".terradelta")
+    try:
+        return Path(os.environ.get("TERRADELTA_HOME") or Path.home() / ".terradelta")
+    except RuntimeError as error:
+        raise TerraDeltaError("There is no home folder for your own models; set TERRADELTA_HOME.") from error
 
 
 def shipped_models() -> list[Model]:
@@ -69,7 +72,9 @@ def candidates(task: str, name: str | None = None, question: Question | None = N
 
 def all_models() -> list[Model]:
     """The shipped models, and then the analyst's."""
-    return shipped_models() + _ready_in(home() / "models")
+    with suppress(TerraDeltaError):
+        return shipped_models() + _ready_in(home() / "models")
+    return shipped_models()
 
 
 def find_model(name: str) -> Model:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 import zipfile
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -58,6 +59,8 @@ def export_model(model: Model, path: Path) -> None:
             "{model} has no weights, and comes with every TerraDelta; export another.", model=model.card.name
         )
     model.verify()
+    if not os.access(path.parent, os.W_OK):
+        raise TerraDeltaError("{path} cannot be written; choose a folder that exists and allows it.", path=path)
     with TemporaryDirectory(prefix=".exporting-", dir=path.parent) as scratch:
         with zipfile.ZipFile(Path(scratch, path.name), "w", zipfile.ZIP_DEFLATED) as archive:
             for file in (model.weights.with_suffix(".json"), model.weights):

@@ -14,6 +14,7 @@ from .arguments import build_parser
 
 def main(arguments: list[str] | None = None) -> int:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    sys.stderr = sys.stderr or io.StringIO()  # a scheduler may have closed it
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # redirected on Windows, it cannot hold every name
     try:

@@ -1,7 +1,6 @@
 """The commands that make and use runs. A command's docstring is its help."""
 
 import json
-import sys
 from argparse import Namespace
 from dataclasses import asdict, fields
 from typing import Any
@@ -91,7 +90,7 @@ def report(options: Namespace) -> None:
 
 def run_and_print(work: job.Job, as_json: bool = False) -> None:
     layout = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
-    with tqdm(total=1.0, bar_format=layout, leave=False, disable=not (sys.stderr and sys.stderr.isatty())) as bar:
+    with tqdm(total=1.0, bar_format=layout, leave=False, disable=None) as bar:
 
         def show(event: Event) -> None:
             if isinstance(event, Progress):

@@ -1,21 +1,27 @@
 """The choice of the fastest runtime for this computer."""
 
+import os
 import sys
 import threading
 from functools import lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 
+from ...errors import TerraDeltaError
 from ...models.catalog import Model
 from ..job import TILE
 from .protocol import Runtime
 
 _loading = threading.Lock()
 _loaded: dict[tuple[str, str, bool, int], Runtime] = {}
+_loaded_in: set[int] = set()
 
 
 def load_runtime(model: Model, device: str = "auto", full_precision: bool = False, side: int = TILE) -> Runtime:
     """The runtime for a network, on tiles of that side. The last four stay loaded."""
+    if _loaded_in - {os.getpid()}:
+        raise TerraDeltaError("A network's threads do not survive a fork; start processes with the method “spawn”.")
+    _loaded_in.add(os.getpid())
     device = resolve_device(device)
     key = (model.card.computation, device, full_precision, side)
     with _loading:

@@ -62,10 +62,12 @@ def train(
             write_curves(trainer.history, out)
         first, history = trainer.rank == 0, trainer.history
         del trainer  # its threads must end before the group does
+    card = out / f"{task.card.name}.json"
     if first:
         write_curves(history, out)  # a finished run may have come from a machine that could not draw them
-        finish(network, task, dataset, out)
-    return out / f"{task.card.name}.json"
+        if not (card.exists() and card.stat().st_mtime >= checkpoint.stat().st_mtime):  # runs know it by its checksum
+            finish(network, task, dataset, out)
+    return card
 
 
 def _under_terms_of(parent: Card, card: Card, recipe: Recipe) -> Card:

@@ -20,7 +20,11 @@ from rasterio.env import PROJDataFinder
 
 import terradelta
 from terradelta.engine.geo.vectors import append_rows, check_whole, read_rows
+from terradelta.engine.inputs import absolute
+from terradelta.engine.runtimes import runtime
 from terradelta.engine.tables.areas import read_area
+from terradelta.errors import TerraDeltaError
+from terradelta.models.catalog import find_model
 
 SQUARE = shapely.box(0, 0, 1, 1)
 
@@ -90,3 +94,27 @@ os.system("printenv PROJ_LIB")
     assert (ended.stdout, ended.stderr) == (f"True EPSG:32614\n{tmp_path}\n", "")
     command = [sys.executable, "-c", "import terradelta.engine.geo.shapes"]  # here rasterio comes first
     subprocess.run(command, cwd=tmp_path, env=os.environ | {"PROJ_LIB": str(tmp_path)}, check=True)
+
+
+def test_a_path_that_climbs_out_of_a_link_is_the_file_that_the_system_opens(tmp_path):
+    (tmp_path / "data/2024").mkdir(parents=True)
+    (tmp_path / "data/base.tif").touch()
+    (tmp_path / "current").symlink_to("data/2024")
+    assert Path(absolute(tmp_path / "current/../base.tif")).samefile(tmp_path / "data/base.tif")
+
+
+def test_a_forked_process_is_told_that_it_cannot_run_a_network(monkeypatch):
+    monkeypatch.setattr(runtime, "_loaded_in", {os.getppid()})
+    with pytest.raises(TerraDeltaError, match="spawn"):
+        runtime.load_runtime(find_model("ldgnet-buildings"))
+
+
+def test_a_turkish_locale_does_not_respell_keywords(tmp_path):
+    command = ["localedef", "-i", "tr_TR", "-f", "UTF-8", tmp_path / "tr_TR.UTF-8"]
+    if not shutil.which("localedef") or subprocess.run(command, capture_output=True, check=False).returncode:
+        pytest.skip("this computer cannot make a Turkish locale")
+    script = (
+        "import terradelta.engine.geo, shapely; shapely.from_wkt(shapely.MultiPolygon([shapely.box(0, 0, 1, 1)]).wkt)"
+    )
+    turkish = os.environ | {"LOCPATH": str(tmp_path), "LC_ALL": "tr_TR.UTF-8"}
+    assert subprocess.run([sys.executable, "-c", script], env=turkish, check=False).returncode == 0

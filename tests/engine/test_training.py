@@ -151,8 +151,8 @@ def test_a_first_pass_is_rounded_unless_that_costs_recall(street, tmp_path, monk
 def test_a_run_resumes_with_no_other_data_and_no_other_start(street, tmp_path):
     data, recipe = lay_out(tmp_path / "data", street), replace(BRIEF, steps=1)
     first = trainer.train(data, recipe, tmp_path / "first", "cpu")
-    trainer.train(data, recipe, data / "second", "cpu", Model.at(first))
-    trainer.train(data, recipe, data / "second", "cpu", Model.at(first))
+    written = trainer.train(data, recipe, data / "second", "cpu", Model.at(first)).stat().st_mtime_ns
+    assert trainer.train(data, recipe, data / "second", "cpu", Model.at(first)).stat().st_mtime_ns == written
     with pytest.raises(TerraDeltaError, match="another --start"):
         trainer.train(data, recipe, data / "second", "cpu")
     PIL.Image.fromarray(~street.truth).save(data / "train" / "label" / "street.png")
