@@ -64,11 +64,12 @@ def _for_matching(scene: Scene) -> Scene:
 def _note(scene: Scene, subject: str, placed: bool) -> str | None:
     if scene.rotation:
         turn = Affine(*scene.rotation)
+        scale = math.sqrt(turn.determinant)
         return tr(
             "{scene} is rotated by {angle:.1f}° and scaled by {scale:.1f} % onto the later.",
             scene=subject,
-            angle=abs(math.degrees(math.atan2(turn.d, turn.a))),
-            scale=100 * abs(math.sqrt(turn.determinant) - 1),
+            angle=math.degrees(math.acos(min((turn.a + turn.e) / 2 / scale, 1))),
+            scale=100 * abs(scale - 1),
         )
     if scene.shift_field:
         shifts = [(0, 0), *scene.shift_field.nodes.values()]

@@ -76,17 +76,22 @@ def find_offset(bands: list[Band], layers: list[Layer], told: bool | None, produ
 
 def _is_desert(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
     """Whether even its darkest ground is bright, and would be redder than sand if an offset were taken off."""
-    dark = _dark_levels(bands, layers, probe, ("blue", "red"), 1)
+    dark = _levels_at(bands, layers, probe, ("blue", "red"), 1)
     return len(dark) == 2 and dark["red"] > 2 * OFFSET and dark["red"] - OFFSET > REDDEST * (dark["blue"] - OFFSET)
 
 
 def _has_deep_shade(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
-    """Whether a few pixels are too dark in SWIR 2 for an offset, though not in blue, as the rim of a gap would be."""
-    darkest = _dark_levels(bands, layers, probe, ("blue", "swir22"), 0.1)
-    return len(darkest) == 2 and darkest["swir22"] < 0.9 * OFFSET and darkest["blue"] > OFFSET
+    """Whether a few pixels of bright land are too dark for an offset, though not in blue, as a gap's rim would be.
+
+    Enlarging a coarse band darkens a few of its pixels too, so red must agree with SWIR 2.
+    """
+    darkest = _levels_at(bands, layers, probe, ("blue", "red", "swir22"), 0.1)
+    if len(darkest) < 3 or _levels_at(bands, layers, probe, ("red",), 50)["red"] < 2.5 * OFFSET:
+        return False
+    return max(darkest["red"], darkest["swir22"]) < 0.9 * OFFSET and darkest["blue"] > OFFSET
 
 
-def _dark_levels(
+def _levels_at(
     bands: list[Band], layers: list[Layer], probe: Probe, names: tuple[str, ...], percentile: float
 ) -> dict[str, float]:
     pairs = zip(bands, layers, strict=True)
@@ -117,4 +122,4 @@ def levels_of(bands: list[Band], layers: list[Layer], probe: Probe) -> Levels:
 def _dark_level(bands: list[Band], layers: list[Layer], probe: Probe) -> float:
     """The scaled value of the darkest pixels in the darkest band, which is near 0 in almost any scene."""
     names = tuple(band.name for band in bands)
-    return min(_dark_levels(bands, layers, probe, (*DARK_BANDS, "nir") if DARK_BANDS & {*names} else names, 1).values())
+    return min(_levels_at(bands, layers, probe, (*DARK_BANDS, "nir") if DARK_BANDS & {*names} else names, 1).values())

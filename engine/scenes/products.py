@@ -1,6 +1,5 @@
 """Finding the files of one date, from a raster, a band file, a metadata file, a folder or an archive."""
 
-import math
 import os
 import re
 from collections import defaultdict
@@ -121,16 +120,14 @@ def _imagery(files: list[str]) -> list[str]:
 
 
 def _richest(files: list[str]) -> list[str]:
-    """Those with the most bands, unless a copy in colour is far sharper. A delivery may hold a panchromatic too."""
+    """Those with the most bands: a delivery may hold a panchromatic and a display copy too."""
     if not 1 < len(files) <= 50:
         return files
-    counts, sizes = {}, {}
+    counts = []
     for file in files:
         with open_dataset(file) as dataset:
-            counts[file] = dataset.count, dataset.dtypes[0] != "uint8"
-            sizes[file] = dataset.res[0] if dataset.crs and dataset.count >= 3 else math.inf
-    sharp = [file for file in files if sizes[file] <= 2 * min(sizes.values())]
-    return [file for file in sharp if counts[file] == max(map(counts.__getitem__, sharp))]
+            counts.append((dataset.count, dataset.dtypes[0] != "uint8"))
+    return [file for file, count in zip(files, counts, strict=True) if count == max(counts)]
 
 
 def _scenes(files: list[str]) -> dict[str, dict[str, str]]:

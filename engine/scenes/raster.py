@@ -29,6 +29,8 @@ from .resample import remap, resample
 
 CACHE_BYTES = 64 * 2**20
 """GDAL's block cache, which otherwise grows to a twentieth of the computer's memory."""
+CORNERS_AND_MIDDLE = 5
+"""Control points that a maker puts in raw imagery. They know nothing of the terrain."""
 
 
 class Raster:
@@ -169,6 +171,9 @@ class Raster:
 
     def _place(self, crs: str | None) -> Grid:
         dataset = self.dataset
+        source = dataset.src_dataset if isinstance(dataset, WarpedVRT) else dataset
+        if source.rpcs and _is_unplaced(source) and len(source.gcps[0]) <= CORNERS_AND_MIDDLE:
+            raise TerraDeltaError("{path} is not orthorectified; warp it onto a map grid first.", path=self.path)
         if _is_unplaced(dataset):
             return Grid(None, PICTURE, dataset.width, dataset.height)
         if not (crs or dataset.crs) and os.path.isfile(beside := Path(self.path).with_suffix(".prj")):
@@ -224,8 +229,6 @@ def open_dataset(path: str, given_crs: str | None = None, **options: str) -> Any
         )
     if "complex" in dataset.dtypes[0]:
         raise TerraDeltaError("{path} holds complex numbers; convert it to amplitude first.", path=path)
-    if dataset.rpcs and _is_unplaced(dataset):  # any control points beside them give only its corners
-        raise TerraDeltaError("{path} is not orthorectified; warp it onto a map grid first.", path=path)
     control_points, crs = dataset.gcps
     if not (control_points and (crs or given_crs) and dataset.transform.is_identity):
         return dataset

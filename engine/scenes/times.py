@@ -15,11 +15,14 @@ _ENGLISH = "january february march april may june july august september october 
 _MONTHS = tuple(name[:3].upper() for name in _ENGLISH.split())
 _MAXAR = re.compile(rf"(?<![0-9])\d\d({'|'.join(_MONTHS)})\d{{8}}(?=-)")
 _NAMED = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _ENGLISH.split()) + "|sept"
-_NAMED_MONTHS = (
-    rf"(?<![a-z0-9])(?:(?P<day>\d\d?)[-_. ]?)?(?P<month>{_NAMED})[-_. ]?(?P<year>19[3-9]\d|20\d\d)(?![0-9])",
-    rf"(?<![0-9])(?P<year>19[3-9]\d|20\d\d)[-_. ]?(?P<month>{_NAMED})(?:[-_. ]?(?P<day>\d\d?))?(?![a-z0-9])",
+_LOOSE_YEAR, _LOOSE_DAY = r"(?P<year>19[3-9]\d|20\d\d)", r"(?P<day>\d\d?)(?![a-z0-9]|[ _]c?m\b|\.\d)"
+_LOOSE = (
+    rf"(?<![0-9]){_LOOSE_YEAR}-(?P<month>\d\d?)-{_LOOSE_DAY}",
+    rf"(?<![a-z0-9])(?:(?P<day>\d\d|\d(?=[a-z]))[-_. ]?)?(?P<month>{_NAMED})[-_. ]?{_LOOSE_YEAR}(?![0-9]|[-_.]\d)",
+    rf"(?<![0-9]){_LOOSE_YEAR}[-_. ]?(?P<month>{_NAMED})(?:[-_. ]?{_LOOSE_DAY})?(?![a-z0-9])",
+    rf"(?<![a-z0-9])(?P<month>{_NAMED})[-_ ]{_LOOSE_DAY},?[-_ ]{_LOOSE_YEAR}(?![0-9])",
 )
-_UNPADDED = re.compile(_YEAR + r"-(\d\d?)-(\d\d?)(?![0-9a-z])")
+"""A lone digit that stands apart before a month is more likely a satellite's number than a day."""
 _NOT_THE_TIME = re.compile(
     r"(?<=_OPER_MSI_L1C_TL_.{4})_\d{8}T\d{6}|(?<=L[457]\d{6}_)\d{3}|(?<=L7[12]\d{6}_)\d{3}|(?<=_20\d{12})\d(?=_)"
 )
@@ -34,7 +37,7 @@ _YEAR_ALONE = re.compile(_YEAR + r"(?![0-9])")
 
 def acquisition_time(*texts: str) -> str | None:
     """In ISO 8601: the first day that any text names, or else a month or a year if a text names just one."""
-    texts = tuple(_in_numbers(_NOT_THE_TIME.sub("", text)) for text in texts)
+    texts = tuple(_NOT_THE_TIME.sub("", text) for text in texts)
     for text in texts:
         if maxar := _MAXAR.search(text):
             text = f"20{maxar[0][:2]}{_MONTHS.index(maxar[1]) + 1:02}{maxar[0][5:]}"
@@ -51,20 +54,19 @@ def acquisition_time(*texts: str) -> str | None:
         if taken_on := _day_before_year(text):
             return taken_on
         if len(years := set(_YEAR_ALONE.findall(text))) == 1:
-            return month[0] if (month := _MONTH.search(text)) else years.pop()
+            return _loosely_written(text) or (month[0] if (month := _MONTH.search(text)) else years.pop())
     return None
 
 
-def _in_numbers(text: str) -> str:
-    """With 30Aug2015, August_2015, 2015-Aug-30 and 2015-8-30 as ISO 8601 writes them."""
-
-    def iso(found: re.Match[str]) -> str:
-        month = f"{found['year']}-{_MONTHS.index(found['month'][:3].upper()) + 1:02}"
-        return f"{month}-{found['day']:0>2}" if found["day"] else month
-
-    for pattern in _NAMED_MONTHS:
-        text = re.sub(pattern, iso, text, flags=re.IGNORECASE)
-    return _UNPADDED.sub(lambda found: f"{found[1]}-{found[2]:0>2}-{found[3]:0>2}", text)
+def _loosely_written(text: str) -> str | None:
+    """As in 2015-8-30, 30Aug2015, August_2015, 2015-Aug-30 or Aug 30, 2015."""
+    for found in filter(None, (re.search(pattern, text, re.IGNORECASE) for pattern in _LOOSE)):
+        month = found["month"]
+        number = int(month) if month.isdigit() else _MONTHS.index(month[:3].upper()) + 1
+        with suppress(ValueError):
+            day = date(int(found["year"]), number, int(found["day"] or 1)).isoformat()
+            return day if found["day"] else day[: len("2021-06")]
+    return None
 
 
 def _day_before_year(text: str) -> str | None:

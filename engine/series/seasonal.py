@@ -26,8 +26,8 @@ STIFF, STIFFER = 0.7, 3.0
 """How firmly the courses before and after a break are held to their surroundings' and to a flat one."""
 OUTLIER = 0.12
 """A date this far from the course has half the say: it may be haze, snow or an unmasked cloud."""
-MOST_SAY, RETURNED = 2.0, 5.0
-"""In misfit: the most that one date says, and how plainly the ground must end as it began to have come and gone."""
+MOST_SAY, RETURNED_DAYS = 2.0, 240
+"""The most misfit that one date counts for, and how long ground must be as it was for a change to have gone."""
 
 
 def find_breaks(index: Values, days: Values) -> tuple[Onsets, Values]:
@@ -41,7 +41,7 @@ def find_breaks(index: Values, days: Values) -> tuple[Onsets, Values]:
     likely = _strength(step, score) > WORTH_REFINING
     is_recent = at(from_each_date_on(seen.astype(np.float32)), first_seen) <= CONFIRMING_DATES
     common = _common_course(index[:, ~likely | is_recent])
-    refined = _refine(values[:, likely], seen[:, likely], allowed[:, likely], design, first_seen[likely], common)
+    refined = _refine(values[:, likely], seen[:, likely], allowed[:, likely], design, first_seen[likely], common, days)
     first_seen[likely], step[likely], score[likely] = refined
 
     probability = np.asarray(1 - 1 / (1 + _strength(step, score) ** 6), np.float32)
@@ -106,6 +106,7 @@ def _refine(
     design: Values,
     first_seen: Dates,
     common: Values,
+    days: Values,
 ) -> tuple[Dates, Values, Values]:
     """The same, with a course of its own for each side of the break: cleared ground loses the forest's seasons."""
     order = np.arange(len(values))[:, None]
@@ -127,10 +128,13 @@ def _refine(
     worst = (before * anomaly * np.sign(step)).max(0)  # a date or two must outdo whatever passed before
     score = abs(step) / np.maximum(np.sqrt(error), worst / count / 3)
     as_usual = seen * (misfits[1] - misfits[0])
-    has_returned = _ends_with(as_usual * after) | _ends_with(-(as_usual * before)[::-1])
+    has_returned = _ends_with(as_usual, after, days)
+    has_returned |= (step > 0) & _ends_with(-as_usual[::-1], before[::-1], -days[::-1])  # what was lost is back
     return first_seen, step, score * ~has_returned
 
 
-def _ends_with(evidence: Values) -> NDArray[np.bool_]:
-    """Whether the last few dates together give plain evidence. One date alone cannot."""
-    return np.asarray(from_each_date_on(evidence.clip(-MOST_SAY, MOST_SAY)).max(0) > RETURNED)
+def _ends_with(evidence: Values, used: NDArray[np.bool_], days: Values) -> NDArray[np.bool_]:
+    """Whether the last dates together give plain evidence, for longer than any crop or snow lasts."""
+    totals, counts = (from_each_date_on(used * own) for own in (evidence.clip(-MOST_SAY, MOST_SAY), np.float32(1)))
+    is_long = used & (days[last_where(used)] - days[:, None] >= RETURNED_DAYS)
+    return np.asarray((is_long & (totals > np.maximum(counts, 3) * MOST_SAY / 2)).any(0))

@@ -46,7 +46,7 @@ class TileComputer:
         self._pictures = {
             index: math.sqrt(reader.grid.pixel_area() / self.layout.grid.pixel_area())
             for index, (reader, image) in enumerate(zip(self.readers, plan.job.images.values(), strict=True))
-            if len(self.readers) == 2 and is_unscreened_picture(reader.scene, image)
+            if len(self.readers) == 2 and self.detector.card.learned and is_unscreened_picture(reader.scene, image)
         }
         """The dates whose clouds are looked for tile by tile, and how far each is enlarged."""
         self.inferred = 0

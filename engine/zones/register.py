@@ -42,7 +42,7 @@ class Register:
         self._points = shapely.STRtree(points)
         self._footprints = shapely.get_parts(footprints[shapely.area(footprints) > 0])
         self._tree = shapely.STRtree(self._footprints)
-        if not len(self._footprints):
+        if not (len(self._footprints) or len(points)):
             notes.append(
                 tr("{name} has no footprint on the run's ground; check that it is the right layer.", name=layer.name)
             )

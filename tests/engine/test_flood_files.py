@@ -29,6 +29,7 @@ FORMS = {
     "one band of power": ("S1", None, lambda date: power(date[:1])),
     "PALSAR's counts": ("sl_HH", None, lambda date: np.uint16(10 ** ((date[:1] + 83) / 20))),
     "a city in power": ("flood", ["VV", "VH"], lambda date: power(date + 7 * (date > [[[-17]], [[-24]]]))),
+    "rapeseed in power": ("flood", ["VV", "VH"], lambda date: power(date + np.reshape([0, 3.5], (2, 1, 1)))),
     "filtered forest": ("flood", ["VV"], lambda date: ndimage.uniform_filter(power(date[:1] + 4), 3)),
 }
 

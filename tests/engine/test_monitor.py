@@ -23,6 +23,7 @@ from terradelta.engine.job import HistoryJob, Place
 from terradelta.engine.operations.history import history
 from terradelta.engine.runs.run import Run as StoredRun
 from terradelta.engine.series.pairwise import DISSENT_ON_BUILDINGS, find_lasting
+from terradelta.engine.series.seasonal import find_breaks
 from terradelta.errors import TerraDeltaError
 
 GRID = Affine(10, 0, 575000, 0, -10, 3275000)
@@ -140,7 +141,7 @@ def test_a_dense_series_is_judged_against_its_seasons(tmp_path):
         ndvi[:, 4:16, 4:16] = 0.15 if index >= 17 else ndvi[:, 4:16, 4:16]
         ndvi[:, 30:42, 4:16] -= 0.4 * (index % 12 in (8, 9))  # a harvest
         ndvi[:, 30:42, 30:42] -= 0.5 * (index == 20)  # a cloud that no mask knows
-        ndvi[:, 4:16, 30:42] = 0.15 if 5 <= index < 23 else ndvi[:, 4:16, 30:42]  # it has grown back
+        ndvi[:, 4:16, 30:42] = 0.0 if 9 <= index < 20 else ndvi[:, 4:16, 30:42]  # it has grown back
         ndvi[:, :24] *= np.nan if index % 4 == 1 else 1
         paths.append(write(tmp_path / f"ndvi_{day}.tif", ndvi.astype(np.float32), transform=GRID))
     result = api.monitor(paths, tmp_path / "run")
@@ -161,6 +162,13 @@ def test_a_few_dates_of_ndvi_show_vegetation_and_no_flood(years, tmp_path, facto
     for result in (api.detect(paths[0], paths[2], tmp_path / "two"), api.monitor(paths, tmp_path / "all")):
         assert result.questions == ["vegetation"]
         assert result.kinds["vegetation_lost"] >= 0.9 * 3 * 160**2
+
+
+def test_a_forest_that_became_a_field_is_lost_though_the_last_dates_show_a_green_crop():
+    days = np.arange(0, 1460, 10, dtype=np.float32)
+    ndvi = np.where((days < 500) | (days % 365 > 270), 0.85, 0.2).astype(np.float32)
+    onsets, step = find_breaks(ndvi[:, None], days)
+    assert (onsets.probability[0] > 0.5, step[0] < 0, days[onsets.first_seen[0]]) == (True, True, 500)
 
 
 def test_a_few_dates_of_an_unnamed_index_answer_for_vegetation(years, tmp_path):

@@ -304,11 +304,7 @@ def test_maxar_by_its_imd_and_by_its_open_data_names(tmp_path):
     assert (names_of(path), [mask.scheme for mask in scenes_of(path)[0].masks]) == (order, ["maxar_clouds"])
 
 
-def test_a_delivery_gives_its_sharp_copy_in_colour_and_its_parts_by_their_metadata(tmp_path):
-    stack(tmp_path / "open/10300100E1B9D900-ms.tif", " ".join(FOUR), 2)
-    stack(tmp_path / "open/10300100E1B9D900-visual.tif", "red green blue", 0.5, scale=0.003, dtype=np.uint8)
-    assert names_of(tmp_path / "open") == "red green blue"
-
+def test_a_delivery_in_parts_opens_by_its_metadata(tmp_path):
     stack(tmp_path / "18JUN15170000-S2AS_R1C1-058000000010_01_P001.TIF", " ".join(FOUR), 0.5)
     (metadata := tmp_path / "18JUN15170000-S2AS-058000000010_01_P001.IMD").write_text("END;")
     assert names_of(metadata) == " ".join(FOUR)

@@ -29,7 +29,9 @@ _DARKEST = -40
 _ABOVE_NOISE = 0.02
 """A level of VH, in either unit, from which its ratio to VV is that of the ground."""
 _RATIOS_IN_DOUBT = 2.4, 4.0
-"""Of VV to VH. Forest in power has at least the first, and bare soil in amplitude at most the second."""
+"""Of VV to VH. Most land in power has at least the first, and in amplitude at most the second."""
+_WIDEST_AMPLITUDE = 1.33
+"""The upper quartile over the median. Speckle and fields spread power further."""
 STORED_ALIKE = 1.8
 """Dates whose bright ground is within this factor are in one unit. Power and amplitude differ by more."""
 
@@ -97,10 +99,15 @@ def _are_too_alike(bands: list[Band], layers: list[Layer], probe: Probe) -> bool
 
 
 def _unit_by_ratio(bands: list[Band], layers: list[Layer], probe: Probe) -> float | None:
-    """By their levels alone, sea in amplitude passes for farmland in power, and a city in power for amplitude."""
-    for (_, like, *_), (_, cross, *_) in _like_and_cross(bands, layers, probe):
-        if cross > _ABOVE_NOISE and not _RATIOS_IN_DOUBT[0] < like / cross < _RATIOS_IN_DOUBT[1]:
-            return AMPLITUDE if like / cross <= _RATIOS_IN_DOUBT[0] else POWER
+    """By their levels alone, sea in amplitude passes for farmland in power, and a city in power for amplitude.
+
+    Amplitude halves, in decibels, both the spread of the values and the gap from VV to VH. The two must agree.
+    """
+    for (_, like, bright, _), (_, cross, *_) in _like_and_cross(bands, layers, probe):
+        unit = AMPLITUDE if bright < _WIDEST_AMPLITUDE * like else POWER
+        is_borne_out = like < _RATIOS_IN_DOUBT[0] * cross if unit == AMPLITUDE else like > _RATIOS_IN_DOUBT[1] * cross
+        if cross > _ABOVE_NOISE and is_borne_out:
+            return unit
     return None
 
 
