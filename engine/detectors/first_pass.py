@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +10,7 @@ from ...models.catalog import SHIPPED, Model
 from ..job import TILE
 from ..runtimes.protocol import Runtime
 from ..runtimes.runtime import load_runtime
+from ..scenes.resample import shrunk
 from .base import Maps
 from .windows import CELL, WINDOW, Cells, answered, cover, span
 
@@ -48,7 +48,7 @@ class FirstPass:
 
     def suspects(self, *dates: Bytes) -> Cells:
         """The cells in which something may have changed, or the numbers overflowed."""
-        return ~(self._glance(*(halved(date)[None] for date in dates))[0, 0] < self._level)
+        return ~(self._glance(*(shrunk(date, 2)[None] for date in dates))[0, 0] < self._level)
 
     def would_spare(self, *dates: Bytes) -> bool:
         """Whether it looks set to save at least half of a tile's work."""
@@ -77,7 +77,3 @@ class FirstPass:
 def _by_cell(window: NDArray[Any]) -> NDArray[Any]:
     """(rows of cells, columns of cells, a cell's pixels)"""
     return window.reshape(WINDOW, CELL, WINDOW, CELL).swapaxes(1, 2).reshape(WINDOW, WINDOW, -1)
-
-
-def halved(date: Bytes) -> Bytes:
-    return np.stack([cv2.resize(band, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for band in date])

@@ -70,3 +70,8 @@ def _warp(values: NDArray[Any], source: Grid, target: Grid, resampling: Resampli
         resampling=resampling,
     )
     return warped
+
+
+def shrunk(values: NDArray[np.uint8], side: int) -> NDArray[np.uint8]:
+    """Each band's mean over squares of this side."""
+    return np.stack([cv2.resize(band, None, fx=1 / side, fy=1 / side, interpolation=cv2.INTER_AREA) for band in values])

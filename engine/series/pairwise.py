@@ -20,7 +20,7 @@ def find_lasting(
     references: list[int],
     days: Values,
     threshold: float,
-    dissent: float = DISSENT,
+    dissent: float,
 ) -> Onsets:
     """`evidence` and `kinds` are (references, dates, pixels). Evidence is NaN up to the reference, and where hidden.
 

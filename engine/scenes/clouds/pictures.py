@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..pixels import Pixels
+from ..resample import shrunk
 from .objects import SQUAREST_CLOUD, Cells, rims
 
 Bytes = NDArray[np.uint8]
@@ -33,12 +34,12 @@ def without_clouds(own: Pixels, other: Pixels, enlargement: float) -> Pixels:
     side = round(2 * max(enlargement, 1))
     if not own.values.dtype == other.values.dtype == np.uint8 or min(own.valid.shape) < side * BLANK:
         return own
-    cells = _binned(own.values, side)
+    cells = shrunk(own.values, side)
     darkest = cells.min(axis=0)
     white = (darkest > WHITE) & (cells.max(axis=0) - darkest < TINT)
     if np.count_nonzero(white) < LEAST_BLANK:
         return own
-    rise = cv2.subtract(darkest, cv2.blur(_binned(other.values, side).min(axis=0), (15, 15)))
+    rise = cv2.subtract(darkest, cv2.blur(shrunk(other.values, side).min(axis=0), (15, 15)))
     if not (clouds := _clouds_among(white & (rise > RISE), cells[1], rise)).any():
         return own
     clouds = ndimage.binary_dilation(clouds, iterations=REACH, mask=cv2.blur(rise, (9, 9)) > VEIL)
@@ -57,7 +58,3 @@ def _clouds_among(white: Cells, green: Bytes, rise: Bytes) -> Cells:
     is_blank = blanks >= np.maximum(LEAST_BLANK, LEAST_BLANK_SHARE * sizes)
     clouds = is_blank & (steps * sizes < SHARPEST * rises) & (squareness < SQUAREST_CLOUD)
     return np.asarray(clouds[labels])
-
-
-def _binned(values: Bytes, side: int) -> Bytes:
-    return np.stack([cv2.resize(band, None, fx=1 / side, fy=1 / side, interpolation=cv2.INTER_AREA) for band in values])
