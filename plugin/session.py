@@ -25,16 +25,15 @@ from ..engine.events import (
     Summarized,
 )
 from ..engine.job import AssessJob, ExplainJob, Job
-from ..engine.runs.evidence import evidence_styles
 from ..engine.runs.files import ERRORS, EXPLAINED_PLACES, GRADCAM
-from ..engine.runs.layers import Layer, stock_style
 from ..engine.runs.run import Run
 from ..errors import TerraDeltaError
 from ..i18n import tr
 from .choices.job_request import JobRequest, runs_folder, unused_folder
 from .choices.terms import is_commercial, restrictions
 from .engine.client import Engine, processing_engine
-from .runs.layers import add_layer, hide_layers, raster_layer, remove_layers, show_run
+from .runs.heatmaps import show_heatmap
+from .runs.layers import remove_layers, show_run
 from .runs.live import LiveOutlines
 from .runs.replacing import TakenOff
 from .runs.zones import show_shaded
@@ -199,12 +198,4 @@ def show_outcome(outcome: Outcome | None) -> None:
     elif isinstance(outcome, Summarized):
         show_shaded(outcome)
     elif isinstance(outcome, Explained):
-        run = Run.open(outcome.run)
-        show_run(run)
-        remove_layers(Path(outcome.path))
-        hide_layers(run.folder / GRADCAM)  # a place's heatmap has the same colours as the area's
-        by_date = evidence_styles(raster_layer(outcome.path, "").bandCount())
-        for title, style in by_date.items():
-            add_layer(run, Layer("gradcam", Path(outcome.path), style), title)
-        whole = Layer("gradcam", Path(outcome.path), stock_style("gradcam"), shown=not by_date)
-        add_layer(run, whole, tr("Grad-CAM: {name}", name=outcome.class_name))
+        show_heatmap(outcome)

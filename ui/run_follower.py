@@ -3,26 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from qgis.core import Qgis, QgsMapLayer, QgsProject
 from qgis.PyQt.QtCore import QFileSystemWatcher, QObject, QTimer, pyqtSignal
 
-from ..engine.runs.files import ESSENTIAL
+from ..engine.runs.files import ERRORS, ESSENTIAL, GRADCAM, REVIEW
+from ..engine.runs.layers import layers_of
 from ..engine.runs.run import Run, intact_runs
+from ..errors import TerraDeltaError
 from ..i18n import tr
 from ..plugin.runs.dated_legend import add_new_dates
-from ..plugin.runs.layers import file_of, is_result, restyle, run_of, title_of
+from ..plugin.runs.heatmaps import follow_heatmaps
+from ..plugin.runs.layers import file_of, is_result, restyle, run_of, show_run, title_of
 from ..plugin.runs.reopening import Released, identity
 from ..plugin.runs.zones import follow_shaded
 from .messages import tell
+from .repair_follower import RepairFollower
 
 SETTLING_MS = 200
 """How long a folder must rest before it is looked at."""
+ON_REQUEST = (REVIEW, ERRORS, GRADCAM)
+"""Files that whoever asks for them puts on the map, or not."""
 
 
 class RunFollower(QObject):
-    """`checking` asks others to let go of replaced files, and `checked` says whether any layer was opened again."""
+    """`checking` asks others to let go of replaced files, and `checked` says whether any run has changed."""
 
     checking, checked = pyqtSignal(), pyqtSignal(bool)
 
@@ -31,15 +38,20 @@ class RunFollower(QObject):
         self._opened: dict[str, int | None] = {}
         self._warned: set[str] = set()
         self._legends: dict[Path, object] = {}
+        self._had: dict[Path, set[str]] = {}
         self._folders, self._soon = QFileSystemWatcher(self), QTimer(self, singleShot=True, interval=SETTLING_MS)
+        self._repairs = RepairFollower(self)
+        self._repairs.repaired.connect(self._check_soon)
         self._soon.timeout.connect(self.check)
         self._folders.directoryChanged.connect(self._check_soon)
         QgsProject.instance().layersAdded.connect(self._take_in)
         QgsProject.instance().layersRemoved.connect(self._check_soon)
+        QgsProject.instance().layerTreeRoot().visibilityChanged.connect(self._check_soon)
         self._take_in(QgsProject.instance().mapLayers().values())
 
     def check(self) -> None:
         self.checking.emit()
+        relinked = self._repairs.relink_runs()
         layers = {layer: run_of(layer) for layer in QgsProject.instance().mapLayers().values()}
         folders = {folder for folder in layers.values() if folder}
         # Opening a run waits for a job that is moving its files in.
@@ -47,8 +59,9 @@ class RunFollower(QObject):
             self._follow(run, [layer for layer, folder in layers.items() if folder == run.folder])
             for run in intact_runs(folders)
         ]
+        follow_heatmaps()
         self._watch({str(file_of(layer).parent) for layer in _results()})
-        self.checked.emit(any(reopened))
+        self.checked.emit(relinked or any(reopened))
 
     def _follow(self, run: Run, layers: list[QgsMapLayer]) -> bool:
         outdated = [layer for layer in layers if identity(file_of(layer)) != self._opened.get(layer.id())]
@@ -64,12 +77,21 @@ class RunFollower(QObject):
         if names and self._legends.get(run.folder, legend) != legend:  # the old one would leave the new run out
             restyle(run)
         self._legends[run.folder] = legend
+        self._show_gained(run)
         add_new_dates(run)
         follow_shaded(run, names)
         if names & set(ESSENTIAL[run.kind][:2]):
             changed = tr("Another job has changed “{run}”; the map now shows it as it is.", run=title_of(run))
             tell(changed, Qgis.MessageLevel.Info)
         return bool(names)
+
+    def _show_gained(self, run: Run) -> None:
+        """Layers that it did not have before, such as land cover. Those that the analyst removed stay away."""
+        with suppress(TerraDeltaError):  # a date's land cover may be damaged
+            has = {layer.name for layer in layers_of(run) if layer.file.name not in ON_REQUEST}
+            had, self._had[run.folder] = self._had.get(run.folder, has), has
+            if has - had:
+                show_run(run, has - had)
 
     def _take_in(self, layers: Iterable[QgsMapLayer]) -> None:
         for layer in filter(is_result, layers):

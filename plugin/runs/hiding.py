@@ -9,6 +9,7 @@ from qgis.core import QgsMapLayer, QgsProject
 from .layers import nodes_of
 
 FOR_TUNING, FOR_SAMPLE = "terradelta/hidden-for-tuning", "terradelta/hidden-for-sample"
+FOR_HEATMAP = "terradelta/hidden-for-heatmap"
 
 
 def hide(layers: Iterable[QgsMapLayer], reason: str) -> None:

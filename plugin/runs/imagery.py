@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection
 from uuid import uuid4
 
@@ -37,16 +38,18 @@ def date_layers(run: Run, but: Collection[str] = ()) -> list[list[QgsRasterLayer
 
 def _date_layer(image: Image, scene: Scene) -> QgsRasterLayer:
     name, colours = scene.name, scene.colours or (scene.bands * 3)[:3]
+    files, numbers = [band.file for band in colours], [band.index for band in colours]
+    if lost := next(filter(_is_lost, files), None):  # a layer stays valid, and would show nothing
+        raise _missing(name, lost)
     if shown := layer_of_product(image.path):
         return _in_plain_view(shown)
     for layer in QgsProject.instance().mapLayers().values():
         if layer.source() == image.path and layer.isValid() and _has_chosen_colours(layer, scene):
             return _in_plain_view(layer)
 
-    files, numbers = [band.file for band in colours], [band.index for band in colours]
     layer = raster_layer(files[0], name)
     if not layer.isValid():
-        raise TerraDeltaError("The imagery of {name} is no longer at {path}.", name=name, path=files[0])
+        raise _missing(name, files[0])
     if len(set(files)) == 3:
         stack, numbers = f"/vsimem/terradelta-{uuid4().hex}.vrt", [1, 2, 3]
         gdal.BuildVRT(stack, files, separate=True, resolution="highest", bandList=[1]).FlushCache()
@@ -60,6 +63,18 @@ def _date_layer(image: Image, scene: Scene) -> QgsRasterLayer:
     if image.crs:
         layer.setCrs(QgsCoordinateReferenceSystem(image.crs))
     return layer
+
+
+def _is_lost(file: str) -> bool:
+    return os.path.isabs(file) and not file.startswith("/vsi") and not os.path.exists(file)
+
+
+def _missing(name: str, path: str) -> TerraDeltaError:
+    return TerraDeltaError(
+        "The imagery of {name} is no longer at {path}; move it back, or repair its layer's source.",
+        name=name,
+        path=path,
+    )
 
 
 def _has_chosen_colours(layer: QgsRasterLayer, scene: Scene) -> bool:

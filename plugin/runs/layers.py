@@ -7,6 +7,7 @@ from pathlib import Path
 
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
+    QgsColorRampLegendNodeSettings,
     QgsFillSymbol,
     QgsLayerTreeGroup,
     QgsLayerTreeLayer,
@@ -16,6 +17,7 @@ from qgis.core import (
     QgsRendererCategory,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtXml import QDomDocument
 
 from ...engine.kinds import COLOURS, OTHER, kind_text
@@ -39,12 +41,13 @@ def show_run(run: Run, names: Collection[str] = ()) -> None:
     group, layers = _group_of(run), layers_of(run)
     if group is None:
         group, names = _new_group(title_of(run)), [layer.name for layer in layers]
-    above = 0
+    above: list[QgsMapLayer] = []
     for layer in layers:
         present = find_layer(run, layer.file)
         if present is None and layer.name in names:
-            add_layer(run, layer, _titles().get(layer.name, layer.name.capitalize()), group, above)
-        above += present is not None or layer.name in names
+            title = _titles().get(layer.name, layer.name.capitalize())
+            present = add_layer(run, layer, title, group, _place_below(above, group))
+        above += [] if present is None else [present]
 
 
 def add_layer(
@@ -56,9 +59,12 @@ def add_layer(
         vector_layer(f"{layer.file}|layername={layer.table}", title) if layer.table else raster_layer(layer.file, title)
     )
     group = group if group is not None else QgsProject.instance().layerTreeRoot()
-    node = group.insertLayer(min(place, len(group.children())), adopt(added, layer.style))
+    adopt(added, layer.style)
+    if layer.name == "gradcam" and added.isValid():
+        _label_ramp(added)
+    node = group.insertLayer(min(place, len(group.children())), added)
     node.setItemVisibilityChecked(layer.shown)
-    node.setExpanded(layer.name in _WITH_LEGENDS)
+    node.setExpanded(layer.shown and layer.name in _WITH_LEGENDS)
     return added
 
 
@@ -160,6 +166,15 @@ def adopt(layer: QgsMapLayer, style: str) -> QgsMapLayer:
     return QgsProject.instance().addMapLayer(layer, False)
 
 
+def _label_ramp(heatmap: QgsRasterLayer) -> None:
+    """In words and on one line, so that the legends of a place's four heatmaps fit in the panel."""
+    legend = QgsColorRampLegendNodeSettings()
+    legend.setOrientation(Qt.Orientation.Horizontal)
+    legend.setMinimumLabel(tr("none"))
+    legend.setMaximumLabel(tr("strong"))
+    heatmap.renderer().shader().rasterShaderFunction().setLegendSettings(legend)
+
+
 def _titles() -> dict[str, str]:
     return {
         "review": tr("Verdicts"),
@@ -188,6 +203,11 @@ def layers_in(*places: Path) -> list[QgsMapLayer]:
 def _group_of(run: Run) -> QgsLayerTreeGroup | None:
     nodes = QgsProject.instance().layerTreeRoot().findLayers()
     return next((node.parent() for node in nodes if run_of(node.layer()) == run.folder.resolve()), None)
+
+
+def _place_below(layers: list[QgsMapLayer], group: QgsLayerTreeGroup) -> int:
+    nodes = nodes_of(layers)
+    return max((place for place, node in enumerate(group.children(), 1) if node in nodes), default=0)
 
 
 def _new_group(title: str) -> QgsLayerTreeGroup:

@@ -177,6 +177,14 @@ def detect():
     return layers_by_name()
 
 
+def explain_at(layer, across, down):
+    click(results().look.explain)
+    QTest.mouseClick(iface.mapCanvas().viewport(), LEFT, PLAIN, screen_point(layer, across, down))
+    finish()
+    click(results().look.explain)
+    return groups()[0].findLayers()[0]
+
+
 def groups():
     return QgsProject.instance().layerTreeRoot().findGroups()
 

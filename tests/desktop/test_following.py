@@ -3,7 +3,9 @@
 import shutil
 import time
 
+import numpy as np
 import processing
+import pytest
 from analyst import (
     add_zones,
     click,
@@ -12,14 +14,17 @@ from analyst import (
     finish,
     groups,
     layers_by_name,
+    load,
     message,
     outlook,
+    pause,
     record,
     results,
     run_folder,
     screenshot,
     wait_until,
 )
+from osgeo import gdal
 from qgis.core import QgsProject
 from qgis.PyQt.QtTest import QTest
 from qgis.utils import iface
@@ -28,6 +33,7 @@ from terradelta.engine.job import TuneJob
 from terradelta.engine.runs.run import Run
 from terradelta.plugin.engine.client import processing_engine
 from terradelta.plugin.task import Task
+from terradelta.ui.run_follower import SETTLING_MS
 
 
 def count(layer):
@@ -107,3 +113,41 @@ def test_the_dock_keeps_each_runs_state_apart_and_out_of_the_next_project(suburb
     iface.newProject(False)
     finish()
     assert groups() == []
+
+
+@pytest.fixture
+def felled(tmp_path):
+    """A strip of woodland that is two tiles long, of which 16 ha are cleared."""
+    random = np.random.default_rng(0)
+    for name in ("2023-07-01.tif", "2024-07-01.tif"):
+        file = gdal.GetDriverByName("GTiff").Create(str(tmp_path / name), 600, 80, 4, gdal.GDT_Float32)
+        file.SetProjection("EPSG:32633")
+        file.SetGeoTransform((500_000, 10, 0, 5_000_000, 0, -10))
+        bands = {"blue": (0.03, 0.1), "green": (0.05, 0.14), "red": (0.03, 0.18), "nir": (0.35, 0.24)}
+        for number, (band, (wood, soil)) in enumerate(bands.items(), 1):
+            values = np.full((80, 600), wood)
+            values[20:60, 40:80] = soil if "2024" in name else wood
+            file.GetRasterBand(number).SetDescription(band)
+            file.GetRasterBand(number).WriteArray(values * random.normal(1, 0.03, values.shape))
+        del file
+    return load(tmp_path / "2023-07-01.tif", tmp_path / "2024-07-01.tif")
+
+
+@pytest.mark.parametrize("tuner", ["dock", "another job"])
+def test_land_cover_joins_the_map_when_tuning_first_gives_changes_to_label(felled, tmp_path, tuner):
+    run, page = str(tmp_path / "run"), results()
+    given = {"BEFORE": felled[0], "AFTER": felled[1], "FIND": ["vegetation"], "MIN_AREA": 1e6}
+    processing.run("terradelta:detect", {**given, "RUN": run})
+    wait_until(lambda: page.picker.run)
+    QgsProject.instance().removeMapLayer(layers_by_name()["Mask"])
+    add_zones(felled[1], "districts", 2, 1)
+    processing.run("terradelta:summarize", {"RUN": run, "ZONES": "districts", "OUTPUT": str(tmp_path / "zones.csv")})
+    assert list(layers_by_name()) == ["Changes", "By zone", "Change in NDVI", "Probability"]
+    pause(SETTLING_MS + 50)
+
+    if tuner == "dock":
+        page.tune.min_area.setValue(0)
+    else:
+        processing_engine().run(TuneJob(run, min_area=1), Task("tuning", None))
+    wait_until(lambda: page.look.transitions.isVisible() and "New threshold" not in layers_by_name(), 120)
+    assert list(layers_by_name())[2:] == ["Change in NDVI", "Probability", "Land cover after", "Land cover before"]

@@ -20,6 +20,7 @@ from analyst import (
     click_polygon,
     detect,
     dock,
+    explain_at,
     finish,
     groups,
     in_dialog,
@@ -33,7 +34,6 @@ from analyst import (
     results,
     run_folder,
     save_as,
-    screen_point,
     screenshot,
     wait_until,
 )
@@ -63,14 +63,6 @@ def slide(slider, value):
     return painted
 
 
-def explain_at(layer, across, down):
-    click(results().look.explain)
-    QTest.mouseClick(iface.mapCanvas().viewport(), LEFT, PLAIN, screen_point(layer, across, down))
-    finish()
-    click(results().look.explain)
-    return groups()[0].findLayers()[0]
-
-
 def test_texas(sample, tmp_path):
     folder = sample("levir_texas")
     _, after = load(folder / "before.tif", folder / "after.tif")
@@ -89,12 +81,23 @@ def test_texas(sample, tmp_path):
     compare_dates()
     assert explain_at(after, *places[len(places) // 2]).name() == "Grad-CAM: change"
     screenshot("explain")
+    give_way_to_heatmaps(layers["Mask"])
     review(run)
     tune(run, layers)
     measure(folder, run)
     teach()
     export(run, tmp_path)
     come_back(folder, tmp_path)
+
+
+def give_way_to_heatmaps(mask):
+    under, heatmaps = groups()[0].findLayer(mask), groups()[0].findLayers()[:5]
+    assert not under.isVisible()
+    legend = heatmaps[1].layer().renderer().shader().rasterShaderFunction().legendSettings()
+    assert legend.maximumLabel() == "strong"
+    for node in heatmaps:
+        node.setItemVisibilityChecked(False)
+    wait_until(under.isVisible)
 
 
 def compare_dates():

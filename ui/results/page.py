@@ -99,10 +99,10 @@ class ResultsPage(QWidget):
                 mark_outdated(review.run.folder)
             self._show_tally(totals)
 
-    def _follow_files(self, reopened: bool) -> None:
+    def _follow_files(self, changed: bool) -> None:
         if not self._session.busy:
             self.check.review.resume()
-        if reopened:
+        if changed:
             self.picker.refresh()
 
     def _expect_outlines(self, run: Run) -> None:
