@@ -31,7 +31,11 @@ _ORBIT = re.compile(r"S2A_OPER_MSI_L1C_TL_.{4}_A(\d{6})_")
 LAUNCH, ORBITS_A_DAY = date(2015, 6, 23), 14.3
 """Of Sentinel-2A, whose early tiles tell their day only by the count of its orbits."""
 _DAY_FIRST = re.compile(r"(?<![0-9])(\d\d)([-_.])(\d\d)\2(19[3-9]\d|20\d\d)(?![0-9])")
-_MONTH = re.compile(_YEAR + r"-(0[1-9]|1[0-2])(?![0-9]|-\d|c?m)")
+_MONTHS_BY_NUMBER = (
+    re.compile(_YEAR + r"-(0[1-9]|1[0-2])(?![0-9]|-\d|c?m)"),
+    re.compile(_YEAR + r"_(0[1-9]|1[0-2])(?![0-9A-Za-z]|[_.]\d|[ _]c?m(?![a-z]))"),
+)
+"""Not a pixel size, a depth in bits or the start of a sheet's number."""
 _YEAR_ALONE = re.compile(_YEAR + r"(?![0-9])")
 
 
@@ -54,7 +58,8 @@ def acquisition_time(*texts: str) -> str | None:
         if taken_on := _day_before_year(text):
             return taken_on
         if len(years := set(_YEAR_ALONE.findall(text))) == 1:
-            return _loosely_written(text) or (month[0] if (month := _MONTH.search(text)) else years.pop())
+            months = ("-".join(found) for pattern in _MONTHS_BY_NUMBER for found in pattern.findall(text))
+            return _loosely_written(text) or next(months, years.pop())
     return None
 
 
