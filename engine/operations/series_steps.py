@@ -1,6 +1,7 @@
 """The steps of a series: one comparison, or one date's indices. Each has a folder, so that none is computed twice."""
 
 import json
+import math
 import shutil
 from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
@@ -11,9 +12,11 @@ import numpy as np
 from ...codec import from_json
 from ...i18n import tr
 from ..events import Event, Progress, ProgressCallback
-from ..job import MonitorJob
+from ..geo.grid import Grid
+from ..geo.shapes import as_area
+from ..job import Area, MonitorJob
 from ..plan import Plan, SeriesDate, Step, digest
-from ..planning.planner import make_plan
+from ..planning.planner import make_plan, planned_area
 from ..runs.files import KINDS, PROBABILITY, SERIES, TILES
 from ..runs.imagery import refuse_changed
 from ..runs.rasters import BlockRaster
@@ -30,6 +33,8 @@ from ..tiles.store import TileStore
 from .inference import TiledInference
 
 DONE = "step.json"
+MARGIN = 32
+"""Pixels around an area that are compared too, for its dates are moved to line up, and neighbours vote on a date."""
 
 
 class StepMaker:
@@ -92,7 +97,7 @@ class StepMaker:
 
     def _compare(self, step: Step, reference: int, folder: Path) -> Step:
         before, after = (image_for(self._dates[date], self._plan.questions) for date in (reference, step.date))
-        job = replace(MonitorJob.like(self._plan.job, [before, after]), find=self._plan.questions)
+        job = replace(MonitorJob.like(self._plan.job, [before, after]), find=self._plan.questions, area=self._area())
         tiles = self._scratch.with_name(f"step-{TILES}")
         tiles.unlink(missing_ok=True)
         with OpenFiles() as files, closing(TileStore(tiles)) as store:
@@ -104,6 +109,14 @@ class StepMaker:
         self.tiles += inference.computer.inferred
         self.device = inference.computer.detector.description
         return replace(step, kinds=plan.kinds, shift=plan.scenes["before"].shift)
+
+    def _area(self) -> Area | None:
+        """The job's, with a margin."""
+        if not self._plan.job.area:
+            return None
+        grid = Grid.planned(self._plan.grid)
+        margin = MARGIN * math.sqrt(abs(grid.transform.determinant))
+        return as_area(planned_area(self._plan, grid).buffer(margin, quad_segs=2), grid.crs)
 
     def _index(self, step: Step, folder: Path) -> Step:
         date, layout = self._dates[step.date], Layout(self._plan)
