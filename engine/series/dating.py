@@ -21,7 +21,8 @@ from ..tiles.packing import STEPS, Levels, values_of
 from .dates import days_of
 from .indices import find_seasonal
 from .onsets import Onsets
-from .pairwise import DISSENT, DISSENT_ON_BUILDINGS, find_lasting
+from .pairwise import DISSENT, DISSENT_ON_BUILDINGS, Comparisons
+from .sparse import find_sparse
 from .stack import HIDDEN, Locate, strips
 
 LIKELY = 0.25
@@ -76,7 +77,7 @@ def _onsets(plan: Plan, series: Series, strip: Levels) -> Onsets:
     if references:
         evidence, kinds = values_of(by_date[0]), by_date[1] * (by_date[0] != HIDDEN)
         dissent = DISSENT_ON_BUILDINGS if _is_of_buildings(plan) else DISSENT
-        return find_lasting(evidence, kinds, references, days, plan.threshold, dissent)
+        return find_sparse(Comparisons(evidence, kinds, references, days, plan.threshold, dissent), plan.kinds)
     return find_seasonal(2 * values_of(by_date[:, 0]) - 1, days, plan.questions)
 
 

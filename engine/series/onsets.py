@@ -1,6 +1,6 @@
 """When the lasting change of each pixel began."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,10 +23,18 @@ class Onsets:
     last_unchanged: Dates
     confirmed: NDArray[np.bool_]
 
+    def only(self, counted: NDArray[np.bool_]) -> "Onsets":
+        """With no change on the other pixels."""
+        return replace(self, probability=self.probability * counted)
+
+    def where(self, theirs: NDArray[np.bool_], other: "Onsets") -> "Onsets":
+        """These, but the other's on those pixels."""
+        return Onsets(**{name: np.where(theirs, getattr(other, name), own) for name, own in vars(self).items()})
+
     def overruled_by(self, other: "Onsets") -> "Onsets":
         """These, but for where the other finds a change, or comes nearer to one."""
-        theirs = np.nan_to_num(other.probability, nan=-1) > np.fmin(np.nan_to_num(self.probability, nan=-1), 0.5)
-        return Onsets(**{name: np.where(theirs, getattr(other, name), own) for name, own in vars(self).items()})
+        own, theirs = (np.nan_to_num(onsets.probability, nan=-1) for onsets in (self, other))
+        return self.where(theirs > np.minimum(own, 0.5), other)
 
 
 def last_where(marked: NDArray[np.bool_]) -> Dates:

@@ -1,5 +1,7 @@
 """Lasting change in a short or sparse series, from a detector's comparisons of each date with the earliest ones."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,23 +16,38 @@ RESTLESS = 0.3
 """Ground that differed on two or more earlier dates, and on this share of them, comes and goes as crops do."""
 
 
-def find_lasting(
-    evidence: Values,
-    kinds: NDArray[np.uint8],
-    references: list[int],
-    days: Values,
-    threshold: float,
-    dissent: float,
-) -> Onsets:
-    """`evidence` and `kinds` are (references, dates, pixels). Evidence is NaN up to the reference, and where hidden.
+@dataclass(frozen=True)
+class Comparisons:
+    evidence: Values
+    """(references, dates, pixels). NaN up to the reference, and where hidden."""
+    kinds: NDArray[np.uint8]
+    """In the same shape, counted from 1."""
+    references: list[int]
+    days: Values
+    threshold: float
+    dissent: float = DISSENT
 
-    A change after the references must differ from all of them. One among them must differ, on every later date,
-    from those before it.
+    @property
+    def seen(self) -> NDArray[np.bool_]:
+        """(dates, pixels)."""
+        compared = ~np.isnan(self.evidence)
+        seen = np.asarray(compared.any(0))
+        seen[self.references] |= compared.any(1)
+        return seen
+
+    def without(self, hidden: NDArray[np.bool_]) -> "Comparisons":
+        """As if these (dates, pixels) were under cloud."""
+        return replace(self, evidence=np.where(hidden | hidden[self.references, None], np.nan, self.evidence))
+
+
+def find_lasting(comparisons: Comparisons) -> Onsets:
+    """A change after the references must differ from all of them.
+
+    One among them must differ, on every later date, from those before it.
     """
+    evidence, kinds, references, days, threshold, dissent = vars(comparisons).values()
     order = np.arange(evidence.shape[1])[:, None]
-    compared = ~np.isnan(evidence)
-    seen = np.asarray(compared.any(0))
-    seen[references] |= compared.any(1)
+    seen = comparisons.seen
     latest = last_where(seen)
     least, most = np.fmin.reduce(evidence), np.fmax.reduce(evidence)
 
@@ -38,7 +55,7 @@ def find_lasting(
     support = np.nan_to_num(least - probability / 2)
     run = from_each_date_on(np.where(support > 0, support, dissent * support))
     first_seen = np.where(np.isnan(least), -np.inf, run).argmax(0)
-    earlier = compared.any(0) & (order < first_seen)
+    earlier = ~np.isnan(least) & (order < first_seen)
     passing = (earlier & (most >= threshold)).sum(0)
     probability = np.where((passing >= 2) & (passing >= RESTLESS * earlier.sum(0)), probability / 4, probability)
     strongest = np.nan_to_num(evidence[:, latest, np.arange(len(latest))], nan=-1).argmax(0)

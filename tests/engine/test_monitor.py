@@ -22,7 +22,8 @@ from terradelta.engine.exports.totals import Total
 from terradelta.engine.job import HistoryJob, Place
 from terradelta.engine.operations.history import history
 from terradelta.engine.runs.run import Run as StoredRun
-from terradelta.engine.series.pairwise import DISSENT_ON_BUILDINGS, find_lasting
+from terradelta.engine.scenes.times import acquisition_time
+from terradelta.engine.series.pairwise import DISSENT_ON_BUILDINGS, Comparisons, find_lasting
 from terradelta.engine.series.seasonal import find_breaks
 from terradelta.errors import TerraDeltaError
 
@@ -181,7 +182,8 @@ def test_a_few_dates_of_an_unnamed_index_answer_for_vegetation(years, tmp_path):
 
 def test_a_building_that_one_date_misses_keeps_its_first_date():
     evidence = np.float32([[np.nan, 0, 0.9, 0.1, 0.9]])[..., None]
-    found = find_lasting(evidence, np.ones_like(evidence, np.uint8), [0], np.arange(5.0), 0.5, DISSENT_ON_BUILDINGS)
+    kinds = np.ones_like(evidence, np.uint8)
+    found = find_lasting(Comparisons(evidence, kinds, [0], np.arange(5.0), 0.5, DISSENT_ON_BUILDINGS))
     assert found.first_seen.tolist() == [2]
 
 
@@ -303,11 +305,28 @@ def test_an_image_of_another_place_is_refused(years, tmp_path):
         api.monitor([*years[:3], elsewhere], tmp_path / "run")
 
 
-@pytest.mark.parametrize("last", [["2021_05", "2021_11"], ["2021-03-10", "2021"], ["2021-03-10", "2021-03"]])
+@pytest.mark.parametrize("last", [["2021_spring", "2021_autumn"], ["2021-03-10", "2021"], ["2021-03-10", "2021-03"]])
 def test_images_whose_order_is_unknown_are_refused(tmp_path, last):
     names = [f"{name}.tif" for name in ("2019_05", "2020_05", *last)]
     with pytest.raises(TerraDeltaError, match="does not name its day"):
         api.monitor([clearing(tmp_path, index, name=name) for index, name in enumerate(names)], tmp_path / "run")
+
+
+@pytest.mark.parametrize(
+    ("name", "time"),
+    [("ndvi_2015_08", "2015-08"), ("2015_08_mean", "2015-08"), ("a_2015_10_cm", "2015"), ("a_2015_08bit", "2015")],
+)
+def test_a_month_may_follow_an_underscore(name, time):
+    assert acquisition_time(f"{name}.tif") == time
+
+
+def test_an_area_agrees_with_the_whole_scene_up_to_its_rim(tmp_path):
+    paths = [clearing(tmp_path, index) for index in (1, 2, 3)]
+    write(paths[1], read(paths[1]), transform=GRID @ Affine.translation(3, 0), names=BANDS, nodata=0)
+    area = api.Area(shapely.box(*GRID @ (8, 32), *GRID @ (16, 24)).wkt)
+    part = Run(Path(api.monitor(paths, tmp_path / "run", find="vegetation", aoi=area).run))
+    assert [row[2] for row in dates_by_place(part.folder)] == [DAYS[2]]
+    assert (part.mask == 1).sum() == 64
 
 
 def test_a_place_on_the_other_tile_is_observed_and_explained_by_its_own_dates(tmp_path):

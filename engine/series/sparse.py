@@ -1,0 +1,64 @@
+"""Keeping one misleading date of a sparse series from hiding a change, as a cloud that no mask knew would."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .onsets import Onsets, at, last_where
+from .pairwise import Comparisons, find_lasting
+
+LOSSES = ("vegetation_lost", "burned")
+"""After these the ground can look as it did under a cloud on the first date."""
+STANDING_DAYS = {"built": 1, "flooded": 700}
+"""A change that has been seen for this long is not undone by the last date alone."""
+
+
+def find_sparse(comparisons: Comparisons, kinds: list[str]) -> Onsets:
+    found, threshold = find_lasting(comparisons), comparisons.threshold
+    for hidden in (_despite_a_passing_reference(comparisons), _despite_the_last_date(comparisons, kinds)):
+        found = found.where((hidden.probability >= threshold) & (found.probability < threshold), hidden)
+    lost = _despite_the_first_date(comparisons, kinds)
+    gives_way = (found.probability < threshold) | _is_among(found, ["vegetation_gained"], kinds)
+    return found.where((lost.probability >= threshold) & gives_way, lost)
+
+
+def _despite_the_first_date(comparisons: Comparisons, kinds: list[str]) -> Onsets:
+    """Losses of what the next two dates showed."""
+    count = comparisons.seen.cumsum(0)
+    found = _clean_breaks(comparisons.without(count == 1))
+    return found.only(_is_among(found, LOSSES, kinds) & (at(count, found.first_seen) > 3))
+
+
+def _despite_a_passing_reference(comparisons: Comparisons) -> Onsets:
+    """That is one which differs from those before it, though the next clear date does not."""
+    passing = np.zeros(comparisons.evidence.shape[1:], bool)
+    for count, date in list(enumerate(comparisons.references))[1:]:
+        against_earlier = np.fmin.reduce(comparisons.evidence[:count])
+        following = against_earlier[date + 1 :]
+        is_back = at(following, np.isnan(following).argmin(0)) < comparisons.threshold
+        passing[date] = is_back & (against_earlier[date] >= comparisons.threshold)
+    return _clean_breaks(comparisons.without(passing))
+
+
+def _despite_the_last_date(comparisons: Comparisons, kinds: list[str]) -> Onsets:
+    """What stood until then, as unconfirmed."""
+    earlier = comparisons.without(np.arange(len(comparisons.days))[:, None] == last_where(comparisons.seen))
+    found = _clean_breaks(earlier)
+    lasted = comparisons.days[last_where(earlier.seen)] - comparisons.days[found.first_seen]
+    needed = np.array([np.inf, *(STANDING_DAYS.get(kind, np.inf) for kind in kinds)])
+    return replace(found.only(lasted >= needed[found.kind]), confirmed=np.zeros_like(found.confirmed))
+
+
+def _clean_breaks(comparisons: Comparisons) -> Onsets:
+    """The confirmed changes with which every date agrees. Rotating crops seldom pass for one."""
+    found, evidence = find_lasting(comparisons), comparisons.evidence
+    is_after = np.arange(evidence.shape[1])[:, None] >= found.first_seen
+    is_before = np.array(comparisons.references)[:, None, None] < found.first_seen
+    disagrees = np.where(is_after & is_before, evidence < comparisons.threshold, evidence >= comparisons.threshold)
+    return found.only(found.confirmed & ~disagrees.any((0, 1)))
+
+
+def _is_among(onsets: Onsets, names: Collection[str], kinds: list[str]) -> NDArray[np.bool_]:
+    return np.isin(onsets.kind, [code for code, kind in enumerate(kinds, 1) if kind in names])

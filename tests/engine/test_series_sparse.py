@@ -1,0 +1,42 @@
+"""The changes that comparisons with a series' earliest dates yield, when one date misleads."""
+
+import numpy as np
+import pytest
+
+from terradelta.engine.series.pairwise import Comparisons
+from terradelta.engine.series.sparse import find_sparse
+
+KINDS = ["vegetation_lost", "vegetation_gained", "flooded", "dried", "built"]
+CHANGES = {"F.": "vegetation_lost", ".F": "vegetation_gained", ".W": "flooded", "W.": "dried", ".B": "built"}
+
+
+def change_of(story):
+    """A letter for each year: Forest, Water, Building, or a dot for bare ground and for a cloud that looks like it."""
+    evidence = np.full((2, len(story), 1), np.nan, np.float32)
+    kinds = np.ones(evidence.shape, np.uint8)
+    for reference in range(2):
+        for date in range(reference + 1, len(story)):
+            kind = CHANGES.get(story[reference] + story[date])
+            evidence[reference, date] = 0.9 if kind else 0
+            kinds[reference, date] = KINDS.index(kind) + 1 if kind else 1
+    found = find_sparse(Comparisons(evidence, kinds, [0, 1], 365.0 * np.arange(len(story)), 0.5), KINDS)
+    return (KINDS[found.kind[0] - 1], found.first_seen[0], found.confirmed[0]) if found.probability[0] > 0.5 else None
+
+
+@pytest.mark.parametrize(
+    ("story", "change"),
+    [
+        (".FF...", ("vegetation_lost", 3, True)),
+        ("F.F...", ("vegetation_lost", 3, True)),
+        ("W.WW..", ("dried", 4, True)),
+        ("..BB.", ("built", 2, False)),
+        ("..WWW.", ("flooded", 2, False)),
+    ],
+)
+def test_a_cloud_on_an_early_date_or_on_the_last_hides_no_change(story, change):
+    assert change_of(story) == change
+
+
+@pytest.mark.parametrize("story", ["F..FFF", ".F....", "..WW.", ".WWW..", "...B.", ".FF.F..", "F.FFF.", "..FFF."])
+def test_what_came_and_went_is_still_left_out(story):
+    assert change_of(story) is None
