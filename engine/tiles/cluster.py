@@ -1,11 +1,10 @@
 """The Dask cluster that a job asks for: one that is started here, or one that it joins."""
 
 import logging
-import math
 import os
 import subprocess  # nosec B404
 import sys
-import time
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -18,7 +17,9 @@ from ...errors import TerraDeltaError
 from ..runtimes.runtime import resolve_device
 
 PATIENCE = 15
-"""Seconds for a scheduler to answer."""
+"""Seconds for a scheduler to answer at first."""
+HEARTBEAT, SILENCE = 1.0, 60.0
+"""Seconds between questions to the scheduler, and without an answer before it is given up."""
 LAUNCHER = Path(__file__).parents[1] / "launch.py"
 APART: dict[str, Any] = {"start_new_session": True, "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)}
 """Out of the reach of Ctrl-C, which is for the job: that stops its workers once it has kept their tiles."""
@@ -29,20 +30,20 @@ class Cluster:
     client: Any
     processes: list["subprocess.Popen[bytes]"] = field(default_factory=list)
     """The workers, if they were started here."""
-    _threads: int = 0
-    _counted: float = -math.inf
+    threads: int = 0
+    """Those of all the workers, which may come and go."""
 
-    @property
-    def threads(self) -> int:
-        """Those of all the workers, which may come and go. The scheduler is asked once a second at most."""
-        if time.monotonic() - self._counted > 1:
-            self.check_alive()
-            try:
-                self._threads = sum(self.client.nthreads().values())
-            except OSError as error:
-                raise scheduler_gone() from error
-            self._counted = time.monotonic()
-        return self._threads
+    def count_threads(self) -> None:
+        self.threads = sum(self.client.nthreads(callback_timeout=SILENCE).values())
+
+    def watch(self, ended: threading.Event) -> None:
+        """Dask waits for ever on a scheduler that has frozen or been cut off. Closing the client ends every wait."""
+        try:
+            while not ended.wait(HEARTBEAT):
+                self.count_threads()
+        except Exception:  # what a lost connection raises depends on how far Dask has got with closing it
+            if not ended.is_set():
+                self.client.close()
 
     def check_alive(self) -> None:
         if self.client.status != "running":
@@ -52,7 +53,7 @@ class Cluster:
 
 
 def scheduler_gone() -> TerraDeltaError:
-    return TerraDeltaError("The Dask scheduler has gone; start the same job again.")
+    return TerraDeltaError("The Dask scheduler has stopped answering; start the same job again to resume it.")
 
 
 current: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
@@ -72,7 +73,7 @@ def using_cluster(workers: int | None, scheduler: str | None, device: str) -> It
         )
     with ExitStack() as started:
         _quieten_dask(started)
-        cluster = Cluster(_join(scheduler, started)) if scheduler else _start(workers or 1, device, started)
+        cluster = _join(scheduler, started) if scheduler else _start(workers or 1, device, started)
         started.callback(current.reset, current.set(cluster))
         yield
 
@@ -89,7 +90,7 @@ def _quieten_dask(started: ExitStack) -> None:
         started.callback(handler.removeFilter, drop)
 
 
-def _join(address: str, started: ExitStack) -> Any:
+def _join(address: str, started: ExitStack) -> Cluster:
     from distributed import Client, Security
     from distributed.comm.addressing import get_address_host
 
@@ -97,11 +98,16 @@ def _join(address: str, started: ExitStack) -> Any:
         raise TerraDeltaError("{address} needs TLS; name the certificates in Dask's configuration.", address=address)
     try:
         get_address_host(address)  # a client that is given an unknown scheme hangs when it is collected
-        return started.enter_context(Client(address, timeout=PATIENCE, set_as_default=False))
+        cluster = Cluster(started.enter_context(Client(address, timeout=PATIENCE, set_as_default=False)))
+        cluster.count_threads()
     except (OSError, ValueError) as error:
         raise TerraDeltaError(
             "No Dask scheduler answers at {address}; give its address, as in tcp://host:8786.", address=address
         ) from error
+    ended = threading.Event()
+    started.callback(ended.set)
+    threading.Thread(target=cluster.watch, args=(ended,), name="scheduler-watch", daemon=True).start()
+    return cluster
 
 
 def _start(workers: int, device: str, started: ExitStack) -> Cluster:
@@ -110,7 +116,7 @@ def _start(workers: int, device: str, started: ExitStack) -> Cluster:
 
     private = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     local = started.enter_context(LocalCluster(n_workers=0, scheduler_port=0, **private))
-    cluster, gpus = Cluster(_join(local.scheduler_address, started)), _gpus(device)
+    cluster, gpus = _join(local.scheduler_address, started), _gpus(device)
     for number in range(workers):
         own_gpu = {"CUDA_VISIBLE_DEVICES": gpus[number % len(gpus)]} if gpus else {}
         arguments = [local.scheduler_address, str(number), str(workers)]

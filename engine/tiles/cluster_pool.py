@@ -80,6 +80,9 @@ class ClusterPool(Pool[_Item, _Result]):
             ) from error
         except (CancelledError, OSError) as error:
             raise scheduler_gone() from error
+        except Exception:
+            self._cluster.check_alive()  # a client that is being closed fails in many ways
+            raise
         if isinstance(answer, Problem):
             raise TerraDeltaError("The worker on {host} cannot do its part. {why}", host=answer.host, why=answer.why)
         return cast(list[_Result], unpack(cast(Parcel, answer)))

@@ -1,5 +1,6 @@
 """Real schedulers and worker processes."""
 
+import asyncio
 import os
 import signal
 import subprocess
@@ -186,6 +187,23 @@ def test_a_stalled_worker_holds_up_neither_the_start_nor_cancel(scheduler, strip
             api.detect(*strip[0], tmp_path, model="irmad", align=False, scheduler=scheduler, progress=cancel)
     finally:
         os.kill(worker, signal.SIGCONT)
+
+
+def test_a_scheduler_that_freezes_while_it_returns_a_tile_ends_the_job(strip, tmp_path, monkeypatch):
+    async def gather(**_):
+        monkeypatch.setattr(cluster, "SILENCE", 0.2)
+        await asyncio.sleep(3600)
+
+    async def ncores(**_):
+        return await asyncio.sleep(3600 * bool(cluster.SILENCE < 1 and next(asked)), {"worker": 1})
+
+    asked = count()  # the question that is under way may still have the long timeout
+    monkeypatch.setattr(cluster, "HEARTBEAT", 0.05)
+    private = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **private) as local:
+        local.scheduler.handlers.update(gather=gather, ncores=ncores)
+        with pytest.raises(TerraDeltaError, match="stopped answering; start the same job again"):
+            api.detect(*strip[0], tmp_path, model="irmad", align=False, scheduler=local.scheduler_address)
 
 
 def test_a_worker_closes_a_function_that_is_idle_or_replaced(tmp_path, monkeypatch):
