@@ -16,6 +16,7 @@ from rasterio.crs import CRS
 
 from ...errors import TerraDeltaError
 from ...i18n import tr
+from ...redact import redact_all
 from ..geo.layers import Layer, polygon_layers
 from ..geo.shapes import enclosed, parse_crs, polygonal
 from ..job import LayerFile
@@ -56,9 +57,14 @@ class LayerReader:
         extents = np.array([about["total_bounds"] or (np.nan,) * 4 for about in self._abouts.values()])
         self.bounds = (*np.fmin.reduce(extents[:, :2]), *np.fmax.reduce(extents[:, 2:]))
 
-    def shapes(self, near: shapely.Geometry | None = None) -> NDArray[Any]:
-        """Valid and flat; empty for a feature without a polygon. Those that are not `near` may be left out."""
-        return polygonal(enclosed(self.features(near)))
+    def shapes(self) -> NDArray[Any]:
+        """Valid and flat; empty for a feature without a polygon."""
+        return self.shapes_and_points()[0]
+
+    def shapes_and_points(self, near: shapely.Geometry | None = None) -> tuple[NDArray[Any], NDArray[Any]]:
+        """With the points of the features that have nothing else. Those that are not `near` may be left out."""
+        features = self.features(near)
+        return polygonal(enclosed(features)), shapely.get_parts(features[shapely.get_dimensions(features) == 0])
 
     def features(self, near: shapely.Geometry | None = None) -> NDArray[Any]:
         """As they are stored, but flat."""
@@ -67,6 +73,12 @@ class LayerReader:
         options: dict[str, Any] = {"columns": [], "force_2d": True, "mask": near, "encoding": "ISO-8859-1"}
         outlines = np.concatenate([self._read(layer, pyogrio.raw.read, **options)[2] for layer in self._layers])
         return np.asarray(shapely.from_wkb(outlines, on_invalid="fix"))
+
+    @property
+    def full_name(self) -> str:
+        """For a page that is handed over: with the layer, if the file has several, and without an address's secrets."""
+        file = Path(redact_all(self._source.path)).name
+        return self._source.name or (f"{file} ({self._source.layer})" if self._source.layer else file)
 
     @property
     def key(self) -> str:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...i18n import tr
 from ..geo.grid import Grid
 from ..geo.placing import on_grid, surroundings
-from ..geo.shapes import enclosed, polygonal, transformer
+from ..geo.shapes import transformer
 from ..job import LayerFile
 from ..kinds import OTHER
 from ..tables.reading import LayerReader
@@ -34,9 +34,8 @@ class Register:
     def __init__(self, source: LayerFile, grid: Grid, notes: list[str]) -> None:
         layer = LayerReader(source, notes)
         crs = layer_crs(layer, grid, notes)
-        features = layer.features(near=surroundings(grid, crs))
-        footprints = on_grid(polygonal(enclosed(features)), crs, grid)
-        points = shapely.get_parts(features[shapely.get_dimensions(features) == 0])
+        shapes, points = layer.shapes_and_points(near=surroundings(grid, crs))
+        self.name, footprints = layer.full_name, on_grid(shapes, crs, grid)
         if crs != grid.crs:
             points = shapely.transform(points, transformer(crs, grid.crs).transform, interleaved=False)
         self._points = shapely.STRtree(points)

@@ -192,9 +192,9 @@ def test_against_the_register(estate, tmp_path):
     table, _ = summed(estate, save_layer(tmp_path / "z.gpkg", HALVES), register=register)
     assert (table["unregistered_count"], table["still_listed_count"]) == ([0, 2], [0, 1])
     elsewhere = save_layer(tmp_path / "far.gpkg", [box(9000, 0, 9010, 10)])
-    assert "has no footprint" in Path(
-        api.report(estate.folder, tmp_path / "r.html", register=elsewhere).path
-    ).read_text("utf-8")
+    page = Path(api.report(estate.folder, tmp_path / "r.html", register=elsewhere).path).read_text("utf-8")
+    assert "has no footprint" in page
+    assert "against the register “far.gpkg”" in page
 
 
 def test_plain_pictures_are_summed_in_pixels(tmp_path):
