@@ -14,6 +14,7 @@ from ..runs.run import Run
 from ..runs.verdicts import REJECTED
 from ..tables.table import inner_points
 from ..zones.register import register_texts
+from .findings import Findings
 
 
 def shown_scenes(run: Run) -> list[list[Scene]]:
@@ -82,7 +83,8 @@ def is_unconfirmed(fields: dict[str, Any]) -> Any:
     return np.equal(fields.get("confirmed", True), False) & np.not_equal(fields["verdict"], REJECTED)
 
 
-def method_text(run: Run) -> str:
+def method_text(findings: Findings) -> str:
+    run, register = findings.run, findings.register
     plan, names = run.plan, ", ".join(model.name for model in run.plan.models)
     opening = [f"{names}."]
     if run.kind == "change":
@@ -90,7 +92,8 @@ def method_text(run: Run) -> str:
         settings = tr("threshold {threshold:g}, minimum area {area}", threshold=plan.threshold, area=area)
         opening = [f"{names}, {settings}.", *(model.change for model in plan.models)]
     unobserved = tr("{share:.1%} of the area was not observed.", share=run.record.result.unobserved)
-    return " ".join([*opening, *plan.notes, unobserved])
+    compared = [tr("Compared against the register “{name}”.", name=register.name)] if register else []
+    return " ".join([*opening, *compared, *plan.notes, unobserved])
 
 
 def credits_text(run: Run) -> str:

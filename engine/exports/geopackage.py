@@ -22,15 +22,16 @@ from ..geo.shapes import clip_area
 from ..geo.vectors import Rows, append_rows, read_batches
 from ..review import estimate
 from ..review.cover_accuracy import accuracy_json, measurements
-from ..runs.files import ACCURACY, SAMPLE, SCORES, TRANSITIONS
+from ..runs.files import ACCURACY, SAMPLE, SCORES
 from ..runs.layers import layers_of, reviewed_changes_style, stock_style
 from ..runs.rasters import overview_factors
 from ..runs.run import Run
-from ..runs.transition_table import read_transitions
+from ..runs.transition_table import Transition
 from ..tables.writing import append_to_package
 from .findings import Findings
 from .severity_totals import severity_sizes
 from .tables import RUN, STYLES
+from .transition_totals import reviewed_transitions
 
 WORTH_OVERVIEWS = 2048
 """Pixels along a side."""
@@ -76,8 +77,8 @@ def _add_records(package: Path, findings: Findings) -> None:
     run = findings.run
     if scores := _scores(run):
         _add_table(package, "accuracy", {"json": scores})
-    if run.has(TRANSITIONS) and (table := read_transitions(run.folder)):
-        columns = findings.in_unit({name: pa.array([row[name] for row in table]) for name in table[0]})
+    if table := reviewed_transitions(run, findings.batches()):
+        columns = findings.in_unit(dict(zip(Transition._fields, map(pa.array, zip(*table, strict=True)), strict=True)))
         _add_table(package, "transitions", {name: column.to_pylist() for name, column in columns.items()})
     if any(run.record.result.severity.values()) and (sizes := severity_sizes(findings.batches())):
         size = run.size_field

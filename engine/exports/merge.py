@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ...errors import TerraDeltaError
 from .layer_edits import REGISTERS, drop_layer, rename_layer
+from .product import Product
 from .tables import (
     LISTING,
     PATIENCE,
@@ -20,7 +21,7 @@ from .tables import (
     execute,
     layers_in,
     list_tables,
-    prefix_to_replace,
+    products_in,
     tables_of,
     written_tables,
 )
@@ -28,19 +29,19 @@ from .tables import (
 SHARED = ("gpkg_spatial_ref_sys", "gpkg_metadata", *REGISTERS)
 
 
-def seal(package: Path, product: str) -> None:
+def seal(package: Path, product: Product) -> None:
     """Finish a product that is to be a file of its own."""
     with closing(sqlite3.connect(package)) as database, database:
-        list_tables(database, product, "")
+        list_tables(database, product.label, "")
 
 
-def merge_into(target: Path, package: Path, product: str, overwrite: bool) -> dict[str, str]:
+def merge_into(target: Path, package: Path, product: Product, overwrite: bool) -> dict[str, str]:
     """With `overwrite` it takes the place of its earlier self there. No other table is lost, nor an edited one.
 
     Returns the name that each layer got.
     """
     with closing(sqlite3.connect(target, PATIENCE, isolation_level=None)) as database, _transaction(database, target):
-        replaced = prefix_to_replace(database, product) if overwrite else None
+        replaced = _prefix_to_replace(database, product) if overwrite else None
         if replaced is not None:
             _remove(database, product, replaced)
         if LISTING in tables_of(database):  # rows of tables that the analyst has deleted
@@ -49,6 +50,13 @@ def merge_into(target: Path, package: Path, product: str, overwrite: bool) -> di
         database.execute("ATTACH ? AS new", (str(package),))
         _add_layers(database)
     return names
+
+
+def _prefix_to_replace(database: sqlite3.Connection, product: Product) -> str | None:
+    """That of its likeliest earlier self, or else of the only product of its kind."""
+    likeness = {prefix: product.likeness(label) for prefix, label in products_in(database, product.kind).items()}
+    own = [prefix for prefix in likeness if any(likeness[prefix]) or len(likeness) == 1]
+    return max(own, key=likeness.__getitem__, default=None)
 
 
 @contextmanager
@@ -75,8 +83,8 @@ def _transaction(database: sqlite3.Connection, target: Path) -> Iterator[None]:
                 database.execute("PRAGMA main.journal_mode = DELETE").fetchall()
 
 
-def _remove(database: sqlite3.Connection, product: str, prefix: str) -> None:
-    for name, edited in written_tables(database, product, prefix).items():
+def _remove(database: sqlite3.Connection, product: Product, prefix: str) -> None:
+    for name, edited in written_tables(database, product.kind, prefix).items():
         if edited:
             if LISTING in tables_of(database):
                 execute(database, "DELETE FROM {} WHERE table_name = ?", LISTING, values=(name,))
@@ -85,7 +93,7 @@ def _remove(database: sqlite3.Connection, product: str, prefix: str) -> None:
             drop_layer(database, name)
 
 
-def _fit_package(package: Path, target: sqlite3.Connection, product: str, prefix: str | None) -> dict[str, str]:
+def _fit_package(package: Path, target: sqlite3.Connection, product: Product, prefix: str | None) -> dict[str, str]:
     """Change the new file so that nothing in it clashes with the target. Without a prefix, it gets a free one."""
     taken = tables_of(target)
     with closing(sqlite3.connect(package)) as database, database:
@@ -98,7 +106,7 @@ def _fit_package(package: Path, target: sqlite3.Connection, product: str, prefix
         for layer, name in names.items():
             if name != layer:
                 rename_layer(database, layer, name)
-        list_tables(database, product, prefix)
+        list_tables(database, product.label, prefix)
         if STYLES in taken:
             defaults = execute(target, "SELECT f_table_name FROM {} WHERE useAsDefault", STYLES)
             database.executemany("UPDATE layer_styles SET useAsDefault = 0 WHERE f_table_name = ?", defaults)

@@ -8,12 +8,11 @@ from string import Template
 
 from ...i18n import tr
 from ..events import PageTable
-from ..runs.files import TRANSITIONS
 from ..runs.transition_chart import draw_transitions
-from ..runs.transition_table import read_transitions
 from .captions import credits_text, default_title, method_text, picture_captions
 from .overview import Overview
 from .summary import Summary
+from .transition_totals import reviewed_transitions
 from .wording import accuracy_texts
 from .zone_pages import zone_tables
 
@@ -32,8 +31,8 @@ def report_page(summary: Summary) -> str:
     if findings.notes:
         sections.append(_section(tr("Notes"), "".join(map(_paragraph, findings.notes)), wide=True))
     if chart := _transitions(summary):
-        sections.append(_section(tr("From what to what, before review"), chart, wide=True))
-    sections.append(_section(tr("Method"), _paragraph(method_text(run))))
+        sections.append(_section(tr("From what to what"), chart, wide=True))
+    sections.append(_section(tr("Method"), _paragraph(method_text(findings))))
     sections.append(_section(tr("Credits"), _paragraph(credits_text(run))))
     return Template(TEMPLATE.read_text(encoding="utf-8")).substitute(
         title=escape(findings.handover.title or default_title(run)),
@@ -45,10 +44,9 @@ def report_page(summary: Summary) -> str:
 
 
 def _transitions(summary: Summary) -> str:
-    run = summary.run
-    if not (run.has(TRANSITIONS) and read_transitions(run.folder)):
+    if not (table := reviewed_transitions(summary.run, summary.batches)):
         return ""
-    draw_transitions(run.folder, run.labelled_dates(), file := io.BytesIO(), summary.unit)
+    draw_transitions(table, summary.run.labelled_dates(), file := io.BytesIO(), summary.unit)
     return _picture(file.getvalue(), "png", tr("Areas by transition"))
 
 

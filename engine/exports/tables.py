@@ -46,35 +46,30 @@ def version_for(path: Path) -> int:
         return max(int(database.execute("PRAGMA user_version").fetchone()[0]), GEOPACKAGE_1_2)
 
 
-def product_of(kind: str, *sources: object) -> str:
-    """Its kind, and a checksum of the names of what it was made from."""
-    return f"{kind} {zlib.crc32(ascii(sources).encode()):08x}"
-
-
 def holds_export(path: Path, kind: str = EXPORT) -> bool:
     if not is_geopackage(path):
         return False
     with closing(sqlite3.connect(path, PATIENCE)) as database:
-        return bool(_products(database, kind))
+        return bool(products_in(database, kind))
 
 
-def prefix_to_replace(database: sqlite3.Connection, product: str) -> str | None:
-    """That of the first such product from the same sources, or else of the only one of its kind."""
-    products = _products(database, _kind(product))
-    prefixes = (prefix for prefix, own in products.items() if own == product or len(products) == 1)
-    return min(prefixes, key=_numbered, default=None)
+def products_in(database: sqlite3.Connection, kind: str) -> dict[str, str]:
+    """The label of each, in the order of their prefixes."""
+    listed = {prefix: label for _, label, prefix, _ in _listed(database) if _kind(label) == kind}
+    labels = dict.fromkeys(_unlisted_prefixes(database) if kind == EXPORT else [], EXPORT) | listed
+    return {prefix: labels[prefix] for prefix in sorted(labels, key=_numbered)}
 
 
-def written_tables(database: sqlite3.Connection, product: str, prefix: str) -> dict[str, bool]:
+def written_tables(database: sqlite3.Connection, kind: str, prefix: str) -> dict[str, bool]:
     """Those of such a product that are still there, and whether each has been edited since."""
-    listed = (row for row in _listed(database) if (_kind(row[1]), row[2]) == (_kind(product), prefix))
+    listed = (row for row in _listed(database) if (_kind(row[1]), row[2]) == (kind, prefix))
     edited = {name: checksum(database, name) != state for name, *_, state in listed}
     return edited or _unlisted_tables(database, prefix)
 
 
-def list_tables(database: sqlite3.Connection, product: str, prefix: str) -> None:
+def list_tables(database: sqlite3.Connection, label: str, prefix: str) -> None:
     """Note in a new file that all its tables are ours."""
-    rows = [(name, product, prefix, checksum(database, name)) for name in layers_in(database)]
+    rows = [(name, label, prefix, checksum(database, name)) for name in layers_in(database)]
     execute(database, "CREATE TABLE {} (table_name TEXT, product TEXT, prefix TEXT, checksum TEXT)", LISTING)
     for row in rows:
         execute(database, "INSERT INTO {} VALUES (?, ?, ?, ?)", LISTING, values=row)
@@ -106,14 +101,8 @@ def execute(database: sqlite3.Connection, statement: str, *names: str, values: t
     return database.execute(statement.format(*('"' + name.replace('"', '""') + '"' for name in names)), values)
 
 
-def _kind(product: str) -> str:
-    return product.split()[0]
-
-
-def _products(database: sqlite3.Connection, kind: str) -> dict[str, str]:
-    """By their prefixes."""
-    listed = {prefix: product for _, product, prefix, _ in _listed(database) if _kind(product) == kind}
-    return dict.fromkeys(_unlisted_prefixes(database) if kind == EXPORT else [], EXPORT) | listed
+def _kind(label: str) -> str:
+    return label.split()[0]
 
 
 def _listed(database: sqlite3.Connection) -> list[tuple[str, str, str, str]]:

@@ -62,7 +62,7 @@ def brief(job: BriefJob, progress: ProgressCallback = ignore) -> Briefed:
         summary.subtitle(),
         picture_captions(run),
         summary.totals(),
-        " ".join([method_text(run), *accuracy_texts(run, summary.unit)]),
+        " ".join([method_text(summary.findings), *accuracy_texts(run, summary.unit)]),
         credits_text(run),
         list(summary.area.bounds),
         examined,

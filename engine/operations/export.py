@@ -8,7 +8,8 @@ from ..exports.delivery import check_target, deliver, draft_of
 from ..exports.findings import Findings
 from ..exports.geopackage import build_package
 from ..exports.merge import merge_into, seal
-from ..exports.tables import EXPORT, is_geopackage, product_of, version_for
+from ..exports.product import Product
+from ..exports.tables import EXPORT, is_geopackage, version_for
 from ..job import ExportJob
 from ..runs.access import reads_run
 from ..runs.rasters import small_cache
@@ -26,7 +27,7 @@ def export(job: ExportJob, progress: ProgressCallback = ignore) -> Saved:
     is_package, findings = format_of(out) == GEOPACKAGE, Findings(run, job.handover)
     with writing_to(out), small_cache(), scratch_for(out) as scratch:
         check_target(run, job.handover, out, job.overwrite)
-        draft, product = draft_of(out, scratch), product_of(EXPORT, str(run.folder.resolve()))
+        draft, product = draft_of(out, scratch), Product(EXPORT, run, out)
         if is_package:
             build_package(draft, findings, version_for(out), progress)
         else:

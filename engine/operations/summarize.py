@@ -10,8 +10,9 @@ from ..exports.delivery import check_target, deliver, draft_of
 from ..exports.findings import ZONES, Findings, remember_zones
 from ..exports.geopackage import add_styles, set_version
 from ..exports.merge import merge_into, seal
+from ..exports.product import Product
 from ..exports.shading import shaded_by_change, shaded_by_class
-from ..exports.tables import SUMMARY, is_geopackage, product_of, version_for
+from ..exports.tables import SUMMARY, is_geopackage, version_for
 from ..job import SummarizeJob
 from ..runs.access import changing, reading
 from ..runs.files import BY_ZONE
@@ -44,8 +45,7 @@ def summarize(job: SummarizeJob, progress: ProgressCallback = ignore) -> Summari
     if batches and format_of(out) in (GEOPACKAGE, XLSX):
         layers.append((findings.whole_table(batches), reviewed_changes_style(run)))
 
-    source = job.handover.zones
-    product = product_of(SUMMARY, str(folder.resolve()), source and (source.name or (source.path, source.layer)))
+    product = Product(SUMMARY, run, out, job.handover.zones)
     progress(Progress(tr("Saving"), 1.0))
     with writing_to(out), scratch_for(out) as scratch:
         check_target(run, job.handover, out, job.overwrite)
@@ -62,7 +62,7 @@ def summarize(job: SummarizeJob, progress: ProgressCallback = ignore) -> Summari
     return Summarized(str(out), len(zones), with_changes, zones.id_field, shaded, findings.notes)
 
 
-def _save(layers: list[tuple[Table, str]], out: Path, draft: Path, product: str, overwrite: bool) -> list[str]:
+def _save(layers: list[tuple[Table, str]], out: Path, draft: Path, product: Product, overwrite: bool) -> list[str]:
     """Each layer comes with its style."""
     if format_of(out) != GEOPACKAGE:
         notes = write_tables(dict(zip((ZONES, "changes"), (table for table, _ in layers), strict=False)), draft)

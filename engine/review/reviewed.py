@@ -17,12 +17,13 @@ from ..geo.placing import ground_areas, on_grid
 from ..geo.shapes import polygonal
 from ..geo.vectors import Rows, append_rows, read_rows
 from ..geo.wrapping import is_on_earth
-from ..kinds import OTHER
+from ..kinds import OTHER, kind_text
 from ..runs.changes import read_changes
 from ..runs.files import CHANGES, REVIEW
 from ..runs.ownership import was_edited
 from ..runs.record import now
 from ..runs.run import Run
+from ..runs.severity import BURNED
 from ..runs.verdicts import (
     ACCEPTED,
     CHECKED,
@@ -65,6 +66,8 @@ class Verdicts:
             shapes, notes = (np.array(column, object) for column in zip(*missed, strict=True))
             fields, kinds = self._sizes(shapes, rows.crs) | {"note": notes}, self._run.plan.kinds
             fields["kind"] = np.full(len(shapes), kinds[0] if len(kinds) == 1 else OTHER, object)
+            if kinds == [BURNED]:
+                fields["class_after"] = np.full(len(shapes), kind_text(BURNED), object)
             yield _shaped_like(rows, shapes, fields | {"verdict": np.full(len(shapes), MISSED, object)})
 
     def settle_checks(self) -> Checks:

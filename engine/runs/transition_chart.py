@@ -9,22 +9,22 @@ from ..formatting import AreaUnit, unit_for
 from ..kinds import COLOURS, kind_text
 from .run import Run
 from .severity import BURNED
-from .transition_table import UNLABELLED, read_transitions
+from .transition_table import UNLABELLED, Transition
 
 MOST_BARS = 10
 
 
 def draw_transitions(
-    folder: Path, covers: dict[str, Run], target: Path | IO[bytes], unit: AreaUnit | None = None
+    table: list[Transition], covers: dict[str, Run], target: Path | IO[bytes], unit: AreaUnit | None = None
 ) -> None:
-    """A bar for each of the largest transitions in a folder's table, in the colour of what the ground became."""
-    rows = [(row["before"], row["after"], row["area_m2"]) for row in read_transitions(folder)[:MOST_BARS]]
+    """A bar for each of the largest transitions, in the colour of what the ground became."""
+    rows = [(row.before, row.after, row.area_m2) for row in table[:MOST_BARS]]
     colours = covers["after"].classes | {kind_text(BURNED): COLOURS[BURNED]}
     unit = unit or unit_for(max((area for *_, area in rows), default=0), 1.0)
     with chart(target, 7, 0.9 + 0.32 * max(len(rows), 1)) as figure:
         axes = figure.subplots()
         names = [
-            tr("Too small or unsure to label") if before == after == UNLABELLED else f"{before:.28} → {after:.28}"
+            tr("Unlabelled: small, unsure or drawn") if before == after == UNLABELLED else f"{before:.28} → {after:.28}"
             for before, after, _ in rows
         ]
         sizes, fills = [area / unit.size for *_, area in rows], [colours.get(after, "#cccccc") for _, after, _ in rows]

@@ -1,6 +1,5 @@
 """From what to what: each change's land cover before and after."""
 
-from collections import defaultdict
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,7 @@ from .rasters import NOT_OBSERVED, StoredRaster
 from .run import Run
 from .severity import BURNED
 from .transition_chart import draw_transitions
-from .transition_table import write_transitions
+from .transition_table import Transitions, write_transitions
 
 LEAST_SCORE = 1 / 3
 """A change is named only if like classes together score this much over it, on average."""
@@ -33,11 +32,8 @@ MOST_SIDE = 256
 
 
 def label_changes(folder: Path, covers: dict[str, Run]) -> None:
-    """Add each date's class to the changes in `folder`, and write the table and chart of areas by transition.
-
-    These leave out changes that kept their class.
-    """
-    totals: dict[tuple[str, ...], list[Any]] = defaultdict(lambda: [0, 0.0])
+    """Add each date's class to the changes in `folder`, and write the table and chart of areas by transition."""
+    transitions = Transitions()
     labelled = folder / f"labelled-{CHANGES}"
     try:
         with ExitStack() as files:
@@ -48,20 +44,13 @@ def label_changes(folder: Path, covers: dict[str, Run]) -> None:
                 # The classifier has no class for a scar.
                 classes["class_after"][rows.fields["kind"] == BURNED] = kind_text(BURNED)
                 append_rows(labelled, "changes", rows.fields | classes, rows.shapes, rows.crs)
-                for area, *names in zip(np.nan_to_num(rows.fields["area_m2"]), *classes.values(), strict=True):
-                    if names[0] and names[0] == names[1]:
-                        continue
-                    total = totals[tuple(name or "" for name in names)]
-                    total[:] = total[0] + 1, total[1] + area
+                transitions.add(rows.fields | classes)
         labelled.replace(folder / CHANGES)
     finally:
         labelled.unlink(missing_ok=True)
 
-    table = sorted(
-        ((before, after, n, round(area)) for (before, after), (n, area) in totals.items()), key=lambda row: -row[3]
-    )
-    write_transitions(folder, table)
-    draw_transitions(folder, covers, folder / TRANSITION_CHART)
+    write_transitions(folder, table := transitions.table())
+    draw_transitions(table, covers, folder / TRANSITION_CHART)
 
 
 def _classes_of(rows: Rows, cover: Run, scores: StoredRaster) -> NDArray[Any]:

@@ -16,7 +16,7 @@ from support import features, read, run, write
 from terradelta import api
 from terradelta.engine.exports import merge
 from terradelta.engine.geo.grid import WGS84
-from terradelta.engine.geo.vectors import append_rows
+from terradelta.engine.geo.vectors import append_rows, read_rows
 from terradelta.engine.job import BriefJob, ExportJob
 from terradelta.engine.operations.dispatch import perform
 from terradelta.engine.operations.export import export
@@ -111,7 +111,8 @@ def test_among_several_exports_only_the_runs_own_is_replaced(suburb_run, own_run
         len(features(out, "changes")[0]) == len(suburb_run.changes[0]) > len(features(out, "run2_changes")[0]) == left
     )
     api.export(own_run.folder.rename(tmp_path / "another"), out, overwrite=True)
-    assert {"changes", "run2_changes", "run3_changes"} <= tables(out)
+    assert "run3_changes" not in tables(out)
+    assert len(features(out, "changes")[0]) == len(suburb_run.changes[0])
 
 
 def test_a_layer_that_only_shares_a_name_is_never_replaced(suburb_run, tmp_path):
@@ -171,6 +172,24 @@ def test_a_second_export_says_what_its_layers_are_called(own_run, tmp_path, monk
     monkeypatch.setenv("HOME", str(tmp_path))
     assert api.export(own_run.folder, "~/out.gpkg").notes == []
     assert "run2_changes" in api.export(own_run.folder, tmp_path / "out.gpkg").notes[0]
+
+
+def test_transitions_are_exported_after_review(tmp_path):
+    formats = shutil.copytree(Path(__file__).parents[1] / "formats", tmp_path / "formats")
+    folder, out = formats / "run-2-labelled", tmp_path / "out.gpkg"
+    changes = read_rows(folder / "changes.gpkg", "changes")
+
+    def transitions_after(verdict, shapes):
+        fields = {"verdict": np.array([verdict], object), "note": np.array([""], object)}
+        append_rows(folder / "review.gpkg", "verdicts", fields, shapes, changes.crs)
+        api.export(folder, out, overwrite=True)
+        return list(zip(*features(out, "transitions")[1].values(), strict=True)) if "transitions" in tables(out) else []
+
+    assert transitions_after("accepted", changes.shapes) == [("Forest", "Annual crop", 1, 57638)]
+    assert transitions_after("rejected", changes.shapes) == []
+    x, y = changes.shapes[0].bounds[:2]
+    drawn = np.array([shapely.box(x - 30, y - 30, x - 10, y - 10)])
+    assert transitions_after("missed", drawn) == [("unlabelled", "unlabelled", 1, pytest.approx(400, abs=2))]
 
 
 def test_labels_heatmaps_and_transitions_are_exported_exactly(montpellier, tmp_path):

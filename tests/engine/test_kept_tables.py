@@ -124,3 +124,38 @@ def test_the_runs_imagery_is_no_place_for_an_export(street, tmp_path, given):
     with pytest.raises(TerraDeltaError, match="holds the run's imagery"):
         api.export(result.folder, imagery, overwrite=True)
     assert imagery.read_bytes() == stored
+
+
+@pytest.mark.parametrize("moved", ["run", "project"])
+def test_a_moved_run_replaces_its_own_among_several_exports(formats, moved):
+    for name in ("run-1", "run-2"):
+        api.export(formats / name, formats / "both.gpkg")
+    if moved == "run":
+        folder = (formats / "run-2").rename(formats / "moved")
+    else:
+        folder = shutil.copytree(formats, formats.with_name("moved")) / "run-2"
+    package = folder.parent / "both.gpkg"
+    before = layers(package)
+    api.tune(folder, min_area=1e6)
+    api.export(folder, package, overwrite=True)
+    assert layers(package) == before
+    assert [bool(len(features(package, name)[0])) for name in ("changes", "run2_changes")] == [True, False]
+
+
+def test_a_copy_of_a_run_leaves_the_originals_export(formats):
+    for name in ("run-1", "run-2"):
+        api.export(formats / name, formats / "both.gpkg")
+    api.export(shutil.copytree(formats / "run-2", formats / "copy"), formats / "both.gpkg", overwrite=True)
+    assert "run3_changes" in layers(formats / "both.gpkg")
+
+
+def test_a_moved_run_replaces_its_summary_by_the_same_zones(formats):
+    package, zones = formats / "sums.gpkg", []
+    for year in ("2020", "2024"):
+        (formats / year).mkdir()
+        zones.append(api.export(formats / "run-2", formats / year / "zones.geojson").path)
+        api.summarize(formats / "run-2", zones[-1], package)
+    before = layers(package)
+    moved = (formats / "run-2").rename(formats / "moved")
+    assert "run2_zones" in api.summarize(moved, zones[1], package, overwrite=True).notes[-1]
+    assert layers(package) == before
