@@ -33,10 +33,13 @@ from .cover_wording import cover_accuracy_text, learned_text
 
 
 def estimate_text(estimate: Estimate, pixel_size: float | None, unit: AreaUnit | None = None) -> str:
-    area, margin = map((unit or unit_for(estimate.area, pixel_size)).text, (estimate.area, estimate.margin))
-    count = estimate.labelled
+    text = (unit or unit_for(estimate.area, pixel_size)).text
     return tr(
-        "Changed area: {area} ± {margin} (95 % interval, from {count} points).", area=area, margin=margin, count=count
+        "Changed area: {area}, between {low} and {high} (95 % interval, from {count} points).",
+        area=text(estimate.area),
+        low=text(estimate.low),
+        high=text(estimate.high),
+        count=estimate.labelled,
     )
 
 

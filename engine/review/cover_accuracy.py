@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
@@ -12,7 +13,7 @@ from ...codec import from_json
 from ..events import Assessed, ClassAccuracy, CoverAssessed
 from ..runs.files import ACCURACY, SAMPLE
 from ..runs.run import Run
-from .estimate import margin_95
+from .estimate import Z_95
 
 
 def measure(
@@ -41,7 +42,7 @@ def measure(
             producers=_percent(weighed[index][index], sum(row[index] for row in weighed)),
             mapped=round(area, 2),
             area=round(estimate, 2) if estimable and (totals[index] or not area) else None,
-            margin=round(margin_95(strata), 2) if estimable and sizes[index] >= 2 * bool(area) else None,
+            margin=round(_margin_95(strata), 2) if estimable and sizes[index] >= 2 * bool(area) else None,
         )
     overall = _percent(sum(row[index] for index, row in enumerate(weighed)), sum(map(sum, weighed)))
     return CoverAssessed(str(run.folder), overall or 0.0, classes, matrix, run.pixel_size, sampled=not units)
@@ -76,6 +77,18 @@ def measurements(run: Run) -> list[CoverAssessed]:
 
 def accuracy_json(result: Assessed | CoverAssessed) -> str:
     return json.dumps(asdict(result) | {"run": "."}, indent=2) + "\n"
+
+
+def _margin_95(strata: Sequence[tuple[float, float, float]]) -> float:
+    """Half an area's 95 % interval, from each stratum's area, the share of it that counts, and its observations.
+
+    The formula gives 0 whenever each stratum's observations are all alike, however few they are. The margin is then
+    what they could have missed: the share of each stratum that escapes so many one time in twenty.
+    """
+    variance = sum(area**2 * share * (1 - share) / (count - 1) for area, share, count in strata if count >= 2)
+    if variance:
+        return Z_95 * math.sqrt(variance)
+    return math.hypot(*(area * (1 - 0.05 ** (1 / count)) for area, _, count in strata if count))
 
 
 def _percent(part: float, whole: float) -> float | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import sqlite3
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,30 +23,32 @@ class Stratum:
 @dataclass(frozen=True)
 class Estimate:
     area: float
-    margin: float
-    """Half the width of the 95 % interval."""
+    low: float
+    high: float
+    """The ends of the 95 % interval."""
     labelled: int
 
 
 def estimate_area(strata: list[Stratum]) -> Estimate | None:
-    """Equations 9 to 11. None until every stratum has two labels, the fewest that give a variance."""
+    """Equation 9. None until every stratum has two labels.
+
+    Equations 10 and 11 give no variance to a stratum whose labels are all alike, however few they are, and so often
+    miss the truth. Here each stratum has its own interval, and their margins add on each side as variances do.
+    """
     if not strata or any(stratum.labelled < 2 for stratum in strata):
         return None
     shares = [(stratum.area, stratum.changed / stratum.labelled, stratum.labelled) for stratum in strata]
     area = sum(whole * share for whole, share, _ in shares)
-    return Estimate(area, margin_95(shares), sum(stratum.labelled for stratum in strata))
+    below = math.hypot(*(whole * _room_above(1 - share, count) for whole, share, count in shares))
+    above = math.hypot(*(whole * _room_above(share, count) for whole, share, count in shares))
+    return Estimate(area, max(area - below, 0), area + above, sum(stratum.labelled for stratum in strata))
 
 
-def margin_95(strata: Sequence[tuple[float, float, float]]) -> float:
-    """Half an area's 95 % interval, from each stratum's area, the share of it that counts, and its observations.
-
-    The formula gives 0 whenever each stratum's observations are all alike, however few they are. The margin is then
-    what they could have missed: the share of each stratum that escapes so many one time in twenty.
-    """
-    variance = sum(area**2 * share * (1 - share) / (count - 1) for area, share, count in strata if count >= 2)
-    if variance:
-        return Z_95 * math.sqrt(variance)
-    return math.hypot(*(area * (1 - 0.05 ** (1 / count)) for area, _, count in strata if count))
+def _room_above(share: float, count: int) -> float:
+    """Up to the end of Wilson's score interval, with continuity correction."""
+    corrected, pull = min(share + 0.5 / count, 1), Z_95**2 / count
+    highest = (corrected + pull / 2 + math.sqrt(pull * corrected * (1 - corrected) + pull**2 / 4)) / (1 + pull)
+    return min(highest, 1) - share
 
 
 def read_estimate(sample: Path) -> Estimate | None:

@@ -20,6 +20,8 @@ MOSTLY = 0.5
 """An object is found, and a detection is real, if the other side covers this share of it."""
 ENOUGH = 200
 """Pixels. A shape of which less counts, and less than half, is left out."""
+SPECK = 32
+"""Pixels. A gap of no more is kept as its pixels' centres, since cutting each out of the shapes would be slow."""
 
 
 class ObjectCount:
@@ -28,26 +30,49 @@ class ObjectCount:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
         self._blocks: list[shapely.Polygon] = []
-        self._left_out: list[shapely.Polygon] = []
+        self._gaps: list[shapely.Polygon] = []
+        self._specks: list[shapely.Point] = []
 
     def note(self, window: Window, counts: NDArray[np.bool_]) -> None:
         self._blocks.append(box_of(window))
-        if not counts.all():
-            self._left_out += list(outline_labels(ndimage.label(~counts)[0], window.col_off, window.row_off, ~counts))
+        if counts.all():
+            return
+        labels = ndimage.label(~counts)[0]
+        is_small = (np.bincount(labels.ravel()) <= SPECK)[labels]
+        rows, columns = np.nonzero(~counts & is_small)
+        self._specks += list(shapely.points(columns + window.col_off + 0.5, rows + window.row_off + 0.5))
+        if (gaps := ~counts & ~is_small).any():
+            self._gaps += list(outline_labels(labels, window.col_off, window.row_off, gaps))
 
     def of(self, truth: Shapes, changes: Path) -> tuple[int, int, int]:
         """The objects found and missed, and the false detections. The changes are held only a batch at a time."""
         blank = shapely.box(0, 0, self._grid.width, self._grid.height) - shapely.union_all(self._blocks)
-        left_out = Pieces.of(Shapes([*self._left_out, blank]).polygons)
-        objects, covered, false_alarms = Pieces.of(truth.polygons).without(left_out), np.zeros(len(truth.polygons)), 0
+        gaps, specks = Pieces.of(Shapes([*self._gaps, blank]).polygons), shapely.STRtree(self._specks)
+        objects, specks_object = Pieces.of(truth.polygons).without(gaps), _holders(specks, truth.polygons)
+        covered, false_alarms = np.zeros(objects.count), 0
         for rows in read_batches(changes, "changes"):
             found = Shapes.on_map(rows.shapes, self._grid).polygons
-            detections = Pieces.of(found)
+            detections, specks_detection = Pieces.of(found), _holders(specks, found)
             of_objects, of_detections = objects.areas_shared(detections)
-            covered += of_objects
-            false_alarms += int(np.sum(~_are_covered(found, detections.without(left_out).areas(), of_detections)))
-        hits = _are_covered(truth.polygons, objects.areas(), covered)
+            in_both = (specks_object >= 0) & (specks_detection >= 0)
+            covered += _less(of_objects, specks_object[in_both])
+            counting = _less(detections.without(gaps).areas(), specks_detection)
+            are_real = _are_covered(found, counting, _less(of_detections, specks_detection[in_both]))
+            false_alarms += int((~are_real).sum())
+        hits = _are_covered(truth.polygons, _less(objects.areas(), specks_object), covered)
         return int(hits.sum()), int((~hits).sum()), false_alarms
+
+
+def _holders(specks: shapely.STRtree, polygons: NDArray[Any]) -> NDArray[np.intp]:
+    """The polygon that each speck lies in, or -1."""
+    holders, (owners, held) = np.full(len(specks.geometries), -1), specks.query(polygons, "intersects")
+    holders[held] = owners
+    return holders
+
+
+def _less(areas: NDArray[Any], holders: NDArray[np.intp]) -> NDArray[Any]:
+    """Each polygon's area, less a pixel for each speck that it holds."""
+    return np.asarray(areas - np.bincount(holders[holders >= 0], minlength=len(areas)))
 
 
 def _are_covered(polygons: NDArray[Any], counting: NDArray[Any], covered: NDArray[Any]) -> NDArray[np.bool_]:

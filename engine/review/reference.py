@@ -13,7 +13,6 @@ from rasterio.windows import Window
 from ...errors import TerraDeltaError
 from ..blocks.frame import box_of, rasterize_in
 from ..blocks.tracing import Tracer
-from ..confusion import Confusion
 from ..geo.grid import Grid
 from ..geo.shapes import apply_affine, as_area, clip_area
 from ..job import Area
@@ -21,6 +20,7 @@ from ..runs.rasters import NOT_OBSERVED, StoredRaster
 from ..scenes.collar import is_marker
 from ..scenes.pixels import Pixels
 from ..scenes.raster import Raster
+from .codes import CodeEvidence
 
 BLOCK = 512
 
@@ -55,7 +55,7 @@ class Reference:
     """
 
     def __init__(self, reference: Area | str, grid: Grid) -> None:
-        self.unknown, self._source, self._codes = Shapes([]), reference, set[float]()
+        self.unknown, self._source, self._suspects = Shapes([]), reference, list[float]()
         if isinstance(reference, Area):
             self.changed = Shapes.of_area(reference, grid)
             if not len(self.changed.polygons) and not shapely.from_wkt(reference.wkt, on_invalid="fix").is_empty:
@@ -66,26 +66,20 @@ class Reference:
                 raise TerraDeltaError(
                     "Only one of {reference} and the run has coordinates; georeference the other.", reference=reference
                 )
-            self.changed, self.unknown = _traced(raster, grid, self._codes)
+            self.changed, self.unknown, self._suspects = _traced(raster, grid)
 
     def refuse_doubtful_codes(self, mask: StoredRaster) -> None:
-        """Beside other codes, 1 may be unchanged ground and 255 unlabelled. Then the run agrees with those alone."""
-        for code in self._codes & {1, 255} if len(self._codes - {0}) > 1 else ():
-            own, others = Confusion(), Confusion()
-            with closing(Raster(str(self._source), classes=True)) as raster:
-                for window in mask.windows():
-                    pixels, marked = _marks(raster, mask.grid.crop(window)), mask.read(window)
-                    changed = pixels.valid & (pixels.values != 0) & (marked != NOT_OBSERVED)
-                    own += Confusion.count(marked == 1, changed & (pixels.values == code))
-                    others += Confusion.count(marked == 1, changed & (pixels.values != code))
-            is_commonest = own.false_negative > others.true_positive + others.false_negative
-            if is_commonest and own.scores()["recall"] < others.scores()["recall"] / 5:
-                raise TerraDeltaError(
-                    "In {reference}, {code:g} seems not to mean change. Give unchanged ground the value 0, unlabelled "
-                    "ground nodata, and all changes one code.",
-                    reference=self._source,
-                    code=code,
-                )
+        """Beside other codes, 1 may be unchanged ground and 255 unlabelled; the run's `mask` helps to tell."""
+        if not (suspects := [CodeEvidence(code) for code in self._suspects]):
+            return
+        with closing(Raster(str(self._source), classes=True)) as raster:
+            for window in mask.windows():
+                pixels, marked = _marks(raster, mask.grid.crop(window)), mask.read(window)
+                known = (marked != NOT_OBSERVED) & ~self.unknown.rasterize(window)
+                for suspect in suspects:
+                    suspect.add(np.where(pixels.valid, pixels.values, 0), marked == 1, known)
+        for suspect in suspects:
+            suspect.refuse_if_doubtful(str(self._source))
 
 
 def blocks(grid: Grid, side: int = BLOCK) -> list[Window]:
@@ -94,9 +88,9 @@ def blocks(grid: Grid, side: int = BLOCK) -> list[Window]:
     return [Window(column * side, row * side, side, side).intersection(whole) for row, column in corners]
 
 
-def _traced(raster: Raster, grid: Grid, codes: set[float]) -> tuple[Shapes, Shapes]:
-    """What changed, and what is not known. `codes` gains its lowest values and its highest."""
-    tracers = Tracer(), Tracer()
+def _traced(raster: Raster, grid: Grid) -> tuple[Shapes, Shapes, list[float]]:
+    """What changed, what is not known, and the codes that may not mean change."""
+    tracers, codes = (Tracer(), Tracer()), set[float]()
     found: tuple[list[shapely.Geometry], ...] = [], []
     for window in blocks(grid):
         pixels = _marks(raster, grid.crop(window))
@@ -110,20 +104,23 @@ def _traced(raster: Raster, grid: Grid, codes: set[float]) -> tuple[Shapes, Shap
     )
     beyond = _beyond(raster, grid)
     whole, outside = grid.width * grid.height, shapely.area(beyond.polygons).sum()
-    if codes == {0} and shapely.area(blank.polygons).sum() > outside + 0.005 * whole:
+    has_nodata = shapely.area(blank.polygons).sum() > outside + 0.005 * whole
+    if codes == {0} and has_nodata:
         raise TerraDeltaError(
             "{reference} holds only 0 and nodata; if its changes have the nodata value, clear that value.",
             reference=raster.path,
         )
+    usual = {255} if 0 in codes and has_nodata else {1, 255}  # beside nodata, 0 is not unlabelled ground
+    suspects = sorted(codes & usual) if len(codes - {0}) > 1 else []
     if 0 in codes and raster.dataset.nodata != 0:
-        return changed, blank
+        return changed, blank, suspects
     marked = shapely.area(changed.polygons).sum()
     if marked > (min(0.5 * whole, 0.98 * (whole - outside)) if len(codes) > 1 else 0.999 * whole):
         raise TerraDeltaError(
             "{reference} marks most of the ground as changed; give unchanged ground the value 0, and not as nodata.",
             reference=raster.path,
         )
-    return changed, beyond  # it is a mask in which only the changes show
+    return changed, beyond, suspects  # it is a mask in which only the changes show
 
 
 def _marks(raster: Raster, grid: Grid) -> Pixels:

@@ -10,19 +10,23 @@ from pathlib import Path
 import numpy as np
 import pytest
 import shapely
-from scipy import ndimage
+from rasterio.windows import Window
+from scipy import ndimage, stats
 from support import features, read, run, write
 
 from terradelta import api
 from terradelta.engine.confusion import Confusion
 from terradelta.engine.demo.synthetic import TRANSFORM
 from terradelta.engine.exports.wording import summary_text
-from terradelta.engine.geo.shapes import apply_affine
+from terradelta.engine.geo.grid import Grid
+from terradelta.engine.geo.shapes import apply_affine, parse_crs
 from terradelta.engine.geo.vectors import append_rows
 from terradelta.engine.inputs import reference_in
 from terradelta.engine.job import SampleJob
 from terradelta.engine.operations.sample import sample
 from terradelta.engine.review.estimate import Stratum, estimate_area, read_estimate
+from terradelta.engine.review.objects import ObjectCount
+from terradelta.engine.review.reference import Shapes
 from terradelta.engine.review.reviewed import Verdicts
 from terradelta.engine.runs import run as records
 from terradelta.engine.runs.verdicts import verdict_on
@@ -188,6 +192,40 @@ def test_a_partly_labelled_mask_of_doubtful_codes_is_refused(own_run, suburb, tm
         api.assess(own_run.folder, suburb.save(tmp_path / "truth.tif", values[None], nodata=nodata))
 
 
+@pytest.mark.parametrize("form", ["amid 0", "amid nodata 0", "beside nodata"])
+def test_a_commonest_class_that_the_run_does_not_look_for_is_still_change(own_run, suburb, tmp_path, form):
+    values = np.uint8(2) * suburb.truth
+    cleared = ndimage.binary_dilation(suburb.truth, iterations=20) if form == "beside nodata" else ~suburb.truth
+    cleared[: 0 if form == "beside nodata" else 600] = False
+    values[cleared & ~suburb.truth] = 1
+    nodata = {"amid nodata 0": 0, "beside nodata": 255}.get(form)
+    values[:20] = nodata or 0
+    measured = api.assess(own_run.folder, suburb.save(tmp_path / "truth.tif", values[None], nodata=nodata))
+    known = values != 255
+    assert measured.scores == Confusion.count(own_run.mask[known] == 1, values[known] > 0).scores()
+
+
+def test_patches_of_1_that_may_be_samples_of_unchanged_ground_are_refused(own_run, suburb, tmp_path):
+    values = np.where(suburb.truth, 2, ~ndimage.binary_dilation(suburb.truth, iterations=5)).astype(np.uint8)
+    with pytest.raises(TerraDeltaError, match="0 may be unlabelled"):
+        api.assess(own_run.folder, suburb.save(tmp_path / "truth.tif", values[None]))
+
+
+def test_specks_are_left_out_of_objects_as_larger_gaps_are(tmp_path, monkeypatch):
+    rng, window = np.random.default_rng(0), Window(0, 0, 60, 60)
+    boxes = [shapely.box(x, y, x + 4, y + 4) for x in range(0, 54, 6) for y in range(0, 54, 6)]
+    found = [apply_affine(shapely.affinity.translate(box, *rng.integers(0, 3, 2)), TRANSFORM) for box in boxes]
+    append_rows(tmp_path / "changes.gpkg", "changes", {}, np.array(found), parse_crs("EPSG:32614"))
+    counts, results = rng.random((60, 60)) > 0.4, []
+    for speck in (0, 3, 32):
+        monkeypatch.setattr("terradelta.engine.review.objects.SPECK", speck)
+        objects = ObjectCount(Grid(None, TRANSFORM, 60, 60))
+        objects.note(window, counts)
+        results.append(objects.of(Shapes(boxes), tmp_path / "changes.gpkg"))
+    assert results[0] == results[1] == results[2]
+    assert all(results[0])
+
+
 def test_an_object_is_judged_by_its_part_that_counts(own_run):
     shape = max(own_run.changes[0], key=shapely.area)
     left, bottom, right, top = shape.bounds
@@ -206,14 +244,32 @@ def test_a_reference_elsewhere_is_refused(own_run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("hits", "hectares", "margin"),
-    [((66, 0, 1, 2), 21158, 6158), ((0, 55, 0, 1), 11686, 3756), ((5, 8, 153, 9), 285770, 15510)],
+    ("hits", "hectares"), [((66, 0, 1, 2), 21158), ((0, 55, 0, 1), 11686), ((5, 8, 153, 9), 285770)]
 )
-def test_the_worked_example_of_olofsson_et_al(hits, hectares, margin):
+def test_the_worked_example_of_olofsson_et_al(hits, hectares):
     """Deforestation, forest gain and stable forest, in section 5 of the paper. A pixel is 0.09 ha."""
     strata = zip((200_000, 150_000, 3_200_000, 6_450_000), (75, 75, 165, 325), hits, strict=True)
     estimate = estimate_area([Stratum(pixels * 0.09, labelled, changed) for pixels, labelled, changed in strata])
-    assert (estimate.area, estimate.margin) == pytest.approx((hectares, margin), abs=1)
+    assert estimate.area == pytest.approx(hectares, abs=1)
+
+
+@pytest.mark.parametrize(("changed", "labelled"), [(81, 263), (15, 148), (0, 20), (1, 29), (20, 20)])
+def test_one_stratum_has_wilsons_interval(changed, labelled):
+    estimate = estimate_area([Stratum(1, labelled, changed)])
+    wilson = stats.binomtest(changed, labelled).proportion_ci(method="wilsoncc")
+    assert (estimate.low, estimate.high) == pytest.approx(wilson, abs=1e-4)
+
+
+@pytest.mark.parametrize("shares", [(0.92, 0.3, 0.002), (0.6, 0.1, 0.02), (0.99, 0.02, 0), (0.8, 0.5, 0.1)])
+def test_the_interval_of_50_points_holds_the_truth_19_times_in_20(shares):
+    """Summed over every sample that there can be."""
+    areas, sizes, coverage = (0.1, 0.03, 0.87), (15, 13, 22), 0
+    chances = [stats.binom.pmf(range(size + 1), size, share) for size, share in zip(sizes, shares, strict=True)]
+    truth = np.dot(areas, shares)
+    for hits, chance in np.ndenumerate(np.einsum("i,j,k", *chances)):
+        estimate = estimate_area(list(map(Stratum, areas, sizes, hits)))
+        coverage += chance * (estimate.low <= truth <= estimate.high)
+    assert coverage >= 0.95
 
 
 def test_a_labelled_sample_brackets_the_true_area(own_run, suburb):
@@ -229,8 +285,7 @@ def test_a_labelled_sample_brackets_the_true_area(own_run, suburb):
     path.unlink()
     append_rows(path, "sample", fields, points, geometry_type="Point")
     estimate = read_estimate(path)
-    assert abs(estimate.area - suburb.truth.sum() / 4) < 2 * estimate.margin  # one margin fails 1 sample in 20
-    assert estimate.margin < 0.3 * estimate.area
+    assert 0.7 * estimate.area < estimate.low < suburb.truth.sum() / 4 < estimate.high < 1.5 * estimate.area
     with pytest.raises(TerraDeltaError, match="has a sample"):
         sample(SampleJob(str(own_run.folder)))
 

@@ -17,7 +17,6 @@ from terradelta.engine.events import ignore
 from terradelta.engine.geo.vectors import append_rows
 from terradelta.engine.review.cover_accuracy import measure
 from terradelta.engine.review.cover_comparison import compare_cover
-from terradelta.engine.review.estimate import Stratum, estimate_area
 from terradelta.engine.runs.run import Run
 from terradelta.errors import TerraDeltaError
 
@@ -132,7 +131,6 @@ def test_a_small_faultless_reference_is_not_certain(coast, folder):
     run, mapped = Run.open(folder), {"forest": 1000, "water": 0}
     margins = [measure(run, mapped, [[count, 0], [0, 0]]).classes["forest"].margin for count in (5, 30, 300)]
     assert margins == pytest.approx([451, 95, 9.9], rel=0.01)
-    assert estimate_area([Stratum(1000, 30, 30), Stratum(0, 30, 0)]).margin == pytest.approx(95, rel=0.01)
 
     with rasterio.open(folder / "labels.tif") as file:
         labels, place = file.read(1), file.transform
