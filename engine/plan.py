@@ -121,11 +121,16 @@ class Scene:
     """The value for `Image.bands` that another date lent it."""
     screens: list[Screen] = field(default_factory=list)
     """If clouds are to be looked for: its own, and then those of the dates beside it."""
+    thick_clouds: bool = False
+    """Whether it is a picture, in which clouds are looked for tile by tile."""
 
     def band(self, name: str) -> Band | None:
         if name in RGB and self.colours:
             return self.colours[RGB.index(name)]
         return next((band for band in self.bands if band.name == name), None)
+
+    def moved_like(self, other: Scene) -> Scene:
+        return replace(self, shift=other.shift, shift_field=other.shift_field, rotation=other.rotation)
 
     @property
     def files(self) -> list[str]:

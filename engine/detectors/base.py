@@ -2,8 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from ..scenes.radiometry import display_normalisations
 from .needs import named_bands, shared_bands
 
 Maps = NDArray[np.float32]
+WIDER = 4
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,20 @@ class Tiles:
     """(tiles, bands, side, side) for each scene. Gaps are filled with what looks like ordinary, unchanged ground."""
     observed: NDArray[np.bool_]
     """(tiles, side, side)"""
+    views: Sequence["View"] = ()
+    """One for each tile, unless there is nothing around them."""
+
+
+@dataclass(frozen=True)
+class View:
+    """The ground around a tile, in as many pixels as the tile has, which are WIDER times as wide."""
+
+    corner: tuple[int, int]
+    """Views with the same one show the same ground."""
+    tile: tuple[slice, slice] = field(compare=False)
+    """Where in it the tile lies."""
+    read: Callable[[], Tiles | None] = field(compare=False)
+    """None if nothing in it is observed."""
 
 
 class Detector(ABC):
@@ -68,7 +83,7 @@ class Detector(ABC):
 
     @property
     def record(self) -> ModelRecord:
-        return ModelRecord(**{field.name: getattr(self.card, field.name) for field in fields(ModelRecord)})
+        return ModelRecord(**{own.name: getattr(self.card, own.name) for own in fields(ModelRecord)})
 
     def needs(self, scenes: list[Scene]) -> list[list[Band]]:
         """The bands to read from each scene. Raises MisfitError if a scene lacks them."""

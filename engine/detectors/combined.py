@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import tee
 from typing import Any
 
@@ -14,7 +15,7 @@ from ..kinds import COLOURS, OTHER
 from ..plan import COMBINED_THRESHOLD, KIND, PROBABILITY, Band, Member, Output, Plan, Reading, Scene, kinds_of
 from ..scenes.pixels import Pixels, Samples
 from ..scenes.radiometry import normalise
-from .base import Detector, Maps, Tiles
+from .base import Detector, Maps, Tiles, View
 from .regions import inside, mostly
 
 COARSER = 1.5
@@ -115,11 +116,21 @@ class Combined(Detector):
         return [OTHER if kind in taken else kind for kind in kinds_of(member.outputs)]
 
     def _predict_alone(self, detector: Detector, member: Member, tiles: Tiles) -> Maps:
-        spare = self.margin - detector.margin
-        dates = zip(tiles.dates, member.readings, strict=True)
-        own = Tiles([_read(inside(date, spare), reading) for date, reading in dates], inside(tiles.observed, spare))
+        own = _shown_to(member, tiles, self.margin - detector.margin)
         ratio = (detector.card.pixel_size or 0) / (self._pixel_size or np.inf)
         return _predict_coarser(detector, own, ratio) if ratio >= COARSER else detector.predict(own)
+
+
+def _shown_to(member: Member, tiles: Tiles, spare: int = 0) -> Tiles:
+    """Its own bands, without the `spare` margin that only others need."""
+
+    def read(view: View) -> Tiles | None:
+        return (around := view.read()) and _shown_to(member, around)
+
+    dates = [_read(inside(date, spare), reading) for date, reading in zip(tiles.dates, member.readings, strict=True)]
+    return Tiles(
+        dates, inside(tiles.observed, spare), [replace(view, read=partial(read, view)) for view in tiles.views]
+    )
 
 
 def rescaled(probability: Maps, threshold: float) -> Maps:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..plan import KIND, PROBABILITY, Output, Plan, Scene
 from .base import Maps, NetworkDetector, Tiles
 from .first_pass import FirstPass, load_first_pass
+from .large_roofs import LargeRoofs
 
 BUILDING_KINDS = ["built", "demolished", "rebuilt"]
 """In the order of the network's shares."""
@@ -24,11 +25,17 @@ class ChangeNetwork(NetworkDetector):
 
     def load(self, plan: Plan) -> None:
         super().load(plan)
-        self.batch = self.network.batch
+        self.batch, self._large_roofs = self.network.batch, LargeRoofs(self.look_closely)
         if plan.first_pass_from:
             self._first_pass = load_first_pass(self.model, plan.job.device, plan.job.full_precision)
 
     def predict(self, tiles: Tiles) -> Maps:
+        maps = self._from_close_by(tiles)
+        for index, view in enumerate(tiles.views if self.card.network.get("kinds") else ()):
+            self._large_roofs.add(maps[index], [date[index] for date in tiles.dates], view)
+        return maps
+
+    def _from_close_by(self, tiles: Tiles) -> Maps:
         """Tiles whose dates are the same get 0 without the network, and so does ground that the first pass clears."""
         wanted = np.array([not np.array_equal(*dates) for dates in zip(*tiles.dates, strict=True)])
         channels = sum(len(output.bands) for output in self.outputs([]))

@@ -11,19 +11,21 @@ class MisfitError(TerraDeltaError):
 
 
 def named_bands(card: Card, scene: Scene) -> list[Band]:
-    """Those that the card lists."""
+    """Those that the card lists. Change shows as well in a picture whose green stands in for its blue."""
     if card.units == "reflectance" and not scene.reflectance:
         raise MisfitError(
             "{model} needs Sentinel-2 reflectance or its like, which {image} is not", model=card.name, image=scene.name
         )
-    if missing := [name for name in card.bands if not scene.band(name)]:
+    lacks_blue = card.task == "change" and card.units == "display" and not scene.band("blue")
+    names = ["green" if name == "blue" and lacks_blue and scene.band("green") else name for name in card.bands]
+    if missing := [name for name in names if not scene.band(name)]:
         raise MisfitError(
             "{model} needs bands that {image} lacks or does not label ({names})",
             model=card.name,
             image=scene.name,
             names=", ".join(missing),
         )
-    return [band for name in card.bands if (band := scene.band(name))]
+    return [band for name in names if (band := scene.band(name))]
 
 
 def shared_names(scenes: list[Scene]) -> set[str]:

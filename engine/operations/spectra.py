@@ -56,9 +56,7 @@ def draw_spectra(run: Run, place: Place, target: Path) -> Spectra:
         bands, values = _shared_bands(scenes), []
         for scene, moved in zip(scenes, (planned[0], planned[-1]), strict=True):
             own = [band for name in bands for band in scene.bands if band.name == name]
-            lined_up = replace(
-                scene, bands=own, shift=moved.shift, shift_field=moved.shift_field, rotation=moved.rotation
-            )
+            lined_up = replace(scene, bands=own).moved_like(moved)
             pixels = SceneReader(lined_up, files, working=grid).read(around)
             if not pixels.valid[1, 1]:
                 raise TerraDeltaError("That place was not observed; choose another.")

@@ -35,6 +35,7 @@ from ..runs.run import Run
 from ..runs.verdicts import UNREVIEWED
 from ..runs.write_errors import writing_to
 from ..runtimes.devices import with_cpu_fallback
+from ..scenes.dates import read_dates
 from ..scenes.reader import OpenFiles
 from ..tiles.layout import Layout
 from ..training.change.examples import Example, as_tensor
@@ -111,7 +112,7 @@ def _checked_examples(
     examples: list[Example] = []
     for window in with_progress(windows[:MOST_BLOCKS], tr("Reading the checked ground"), progress):
         whole = Window(window.col_off, window.row_off, side, side)
-        before, after = (reader.read(grid.crop(whole)) for reader in readers)
+        before, after = read_dates(readers, grid.crop(whole))
         known = np.logical_and.reduce([own.rasterize(whole) for own in (checked, within, area)])
         known &= ~unknown.rasterize(whole) & before.valid & after.valid
         if known[::8, ::8].any():

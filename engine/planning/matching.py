@@ -28,16 +28,22 @@ CLEAR_PEAK = 5.7
 """The score from which a peak counts. Unrelated images reach about 5."""
 
 
+def binned(pixels: Pixels, binning: int) -> Pixels:
+    """One band, which sums all of them over squares of this side."""
+    grey = block_sums(pixels.values.sum(axis=0, dtype=np.float32), binning)
+    return Pixels(grey[None], block_sums(pixels.valid.view(np.uint8), binning) == binning**2)
+
+
 def find_edges(pixels: Pixels, binning: int = 1, signed: bool = False) -> Edges:
     """Gradients, of a length near 1 where they are strong. Unless `signed`, angles are doubled to drop the sign."""
-    grey, valid, is_whole = pixels.values.sum(axis=0, dtype=np.float32), pixels.valid, pixels.valid.all()
-    grey = block_sums(grey, binning)
+    coarse = binned(pixels, binning)
+    grey, valid, is_whole = coarse.values[0], coarse.valid, coarse.valid.all()
     gradient = np.zeros(grey.shape, np.complex64)
     np.subtract(grey[1:-1, 2:], grey[1:-1, :-2], out=gradient.real[1:-1, 1:-1])
     np.subtract(grey[2:, 1:-1], grey[:-2, 1:-1], out=gradient.imag[1:-1, 1:-1])
     count = max(grey.size, 1)
     if not is_whole:
-        valid = ndimage.minimum_filter(block_sums(valid.view(np.uint8), binning) == binning**2, 3)
+        valid = ndimage.minimum_filter(valid, 3)
         gradient *= valid
         count = max(int(np.count_nonzero(valid)), 1)
     length = np.abs(gradient)

@@ -18,12 +18,14 @@ from ..job import DetectJob, MonitorJob, RunJob, check_size
 from ..plan import Plan, Scene
 from ..scenes.declared import refuse_doubt
 from ..scenes.discovery import discover_scenes, refuse_thousandths
+from ..scenes.masking import with_thick_clouds
 from ..scenes.reader import OpenFiles, SceneReader, cache_blocks, cache_strips
 from ..scenes.sampling import check_area_is_shown
 from ..scenes.states import with_states
 from .comparable import Corrector
 from .overlap import area_on, find_overlap, local_grids, working_grid
 from .selection import select_detector, select_labeller
+from .sharper import sharper_scenes
 
 
 def make_plan(job: RunJob, files: OpenFiles) -> Plan:
@@ -39,6 +41,8 @@ def draft_plan(job: RunJob, scenes: list[Scene], files: OpenFiles, with_fields: 
     refuse_doubt(job, scenes)
     if all(map(is_index, scenes)) and not isinstance(job, MonitorJob):  # a series judges that by all its dates
         refuse_thousandths(list(job.images.values()), files)
+    if isinstance(job, DetectJob):
+        scenes = sharper_scenes(job, scenes, files) or scenes
     readers = [SceneReader(scene, files) for scene in scenes]
     overlap, crs = find_overlap(readers, job.area), readers[-1].grid.crs
     own_grids = local_grids(readers, overlap)
@@ -58,6 +62,8 @@ def draft_plan(job: RunJob, scenes: list[Scene], files: OpenFiles, with_fields: 
     scenes = [replace(scene, bands=own) for scene, own in zip(scenes, bands, strict=True)]
     corrector = Corrector(detector, grid, area, files, job.align, job.match)
     scenes, notes = corrector.correct(scenes, area if with_fields else None)
+    if detector.card.learned and len(scenes) == 2:
+        scenes = list(map(with_thick_clouds, scenes, job.images.values()))
     if area.area < 0.999 * abs(grid.transform.determinant):
         raise TerraDeltaError("The area is smaller than a pixel; choose a larger one.")
     if job.area:

@@ -12,9 +12,8 @@ import cv2
 import numpy as np
 from affine import Affine
 
-from ..geo.binning import block_sums
 from ..scenes.pixels import Pixels
-from .matching import CLEAR_PEAK, correlate, find_edges, find_peak, moved_back
+from .matching import CLEAR_PEAK, binned, correlate, find_edges, find_peak, moved_back
 
 BINNING = 4
 TURN, MOST_TURNS = math.radians(2.5), 4
@@ -28,7 +27,7 @@ SLIGHTEST = 0.01
 
 def find_similarity(moving: Pixels, fixed: Pixels) -> complex | None:
     """What takes ground from where it lies in `fixed` to where it lies in `moving`, apart from any shift."""
-    coarse, target = _binned(moving, BINNING), find_edges(fixed, BINNING)
+    coarse, target = binned(moving, BINNING), find_edges(fixed, BINNING)
 
     @cache
     def score(steps: tuple[int, ...]) -> float:
@@ -41,7 +40,7 @@ def find_similarity(moving: Pixels, fixed: Pixels) -> complex | None:
     if score(best) < SURE_PEAK:
         return None
     similarity = _similarity(*best)
-    similarity *= _remainder(_undone(_binned(moving, 2), similarity), _binned(fixed, 2))
+    similarity *= _remainder(_undone(binned(moving, 2), similarity), binned(fixed, 2))
     return similarity if abs(similarity - 1) > SLIGHTEST else None
 
 
@@ -68,11 +67,6 @@ def _remainder(moving: Pixels, fixed: Pixels) -> complex:
         shifts.append(complex(*shift))
         weights.append(max(score, 0.1) ** 2)
     return complex(1 + np.polyfit(places, shifts, 1, w=weights)[0])
-
-
-def _binned(pixels: Pixels, binning: int) -> Pixels:
-    grey = block_sums(pixels.values.sum(axis=0, dtype=np.float32), binning)
-    return Pixels(grey[None], block_sums(pixels.valid.view(np.uint8), binning) == binning**2)
 
 
 def _undone(pixels: Pixels, similarity: complex) -> Pixels:

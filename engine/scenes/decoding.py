@@ -90,7 +90,8 @@ class Decoder:
         with self._lock:
             if request not in self._spools:
                 decode = partial(self._read_chunks, request)
-                self._spools[request] = StripSpool(decode, self._size, request.step, self._spooled_rows)
+                rows = max(self._spooled_rows, window.height * 5 // 4)  # a view is taller than two tiles
+                self._spools[request] = StripSpool(decode, self._size, request.step, rows)
         return self._spools[request].read(window)
 
     def _read_chunks(self, request: Request, window: Window) -> NDArray[Any]:

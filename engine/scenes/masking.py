@@ -56,10 +56,13 @@ def masked_for_change(scenes: list[Scene], images: list[Image]) -> list[Scene]:
     return masked
 
 
-def is_unscreened_picture(scene: Scene, image: Image) -> bool:
-    """Whether a planned scene is read as red, green and blue, in which alone its clouds can be looked for."""
+def with_thick_clouds(scene: Scene, image: Image) -> Scene:
+    """A planned scene that is read as red, green and blue has its clouds looked for in those alone."""
     in_colour = scene.bands == scene.colours and len(set(scene.bands)) == 3 and not scene.grey
-    return in_colour and not scene.screens and _seeks_clouds(scene, image)
+    if not in_colour or scene.screens or not _seeks_clouds(scene, image):
+        return scene
+    note = tr("Thick clouds are looked for, and count as not observed.")
+    return replace(scene, thick_clouds=True, notes=[*scene.notes, note])
 
 
 def _seeks_clouds(scene: Scene, image: Image) -> bool:

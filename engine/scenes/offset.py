@@ -86,7 +86,7 @@ def _has_deep_shade(bands: list[Band], layers: list[Layer], probe: Probe) -> boo
     Enlarging a coarse band darkens a few of its pixels too, so red must agree with SWIR 2.
     """
     darkest = _levels_at(bands, layers, probe, ("blue", "red", "swir22"), 0.1)
-    if len(darkest) < 3 or _levels_at(bands, layers, probe, ("red",), 50)["red"] < 2.5 * OFFSET:
+    if len(darkest) < 3 or _levels_at(bands, layers, probe, ("red",), 50)["red"] < 2 * OFFSET:
         return False
     return max(darkest["red"], darkest["swir22"]) < 0.9 * OFFSET and darkest["blue"] > OFFSET
 

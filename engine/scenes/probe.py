@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,7 +55,7 @@ class Probe:
         return raster.dataset.scales[layer.index - 1], raster.dataset.offsets[layer.index - 1]
 
     def values(self, layer: Layer) -> NDArray[np.float64]:
-        """As stored, with NaN for no data and for 0."""
+        """As stored, with NaN for no data and for the usual fills."""
         if (layer.file, layer.index) not in self._read:
             # Bands that are read together share their gaps, and one of flags may be all gap.
             is_named = {other.index: bool(other.code) for other in self._layers if other.file == layer.file}
@@ -92,5 +93,11 @@ class Probe:
             columns, rows = np.array(~own.transform @ patch.transform @ tuple(centres), int)
             picked = np.s_[..., rows.clip(0, own.height - 1), columns.clip(0, own.width - 1)]
             values = pixels.values[picked]
-            parts.append(np.where(pixels.valid[picked] & (values != 0), values, np.nan))
+            parts.append(np.where(pixels.valid[picked] & ~_is_fill(values), values, np.nan))
         return np.concatenate(parts, axis=1, dtype=np.float64)
+
+
+def _is_fill(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """0, also once it is scaled to reflectance as Landsat's or Sentinel-2's is."""
+    fills = (0, -0.2, -0.1) if values.dtype.kind == "f" else (0,)
+    return np.isin(values.astype(np.float32), np.array(fills, np.float32))

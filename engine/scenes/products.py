@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import shapely
 
@@ -19,6 +20,7 @@ from .stacks import band_sources, read_stack, read_variables
 from .times import acquisition_time
 
 Opener = Callable[[str], Raster]
+Merit = Callable[[Any], tuple[float, ...]]
 _RASTER = re.compile(r"(?i)\.(jp2|tiff?|img|vrt|ntf)$")
 _METADATA = re.compile(
     r"(?i)(_?MTL\.(txt|xml|json)|MTD_(MSI\w+|TL)\.xml|manifest\.safe|\.IMD|_metadata\w*\.(xml|json)|METADATA\.DIM"
@@ -28,6 +30,8 @@ _ENVI = ("", ".dat", ".img", ".bsq", ".bil", ".bip")
 _TILE_INDEX = re.compile(r"(?i)^DIM_.+\.XML$|\.TIL$")
 _TILE = re.compile(r"_R\d+C\d+(?=-)")
 """In the middle of the name of a part of Maxar's delivery."""
+_PART = re.compile(r"-\d{10}-\d{10}|_R\d+C\d+")
+"""In the name of any part of an export from Earth Engine, or of a delivery."""
 _PREVIEW = re.compile(r"(?i)(?<![a-z])(browse|preview|thumb\w*|quick.?look|icon|pvi|clouds|mask)(?![a-z])")
 
 
@@ -39,16 +43,30 @@ def find_product(path: str, open_raster: Opener) -> Product:
     if path.lower().endswith(".hdr"):  # ENVI's header, which GDAL does not open
         stem = path[: -len(".hdr")]
         path = next((file for ending in _ENVI if os.path.isfile(file := stem + ending)), path)
-    if (inside := in_archive(path)) and not inside[1]:
-        return _only_product(list_archive(inside[0]), path, open_raster)
-    if os.path.isdir(path) and not (Path(path, "hdr.adf").exists() or path.endswith(".zarr")):
-        files = list_folder(Path(path))
-        return _only_product(files if _imagery(files) else list_folder(Path(path), deep=True), path, open_raster)
-    if (found := _METADATA.search(name_of(path))) and (inside or os.path.isfile(path)):
+    if (files := _contents(path)) is not None:
+        return _only_product(files, path, open_raster)
+    if (found := _METADATA.search(name_of(path))) and (in_archive(path) or os.path.isfile(path)):
         files, start = _files_around(path, deep=True), name_of(path)[: found.start()]
         own = [file for file in files if _TILE.sub("", name_of(file)).startswith(start.replace("L71", "L7"))]
         return _only_product(own, path, open_raster)
     return read_variables(path) or _of_raster(path, open_raster)
+
+
+def sharper_copy(path: str) -> str | None:
+    """Of the image that `find_product` takes from a folder or an archive, if that holds one."""
+    files = _contents(path) or []
+    copies = _copies(files, _sharpness)
+    return copies[0] if len(copies) == 1 and copies != _copies(files, _richness) else None
+
+
+def _contents(path: str) -> list[str] | None:
+    """None unless it is a folder or an archive."""
+    if (inside := in_archive(path)) and not inside[1]:
+        return list_archive(inside[0])
+    if os.path.isdir(path) and not (Path(path, "hdr.adf").exists() or path.endswith(".zarr")):
+        files = list_folder(Path(path))
+        return files if _imagery(files) else list_folder(Path(path), deep=True)
+    return None
 
 
 def _of_raster(path: str, open_raster: Opener) -> Product:
@@ -63,7 +81,9 @@ def _of_raster(path: str, open_raster: Opener) -> Product:
             folders=origin.folders, band_files=True,
         )  # fmt: skip
     if not product.masks:
-        product = replace(product, layers=product.layers + _masks_beside(product))
+        masks = _masks_beside(product)
+        names = [name_of(mask.file) for mask in masks]
+        product = replace(product, layers=product.layers + masks, names=product.names + names)
     return product
 
 
@@ -98,9 +118,11 @@ def _only_product(files: list[str], place: str, open_raster: Opener) -> Product:
         )
     if products:
         return products[0]
-    rasters = _richest(_imagery(files))
-    indexes = _richest([file for file in files if _TILE_INDEX.search(name_of(file))]) if len(rasters) > 1 else []
-    if len(rasters := indexes or rasters) > 1:
+    if len(rasters := _copies(files, _richness)) > 1:
+        if len({_PART.sub("", name_of(file)) for file in rasters}) == 1:
+            raise TerraDeltaError(
+                "{place} holds parts of one image; join them with Build Virtual Raster, and choose that.", place=place
+            )
         names = ", ".join(map(name_of, rasters[:4]))
         raise TerraDeltaError("{place} holds several images; choose one, such as {names}.", place=place, names=names)
     if not rasters and len(archives := [file for file in files if in_archive(file) == (file, "")]) == 1:
@@ -119,15 +141,29 @@ def _imagery(files: list[str]) -> list[str]:
     return [file for file in unmasked if not _PREVIEW.search(name_of(file))]
 
 
-def _richest(files: list[str]) -> list[str]:
-    """Those with the most bands: a delivery may hold a panchromatic and a display copy too."""
+def _copies(files: list[str], merit: Merit) -> list[str]:
+    """The best of a delivery's images, which may hold a panchromatic and a display copy. An index joins parts."""
+    rasters = _best(_imagery(files), merit)
+    indexes = _best([file for file in files if _TILE_INDEX.search(name_of(file))], merit) if len(rasters) > 1 else []
+    return indexes or rasters
+
+
+def _best(files: list[str], merit: Merit) -> list[str]:
     if not 1 < len(files) <= 50:
         return files
-    counts = []
+    merits = []
     for file in files:
         with open_dataset(file) as dataset:
-            counts.append((dataset.count, dataset.dtypes[0] != "uint8"))
-    return [file for file, count in zip(files, counts, strict=True) if count == max(counts)]
+            merits.append(merit(dataset))
+    return [file for file, own in zip(files, merits, strict=True) if own == max(merits)]
+
+
+def _richness(dataset: Any) -> tuple[float, ...]:
+    return dataset.count, dataset.dtypes[0] != "uint8"
+
+
+def _sharpness(dataset: Any) -> tuple[float, ...]:
+    return -dataset.res[0], *_richness(dataset)
 
 
 def _scenes(files: list[str]) -> dict[str, dict[str, str]]:
@@ -177,6 +213,8 @@ def _masks_beside(product: Product) -> list[Layer]:
     for file in product.sidecars(rf"(?<=\w[._-])({'|'.join(MASKS.values())})(_[a-z_]+|_\d0m)?\.(tiff?|jp2)"):
         if (label := file_label(stem_of(file))) and label.code in MASKS:
             start = label.before.rstrip("._-")
-            if start == stem_of(product.names[0]) or len(acquisition_time(start) or "") > len("2020-06"):
+            if stem_of(product.names[0]) in (start, start + label.after) or len(acquisition_time(start) or "") > len(
+                "2020-06"
+            ):
                 return [Layer(file, 1, label.code)]
     return []

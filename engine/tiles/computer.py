@@ -1,6 +1,5 @@
 """Computing a plan's tiles by key."""
 
-import math
 import time
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
@@ -12,8 +11,7 @@ from ..detectors.registry import planned_detector
 from ..geo.grid import Grid
 from ..plan import Plan
 from ..planning.planner import open_readers
-from ..scenes.clouds.pictures import without_clouds
-from ..scenes.masking import is_unscreened_picture
+from ..scenes.dates import read_dates
 from ..scenes.pixels import Pixels
 from ..scenes.reader import OpenFiles
 from .executor import InOrder, Pool, as_finished, threaded_stage
@@ -22,6 +20,7 @@ from .memory import reuse_freed_memory
 from .packing import STEPS, PackedTile, levels_of, pack_tile
 from .prediction import predict_tiles
 from .tiling import Key
+from .views import view_around
 
 TILES = "tiles"
 """The name of the pool that computes them."""
@@ -43,12 +42,6 @@ class TileComputer:
         self.plan, self.layout, self.detector = plan, Layout(plan), planned_detector(plan)
         self.readers = open_readers(list(plan.scenes.values()), self.detector.card, self.layout.grid, files)
         self.detector.load(plan)
-        self._pictures = {
-            index: math.sqrt(reader.grid.pixel_area() / self.layout.grid.pixel_area())
-            for index, (reader, image) in enumerate(zip(self.readers, plan.job.images.values(), strict=True))
-            if len(self.readers) == 2 and self.detector.card.learned and is_unscreened_picture(reader.scene, image)
-        }
-        """The dates whose clouds are looked for tile by tile, and how far each is enlarged."""
         self.inferred = 0
         self.reading_seconds = 0.0
         """Processor time."""
@@ -70,20 +63,21 @@ class TileComputer:
         self.inferred += computed.observed
 
     def _read(self, grid: Grid) -> list[Pixels]:
-        dates = [reader.read(grid) for reader in self.readers]
-        for index, enlargement in self._pictures.items():
-            dates[index] = without_clouds(dates[index], dates[1 - index], enlargement)
-        return dates
+        with rasterio.Env():
+            return read_dates(self.readers, grid)
 
     def __call__(self, keys: list[Key]) -> list[Computed]:
         """Each tile's values at the plan's scale."""
         started, tiling = time.thread_time(), self.layout.tiling
         margin = self.detector.margin
         grids = [self.layout.grid.crop(window_of(tiling.tile(key), margin)) for key in keys]
-        with rasterio.Env():
-            tiles = [self._read(grid) for grid in grids]
+        tiles = [self._read(grid) for grid in grids]
         self.reading_seconds += time.thread_time() - started
-        results = predict_tiles(self.detector.predict, tiles, tiling.size, self.plan.channels, self.plan.scale, margin)
+        is_all_there_is = max(self.layout.grid.shape) <= tiling.size
+        views = [] if is_all_there_is else [view_around(key, tiling, self.layout.grid, self._read) for key in keys]
+        results = predict_tiles(
+            self.detector.predict, tiles, tiling.size, self.plan.channels, self.plan.scale, margin, views
+        )
         coarse, device = tiling.coarser(self.plan.scale), self.detector.description
         return [
             Computed(pack_tile(levels, coarse), bool(levels[0].min() <= STEPS), device)

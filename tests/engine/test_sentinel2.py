@@ -97,9 +97,10 @@ def test_a_desert_has_the_offset_only_if_it_does(tmp_path, added):
 
 
 @pytest.mark.parametrize("added", [0, 1000])
-def test_a_few_shadows_show_that_a_desert_town_has_no_offset(tmp_path, added):
+@pytest.mark.parametrize("red", [2600, 2100])
+def test_a_few_shadows_show_that_a_desert_town_has_no_offset(tmp_path, added, red):
     is_shade = np.random.default_rng(0).random(GROUND.shape) < 0.006
-    for code, sand, shade in (("B2", 2100, 1200), ("B4", 2600, 850), ("B8", 2900, 1100), ("B12", 2700, 700)):
+    for code, sand, shade in (("B2", 1900, 1200), ("B4", red, 850), ("B8", 2900, 1100), ("B12", 2700, 700)):
         band_file(tmp_path / f"{code}.tif", 10, added, np.where(is_shade, shade, sand + GROUND // 10).astype(np.uint16))
     assert scenes_of(tmp_path)[0].bands[0].offset == -added / 1e4
 

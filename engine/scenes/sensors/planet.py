@@ -8,10 +8,14 @@ from ..product import Product, Scaling
 from .base import Sensor
 
 _REFLECTANCE = r"_SR(?![A-Za-z])|(?i:_toar|surface.?reflectance|analytic_(8b_)?sr)|atmospheric_correction"
+DIMMEST_RADIANCE = 1500
+"""As stored. The air alone sends back more blue light than this, whereas the darkest ground reflects less."""
 
 
 def describe(product: Product, probe: Probe) -> Product:
-    """Radiance becomes reflectance by the coefficients in the scene's metadata."""
+    """Radiance becomes reflectance by the coefficients in the scene's metadata. A composite's name does not say."""
+    if product.says("composite_udm") and min(probe.level(band, 1) for band in product.bands[:2]) < DIMMEST_RADIANCE:
+        return replace(product, names=[*product.names, "surface reflectance"])
     text = "" if product.says(_REFLECTANCE) else product.metadata(r"(AnalyticMS\w*_)?metadata\w*\.xml")
     coefficients = re.findall(r"<ps:reflectanceCoefficient>([^<]+)", text)
     if len(coefficients) != len(product.bands) or probe.dtype(product.bands[0]) != "uint16":
@@ -26,7 +30,7 @@ SENSORS = (
         "Planet",
         identifier=(
             r"_[13][AB]_(Analytic|Visual)|_BGRN_|AnalyticMS|_ssc\w+_(analytic|pansharp)|_RE[1-5]_3A"
-            r"|atmospheric_correction"
+            r"|atmospheric_correction|composite_udm"
         ),
         nickname=r"(?i)planet|superdove|psscene|rapideye|skysat|^composite",
         metres=((2.6, 5.1),),

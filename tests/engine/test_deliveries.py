@@ -1,0 +1,59 @@
+"""Orders and exports that come as several files, or without blue."""
+
+import numpy as np
+import pytest
+from generated import SIX, at, stack, stored
+from support import pixels_of, read, run, scenes_of, write
+
+from terradelta.errors import TerraDeltaError
+
+FOUR = ["blue", "green", "red", "nir"]
+
+
+def agreement(one, other):
+    return 2 * ((one == 1) & (other == 1)).sum() / ((one == 1).sum() + (other == 1).sum())
+
+
+def test_a_bundle_gives_its_sharp_copy_for_buildings_and_its_bands_for_vegetation(tmp_path, street):
+    for date in ("before", "after"):
+        red, green, blue = read(getattr(street, date)).astype(np.uint16) * 4
+        write(tmp_path / date / "P001_PAN" / "p.tif", green[None], transform=at(0.5))
+        coarse = np.stack([blue, green, red, 2 * green])[:, ::5, ::5]
+        write(tmp_path / date / "P001_MUL" / "m.tif", coarse, transform=at(2.5), names=FOUR)
+    dates = tmp_path / "before", tmp_path / "after"
+    sharp = run(*dates, tmp_path / "buildings")
+    assert agreement(sharp.mask, read(street.truth_file)[0] > 0) > 0.7
+    assert "Its sharper copy p.tif is read." in sharp.record["after"]["notes"]
+    assert run(*dates, tmp_path / "plants", find=["vegetation"]).mask.shape == (76, 76)
+
+
+def test_colour_infrared_shows_the_same_buildings(tmp_path, street):
+    red, green, _ = read(street.before)
+    earlier = write(tmp_path / "cir.tif", np.stack([255 - red, red, green]), names=["nir", "red", "green"])
+    assert agreement(run(earlier, street.after, tmp_path / "run").mask, read(street.truth_file)[0] > 0) > 0.7
+
+
+def test_an_export_in_parts_is_not_taken_for_several_images(tmp_path):
+    for part in ("0000000000-0000000000", "0000000000-0000000060"):
+        stack(tmp_path / f"fire-{part}.tif", " ".join(SIX), 30, SIX)
+    with pytest.raises(TerraDeltaError, match="parts of one image"):
+        scenes_of(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", ["", "_file_format"])
+@pytest.mark.parametrize("air", [0, 4000])
+def test_a_composite_of_planets_has_its_mask_and_is_reflectance_unless_it_is_radiance(tmp_path, suffix, air):
+    path = write(tmp_path / f"composite{suffix}.tif", stored(FOUR) + np.uint16(air), transform=at(3))
+    cloud = np.indices((60, 60))[1] >= 30
+    codes = [~cloud, *[0 * cloud] * 4, cloud, 90 + 0 * cloud, 2 * cloud]
+    write(tmp_path / f"composite_udm2{suffix}.tif", np.array(codes, np.uint8), transform=at(3))
+    assert scenes_of(path)[0].reflectance == (not air)
+    assert pixels_of(path).valid[0, [5, 45]].tolist() == [True, False]
+
+
+def test_landsats_scaled_fill_is_a_gap_however_much_there_is(tmp_path):
+    values = (stored(SIX) / 1e4).astype(np.float32)
+    values[:, :, 40:] = -0.2
+    path = write(tmp_path / "scene.tif", values, transform=at(30), names=[f"SR_B{number}" for number in range(2, 8)])
+    assert scenes_of(path)[0].reflectance
+    assert pixels_of(path).valid[0, [5, 45]].tolist() == [True, False]
