@@ -25,20 +25,22 @@ def find_sparse(comparisons: Comparisons, kinds: list[str]) -> Onsets:
 
 
 def _despite_the_first_date(comparisons: Comparisons, kinds: list[str]) -> Onsets:
-    """Losses of what the next two dates showed."""
+    """Losses of what the next two dates showed, and it did not."""
     count = comparisons.seen.cumsum(0)
+    against_next_two = (count[comparisons.references, None] == 1) & (count <= 3)
+    is_odd = ~(against_next_two & (comparisons.evidence < comparisons.threshold)).any((0, 1))
     found = _clean_breaks(comparisons.without(count == 1))
-    return found.only(_is_among(found, LOSSES, kinds) & (at(count, found.first_seen) > 3))
+    return found.only(is_odd & _is_among(found, LOSSES, kinds) & (at(count, found.first_seen) > 3))
 
 
 def _despite_a_passing_reference(comparisons: Comparisons) -> Onsets:
-    """That is one which differs from those before it, though the next clear date does not."""
-    passing = np.zeros(comparisons.evidence.shape[1:], bool)
+    """That is one which differs from those before it and from the next clear date, while these agree."""
+    passing, threshold = np.zeros(comparisons.evidence.shape[1:], bool), comparisons.threshold
     for count, date in list(enumerate(comparisons.references))[1:]:
         against_earlier = np.fmin.reduce(comparisons.evidence[:count])
-        following = against_earlier[date + 1 :]
-        is_back = at(following, np.isnan(following).argmin(0)) < comparisons.threshold
-        passing[date] = is_back & (against_earlier[date] >= comparisons.threshold)
+        following = date + 1 + np.isnan(against_earlier[date + 1 :]).argmin(0)
+        is_odd = np.minimum(against_earlier[date], at(comparisons.evidence[count], following)) >= threshold
+        passing[date] = is_odd & (at(against_earlier, following) < threshold)
     return _clean_breaks(comparisons.without(passing))
 
 
