@@ -240,6 +240,8 @@ class SeriesDate:
     """About how much of the area it shows clear."""
     is_index: bool = False
     """Whether its one band is a ready-made vegetation index."""
+    greenness: float | None = field(default=None, compare=False)
+    """The median NDVI of the whole scene's land, if its bands give one."""
 
     @property
     def day(self) -> str:

@@ -80,5 +80,10 @@ def _dates_at(run: Run, series: Series, pixel: Grid, files: OpenFiles) -> tuple[
     dates = [series.dates[index] for index in sorted(shown)]
     if len(dates) < 2:
         raise TerraDeltaError("That place was not observed; choose another.")
-    earlier = [date for date in dates if onset and date.day < series.dates[onset[0]].day]
-    return (earlier[-1], dates[len(earlier)]) if 0 < len(earlier) < len(dates) else (dates[0], dates[-1])
+    if onset:  # a date between the two is out of season
+        first_seen, last_unchanged = (series.dates[index].day for index in onset)
+        earlier = [date for date in dates if date.day <= last_unchanged and date.day < first_seen]
+        later = [date for date in dates if date.day >= first_seen]
+        if earlier and later:
+            return earlier[-1], later[0]
+    return dates[0], dates[-1]

@@ -49,7 +49,7 @@ class StepMaker:
     def all_steps(self, seasonal: bool, earlier: list[Step]) -> list[Step]:
         """`earlier` are those of the run that is being extended."""
         shown = [index for index, date in enumerate(self._dates) if date.shown]
-        references = [None] if seasonal else references_of(self._dates)
+        references = [None] if seasonal else references_of(self._dates, self._plan.kinds)
         days = [date.day for date in self._dates]
         wanted = [(first, date) for first in references for date in shown if first is None or days[date] > days[first]]
         known, steps = {step.folder: step for step in earlier}, []

@@ -20,14 +20,13 @@ from ..scenes.labels import NDVI
 from ..scenes.pixels import Pixels
 from ..scenes.reader import OpenFiles, SceneReader
 from ..scenes.states import with_states
-from .grounds import adding_ground, grounds_of, grounds_within
+from .grounds import SAME_GROUND, adding_ground, grounds_of, grounds_within
+from .seasons import greenness_of, off_season
 
 ENOUGH_SHOWN, MOST_REFERENCES = 1.8, 4
 """The earliest dates serve as references until they show the ground about twice over."""
 CLEAR = 0.7
 """The share of the clearest date's ground that a date must show to stand for the start or the end."""
-SAME_GROUND = 0.5
-"""The share of an image that another must cover to be more than its neighbour."""
 OVERCAST_WORTH = 0.01
 """An overcast date is no start, end or reference, unless all are as white, as on a salt pan."""
 STRAYS = 0.005
@@ -51,14 +50,19 @@ def describe_date(image: Image, area: Area | None) -> SeriesDate:
             return SeriesDate(image, scene, covered, 0.0)
         grid = reader.grid.covering(ground)
         patches = [reader.read(grid.crop(window)) for window in sample_windows(grid, 4, 64)]
+        holds_index = is_index(scene) or _looks_like_index(scene, patches)
+        greenness = greenness_of(scene, holds_index, files)
     share = np.mean([patch.valid.mean() for patch in patches])
     if image.clouds and _is_overcast(scene, patches):
         share *= OVERCAST_WORTH
+    shown = round(float(share) * grid.pixel_area() * grid.width * grid.height, 2)
+    return SeriesDate(image, scene, covered, shown, holds_index, greenness)
+
+
+def _looks_like_index(scene: Scene, patches: list[Pixels]) -> bool:
     values = np.concatenate([patch.values[0][patch.valid] for patch in patches])
     is_unnamed = [band.name for band in scene.bands] == ["grey"] and values.dtype.kind == "f"
-    looks_so = is_unnamed and np.count_nonzero(abs(values) > 1) <= STRAYS * len(values)
-    shown = round(float(share) * grid.pixel_area() * grid.width * grid.height, 2)
-    return SeriesDate(image, scene, covered, shown, is_index(scene) or bool(looks_so))
+    return bool(is_unnamed and np.count_nonzero(abs(values) > 1) <= STRAYS * len(values))
 
 
 def _is_overcast(scene: Scene, patches: list[Pixels]) -> bool:
@@ -123,7 +127,14 @@ def image_for(own: SeriesDate, questions: list[str]) -> Image:
     return replace(own.image, bands=NDVI) if is_implied else own.image
 
 
-def references_of(dates: list[SeriesDate]) -> list[int]:
+def references_of(dates: list[SeriesDate], kinds: list[str]) -> list[int]:
+    """The earliest clear dates, and the earliest of those in season."""
+    in_season = sorted(set(range(len(dates))) - set(off_season(dates, kinds)))
+    for_vegetation = (in_season[place] for place in _earliest([dates[index] for index in in_season]))
+    return sorted({*_earliest(dates), *for_vegetation})
+
+
+def _earliest(dates: list[SeriesDate]) -> list[int]:
     """Each is weighed against the earlier ones on its own ground."""
     grounds, best = grounds_of(dates), max(own.shown for own in dates)
     clarity = _clarity(dates, grounds)

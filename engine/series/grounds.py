@@ -14,6 +14,8 @@ from ..planning.planner import planned_area
 
 WIDER = 1.01
 """The ratio of areas from which more ground is worth a grid of its own."""
+SAME_GROUND = 0.5
+"""The share of an image that another must cover to be more than its neighbour."""
 FURTHER_GROUND = 0.05
 """The share of an image that must lie beyond the others to be worth showing beside them."""
 

@@ -13,6 +13,7 @@ from ..scenes.reader import OpenFiles, SceneReader
 from .dates import ends_of, image_for, is_dense
 from .grounds import widened
 from .indices import BANDS, UNASKED, bands_for, kinds_for
+from .seasons import off_season
 
 SEASONAL = "seasonal"
 METHOD = ModelRecord(
@@ -46,12 +47,17 @@ def plan_series(job: MonitorJob, dates: list[SeriesDate]) -> Plan:
         else:
             plan = make_plan(replace(job, find=job.find or _questions_for_all(job, dates, files)), files)
             note = tr("Each of the {count} dates is compared with the earliest clear ones.", count=len(dates))
-            plan, kinds = replace(plan, notes=[*plan.notes, note]), plan.kinds
+            plan, kinds = replace(plan, notes=[*plan.notes, note, *_season_notes(dates, plan.kinds)]), plan.kinds
     return replace(widened(plan, dates), outputs=dated_outputs(kinds))
 
 
 def dated_outputs(kinds: list[str]) -> list[Output]:
     return [Output(PROBABILITY, ["change"]), Output(KIND, kinds)]
+
+
+def _season_notes(dates: list[SeriesDate], kinds: list[str]) -> list[str]:
+    days = ", ".join(dict.fromkeys(dates[index].day for index in off_season(dates, kinds)))
+    return [tr("Vegetation is not judged on dates of another season: {days}.", days=days)] if days else []
 
 
 def _questions_for_all(job: MonitorJob, dates: list[SeriesDate], files: OpenFiles) -> list[str]:

@@ -1,6 +1,6 @@
-"""Keeping one misleading date of a sparse series from hiding a change, as a cloud that no mask knew would."""
+"""Lasting change in a sparse series of which some dates mislead, by their season or by a cloud that no mask knew."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .onsets import Onsets, at, last_where
 from .pairwise import Comparisons, find_lasting
+from .seasons import SEASONAL_KINDS
 
 LOSSES = ("vegetation_lost", "burned")
 """After these the ground can look as it did under a cloud on the first date."""
@@ -15,7 +16,18 @@ STANDING_DAYS = {"built": 1, "flooded": 700}
 """A change that has been seen for this long is not undone by the last date alone."""
 
 
-def find_sparse(comparisons: Comparisons, kinds: list[str]) -> Onsets:
+def find_sparse(comparisons: Comparisons, kinds: list[str], off_season: Sequence[int] = ()) -> Onsets:
+    """Dates that are `off_season` still show floods, burns and buildings."""
+    found = _despite_clouds(comparisons, kinds)
+    if not off_season:
+        return found
+    is_off = np.isin(np.arange(len(comparisons.days)), off_season)[:, None]
+    in_season = _despite_clouds(comparisons.without(is_off), kinds)
+    vegetation = in_season.only(_is_among(in_season, SEASONAL_KINDS, kinds))
+    return vegetation.overruled_by(found.only(~_is_among(found, SEASONAL_KINDS, kinds)))
+
+
+def _despite_clouds(comparisons: Comparisons, kinds: list[str]) -> Onsets:
     found, threshold = find_lasting(comparisons), comparisons.threshold
     for hidden in (_despite_a_passing_reference(comparisons), _despite_the_last_date(comparisons, kinds)):
         found = found.where((hidden.probability >= threshold) & (found.probability < threshold), hidden)

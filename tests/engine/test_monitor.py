@@ -123,6 +123,32 @@ def test_an_overcast_date_without_a_mask_may_be_the_first_or_the_last(years, tmp
     assert api.monitor([*years[:3], overcast], tmp_path / "run", find="vegetation").kinds == clear.kinds
 
 
+def in_winter(folder, day):
+    """Leafless, with a flood."""
+    values = forest(9) * np.reshape([2, 1.5, 3, 0.55], (4, 1, 1))
+    values[ROTATING] = np.reshape([400, 500, 350, 200], (4, 1, 1))
+    return write(folder / f"{day}.tif", values.astype(np.uint16), transform=GRID, names=BANDS)
+
+
+def test_a_winter_date_after_summers_shows_its_flood_and_no_loss_of_leaves(tmp_path):
+    images = [*(clearing(tmp_path, index) for index in (1, 2)), in_winter(tmp_path, "2019-01-10")]
+    run = api.monitor(images, tmp_path / "run", find="vegetation,water").run
+    assert sorted(row[::2] for row in dates_by_place(run)) == [["flooded", "2019-01-10"], ["vegetation_lost", DAYS[2]]]
+    assert "another season: 2019-01-10" in StoredRun.open(run).plan.notes[-1]
+
+
+def test_winter_dates_before_summers_hide_no_clearing(tmp_path):
+    images = [in_winter(tmp_path, "2015-12-20"), in_winter(tmp_path, "2016-01-20")]
+    result = api.monitor([*images, clearing(tmp_path, 1), clearing(tmp_path, 2)], tmp_path / "run", find="vegetation")
+    assert dates_by_place(result.run) == [["vegetation_lost", *DAYS[1:3], False]]
+
+
+def test_a_clearing_of_all_the_area_on_a_date_of_another_season_is_no_winter(tmp_path):
+    images, area = [clearing(tmp_path, index) for index in range(3)], shapely.box(*GRID @ (4, 36), *GRID @ (20, 20))
+    days = [*DAYS[:2], "2018-01-10"]
+    assert api.monitor(images, tmp_path / "run", dates=days, find="vegetation", aoi=api.Area(area.wkt)).changes == 1
+
+
 def test_too_few_or_undated_images_are_refused(years, tmp_path):
     with pytest.raises(TerraDeltaError, match="three or more"):
         api.monitor([years[0], years[1], years[0]], tmp_path / "run")
