@@ -38,18 +38,25 @@ class RunFollower(QObject):
         self._opened: dict[str, int | None] = {}
         self._warned: set[str] = set()
         self._legends: dict[Path, object] = {}
+        self._loading = False
+        """While a project is read, its layers are not yet in their tree."""
         self._had: dict[Path, set[str]] = {}
         self._folders, self._soon = QFileSystemWatcher(self), QTimer(self, singleShot=True, interval=SETTLING_MS)
         self._repairs = RepairFollower(self)
         self._repairs.repaired.connect(self._check_soon)
         self._soon.timeout.connect(self.check)
         self._folders.directoryChanged.connect(self._check_soon)
+        QgsProject.instance().layerLoaded.connect(self._wait_for_project)
+        for ended in (QgsProject.instance().readProject, QgsProject.instance().cleared):
+            ended.connect(self._project_ready)
         QgsProject.instance().layersAdded.connect(self._take_in)
         QgsProject.instance().layersRemoved.connect(self._check_soon)
         QgsProject.instance().layerTreeRoot().visibilityChanged.connect(self._check_soon)
         self._take_in(QgsProject.instance().mapLayers().values())
 
     def check(self) -> None:
+        if self._loading:
+            return
         self.checking.emit()
         relinked = self._repairs.relink_runs()
         layers = {layer: run_of(layer) for layer in QgsProject.instance().mapLayers().values()}
@@ -92,6 +99,13 @@ class RunFollower(QObject):
             had, self._had[run.folder] = self._had.get(run.folder, has), has
             if has - had:
                 show_run(run, has - had)
+
+    def _wait_for_project(self) -> None:
+        self._loading = True
+
+    def _project_ready(self) -> None:
+        self._loading = False
+        self._check_soon()
 
     def _take_in(self, layers: Iterable[QgsMapLayer]) -> None:
         for layer in filter(is_result, layers):

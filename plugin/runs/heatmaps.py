@@ -17,6 +17,7 @@ from .layers import (
     add_layer,
     file_of,
     hide_layers,
+    intact_covers,
     is_result,
     layers_in,
     nodes_of,
@@ -37,7 +38,7 @@ def show_heatmap(explained: Explained) -> None:
         add_layer(run, Layer("gradcam", file, style), title)
     whole = Layer("gradcam", file, stock_style("gradcam"), shown=not by_date)
     add_layer(run, whole, tr("Grad-CAM: {name}", name=explained.class_name))
-    hide(layers_in(*(part.map_file for part in (run, *run.labelled_dates().values()))), FOR_HEATMAP)
+    hide(layers_in(*(part.map_file for part in (run, *intact_covers(run).values()))), FOR_HEATMAP)
 
 
 def follow_heatmaps() -> None:

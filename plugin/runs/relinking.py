@@ -12,6 +12,7 @@ from pathlib import Path
 from ...engine.runs.access import changing
 from ...engine.runs.files import AMENDING, RECORD
 from ...engine.runs.run import Run, save_record
+from .layers import intact_covers
 
 Moves = Mapping[str, str]
 """From the real path of a file that is gone to its new one."""
@@ -28,7 +29,7 @@ def relink(run: Run, moves: Moves) -> bool:
 
 
 def _parts(run: Run) -> list[Run]:
-    return [run, *run.labelled_dates().values()]
+    return [run, *intact_covers(run).values()]
 
 
 def _new_ways(run: Run, moves: Moves) -> dict[str, str]:

@@ -1,7 +1,8 @@
 import shutil
 from pathlib import Path
 
-from analyst import GIVEN, groups, layers_by_name, pause, results
+import pytest
+from analyst import GIVEN, click, dock, groups, layers_by_name, pause, results, wait_until
 from qgis.core import QgsProject
 from qgis.utils import iface
 
@@ -16,3 +17,25 @@ def test_a_project_of_format_2_opens_with_its_run(tmp_path):
     pause(50)
     assert results().tune.threshold.value() == 50
     assert results().export.isVisible()
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    folder = shutil.copytree(Path(GIVEN["root"], "tests", "formats"), tmp_path / "formats") / "run-2-labelled"
+    results().picker.open_run(folder)
+    return folder
+
+
+def test_a_run_that_has_lost_its_land_cover_is_still_shown(labelled):
+    shutil.rmtree(labelled / "cover-after")
+    results().picker.refresh()
+    assert (results().look.swipe.isVisible(), results().look.transitions.isVisible()) == (True, False)
+
+
+def test_a_run_that_is_removed_while_it_is_tuned_and_reviewed_stays_away(labelled):
+    click(results().check.start_review)
+    results().tune.threshold.setValue(60)
+    wait_until(lambda: dock().session.busy)
+    QgsProject.instance().layerTreeRoot().removeChildNode(groups()[0])
+    wait_until(lambda: not results().check.review.isVisible())
+    assert groups() == []

@@ -8,6 +8,8 @@ from analyst import (
     click,
     detect,
     explain_at,
+    groups,
+    layers_by_name,
     load,
     message,
     outlook,
@@ -67,6 +69,14 @@ def test_a_run_follows_the_repaired_layers_of_its_imagery(tmp_path):
     repair(after, shutil.copy(new / "before.tif", new / "2025.tif"))
     page.check.review.outdated.emit()
     assert read_by(Run.open(page.picker.run.folder)) == shown
+
+    QgsProject.instance().write(project := str(tmp_path / "project.qgs"))
+    QgsProject.instance().layerLoaded.connect(look := lambda: page.check.review.outdated.emit())
+    QgsProject.instance().read(project)
+    QgsProject.instance().layerLoaded.disconnect(look)
+    wait_until(lambda: page.picker.run)
+    assert read_by(page.picker.run) == shown
+    assert not groups()[0].findLayer(layers_by_name()["Mask"]).isVisible()  # as it is under a heatmap
 
 
 def test_one_repair_finds_the_files_beside_it_for_an_earlier_run_and_its_land_cover(tmp_path):

@@ -164,17 +164,35 @@ def test_both_tiles_of_a_series_are_shown_for_review(years, tmp_path):
     assert [{layer.source() for layer in date} for date in dates] == [set(tiles[:2]), set(tiles[-2:])]
 
 
+def start_and_answer_commercial():
+    """Returns the question."""
+    click(choices().start)
+    finish()
+    question = QApplication.activeModalWidget()
+    text = question.text()
+    assert groups() == []
+    click(next(button for button in question.buttons() if button.text() == "Commercial"))
+    finish()
+    return text
+
+
+def test_no_other_model_runs_in_the_place_of_a_chosen_one_that_is_not_for_commercial_use(suburb):
+    outlook()
+    choose(choices().model.combo, "Land")
+    QgsSettings().remove(terms.SETTING)
+    try:
+        start_and_answer_commercial()
+        assert ("ldgnet-land does not allow" in message(), groups()) == (True, [])
+    finally:
+        choices().terms.no.click()
+
+
 def test_commercial_work_is_offered_only_what_allows_it(suburb):
     page = choices()
     QgsSettings().remove(terms.SETTING)
     page.terms.show()
     try:
-        click(page.start)
-        finish()
-        question = QApplication.activeModalWidget()
-        assert ("Academic use only" in question.text(), groups()) == (True, [])
-        click(next(button for button in question.buttons() if button.text() == "Commercial"))
-        finish()
+        assert "Academic use only" in start_and_answer_commercial()
         assert results().picker.run.model.name == "ldgnet-buildings-open"
         choices()
         assert not page.terms.isVisible()

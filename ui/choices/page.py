@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import partial
 
-from qgis.core import QgsProject, QgsRasterLayer
+from qgis.core import Qgis, QgsProject, QgsRasterLayer
 from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtWidgets import QFormLayout, QToolButton, QVBoxLayout, QWidget
@@ -20,7 +21,7 @@ from ...plugin.choices.terms import DEMO, has_answered, restrictions
 from ...plugin.engine.interpreter import find_python
 from ...plugin.runs.layers import is_result
 from ...plugin.session import Session
-from ..messages import warning_of_problems
+from ..messages import tell, warning_of_problems
 from ..search.dialog import SearchDialog
 from ..widgets import folded, main_button, row, text_label
 from .area_panel import AreaPanel
@@ -196,4 +197,11 @@ class ChoicesPage(QWidget):
 
     def _ask_for_terms(self, outcome: Outcome | None) -> None:
         if isinstance(outcome, Preview):
-            self.terms.insist(restrictions(outcome), self._start)
+            self.terms.insist(restrictions(outcome), partial(self._start_with, self.model.picked))
+
+    def _start_with(self, picked: str | None) -> None:
+        """The model that takes the place of a forbidden one might look for something else."""
+        if self.model.picked == picked:
+            self._start()
+        else:
+            tell(tr("{model} does not allow commercial use; choose another.", model=picked), Qgis.MessageLevel.Warning)

@@ -17,7 +17,7 @@ from ...i18n import tr, tr_count
 from ...plugin.runs.cover_review import CoverSampleReview
 from ...plugin.runs.hiding import FOR_SAMPLE, hide, unhide
 from ...plugin.runs.imagery import date_layers
-from ...plugin.runs.layers import is_result
+from ...plugin.runs.layers import is_result, layers_in
 from ...plugin.runs.review import ChangeReview, Review
 from ...plugin.runs.sample_review import SampleReview
 from ..messages import tell, warning_of_problems
@@ -104,7 +104,8 @@ class ReviewDock(QgsDockWidget):
             self.close_sample()
 
     def resume(self) -> None:
-        if self._released:
+        """Unless its run has been taken off the map meanwhile."""
+        if self._released and layers_in(self._released.folder):
             self.begin(self._released, sample=False)
 
     def close_sample(self) -> None:
