@@ -19,7 +19,8 @@ def fresh_project(monkeypatch):
     dock().results.check.review.order.setCurrentIndex(0)
     dock().tabs.setCurrentIndex(0)
     iface.messageBar().clearWidgets()
-    pause(300)
+    dock().choices.outlook.clear()
+    pause(60)  # for the run picker to see that its run has gone
     yield
     QgsProject.instance().clear()
     if dock():
@@ -39,6 +40,11 @@ def sample(tmp_path):
     if not Path(GIVEN["samples"]).is_dir():
         pytest.skip("the sample imagery is absent; set TERRADELTA_SAMPLES")
     return lambda name: Path(shutil.copytree(Path(GIVEN["samples"], name), tmp_path / name))
+
+
+def pytest_collection_modifyitems(items):
+    """Those that end the engines go last, so that the rest share the libraries and networks that are loaded."""
+    items.sort(key=lambda item: item.path.name in ("test_install.py", "test_lifecycle.py"))
 
 
 def pytest_runtest_logreport(report):

@@ -195,7 +195,8 @@ def label_a_sample(run):
 
 def teach():
     def briefly(dialog):
-        dialog.minutes.setValue(0.1)
+        dialog.minutes.setDecimals(2)
+        dialog.minutes.setRange(0.01, 0.01)
         screenshot("teach-dialog", dialog)
         dialog.accept()
 

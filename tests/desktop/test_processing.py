@@ -5,7 +5,7 @@ from pathlib import Path
 
 import processing
 import pytest
-from analyst import GIVEN, groups, screenshot, wait_until
+from analyst import GIVEN, add_zones, groups, screenshot, wait_until
 from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
 from qgis.core import (
     QgsApplication,
@@ -19,6 +19,7 @@ from qgis.core import (
     QgsProcessingModelChildParameterSource,
     QgsProcessingUtils,
     QgsProject,
+    QgsRasterLayer,
     QgsSettings,
     QgsVectorLayer,
 )
@@ -52,10 +53,12 @@ def test_every_algorithm_has_help():
 
 def test_outputs_feed_the_next_algorithm_in_a_model(tmp_path):
     model, source = QgsProcessingModelAlgorithm("chain"), QgsProcessingModelChildParameterSource
+    corner = add_zones(QgsRasterLayer(AFTER), "corner", 4, 4)
+    corner.setSubsetString("code = '001'")
     steps = {
         "terradelta:detect": {**PAIR, "THRESHOLD": 0.4},
         "terradelta:assess": {"RUN": ("detect", "RUN"), "REFERENCE": TRUTH},
-        "terradelta:explain": {"RUN": ("assess", "RUN")},
+        "terradelta:explain": {"RUN": ("assess", "RUN"), "AREA": corner.id()},
         "terradelta:export": {"RUN": ("explain", "RUN"), "OUTPUT": str(tmp_path / "out.gpkg")},
         "native:buffer": {"INPUT": ("detect", "CHANGES"), "DISTANCE": 1, "OUTPUT": "TEMPORARY_OUTPUT"},
     }

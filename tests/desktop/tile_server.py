@@ -5,6 +5,7 @@ It wants the login ann:hunter2. Under /patchy/, a stripe of tiles fails and anot
 
 import base64
 import sys
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlparse
 
@@ -38,12 +39,13 @@ LEVELS = "".join(
 def png(values):
     with MemoryFile() as memory:
         with memory.open(
-            driver="PNG", count=len(values), height=values.shape[1], width=values.shape[2], dtype="uint8"
+            driver="PNG", count=len(values), height=values.shape[1], width=values.shape[2], dtype="uint8", zlevel=1
         ) as f:
             f.write(values)
         return memory.read()
 
 
+@cache
 def render(box, width, height):
     place = {"crs": "EPSG:3857", "transform": from_bounds(*box, width, height), "width": width, "height": height}
     with rasterio.open(sys.argv[1]) as source, WarpedVRT(source, **place, add_alpha=True, resampling=2) as warped:
@@ -64,7 +66,7 @@ class Handler(BaseHTTPRequestHandler):
         kind, *tile = address.path.strip("/").split("/")
         query = {key.upper(): value for key, value in parse_qsl(address.query)}
         if "BBOX" in query:
-            return render(map(float, query["BBOX"].split(",")), int(query["WIDTH"]), int(query["HEIGHT"]))
+            return render(tuple(map(float, query["BBOX"].split(","))), int(query["WIDTH"]), int(query["HEIGHT"]))
         if kind in ("wms", "wmts"):
             return (WMS if kind == "wms" else WMTS).format(url=url, levels=LEVELS).encode()
         zoom, x, y = map(int, tile)
