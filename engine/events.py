@@ -141,8 +141,9 @@ class ClassAccuracy:
     mapped: float
     area: float | None
     """With the map's errors taken out; None until nearly all of the map's classes have been checked."""
-    margin: float | None
-    """Half the width of the area's 95 % interval."""
+    low: float | None
+    high: float | None
+    """The ends of the area's 95 % interval."""
 
 
 @dataclass(frozen=True)

@@ -58,4 +58,6 @@ def _percent(value: float | None) -> str:
 def _estimate(own: ClassAccuracy, unit: AreaUnit) -> str:
     if own.area is None:
         return "-"
-    return " ± ".join(map(unit.text, (own.area, own.margin) if own.margin else (own.area,)))
+    if own.low is None or own.high is None or own.low == own.high:
+        return unit.text(own.area)
+    return tr("{area} ({low} to {high})", area=unit.text(own.area), low=unit.text(own.low), high=unit.text(own.high))

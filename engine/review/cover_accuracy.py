@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import json
-import math
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict
+from typing import Any
 
 from ...codec import from_json
 from ..events import Assessed, ClassAccuracy, CoverAssessed
 from ..runs.files import ACCURACY, SAMPLE
 from ..runs.run import Run
-from .estimate import Z_95
+from .estimate import interval_95
 
 
 def measure(
@@ -34,15 +34,18 @@ def measure(
 
     classes = {}
     for index, (name, area) in enumerate(mapped.items()):
-        strata = [(whole, row[index], size) for whole, row, size in zip(mapped.values(), shares, sizes)]
+        strata = [(whole, row[index], size) for whole, row, size in zip(mapped.values(), shares, sizes) if size]
         # A class that was not checked is taken as mapped.
         estimate = sum(row[index] for row in areas) + (0 if totals[index] else area)
+        has_interval = estimable and sizes[index] >= 2 * bool(area)
+        low, high = (round(end, 2) if has_interval else None for end in interval_95(estimate, strata))
         classes[name] = ClassAccuracy(
             users=_percent(matrix[index][index], totals[index]),
             producers=_percent(weighed[index][index], sum(row[index] for row in weighed)),
             mapped=round(area, 2),
             area=round(estimate, 2) if estimable and (totals[index] or not area) else None,
-            margin=round(_margin_95(strata), 2) if estimable and sizes[index] >= 2 * bool(area) else None,
+            low=low,
+            high=high,
         )
     overall = _percent(sum(row[index] for index, row in enumerate(weighed)), sum(map(sum, weighed)))
     return CoverAssessed(str(run.folder), overall or 0.0, classes, matrix, run.pixel_size, sampled=not units)
@@ -70,7 +73,7 @@ def measure_sample(run: Run) -> CoverAssessed | None:
 def measurements(run: Run) -> list[CoverAssessed]:
     """Against the last reference, and from the sample, as far as there are any."""
     file = run.folder / ACCURACY
-    stored = [from_json(CoverAssessed, json.loads(file.read_bytes()))] if file.is_file() else []
+    stored = [_from_stored(json.loads(file.read_bytes()))] if file.is_file() else []
     sampled = measure_sample(run)
     return [measured for measured in stored if not measured.sampled] + ([sampled] if sampled else [])
 
@@ -79,16 +82,13 @@ def accuracy_json(result: Assessed | CoverAssessed) -> str:
     return json.dumps(asdict(result) | {"run": "."}, indent=2) + "\n"
 
 
-def _margin_95(strata: Sequence[tuple[float, float, float]]) -> float:
-    """Half an area's 95 % interval, from each stratum's area, the share of it that counts, and its observations.
-
-    The formula gives 0 whenever each stratum's observations are all alike, however few they are. The margin is then
-    what they could have missed: the share of each stratum that escapes so many one time in twenty.
-    """
-    variance = sum(area**2 * share * (1 - share) / (count - 1) for area, share, count in strata if count >= 2)
-    if variance:
-        return Z_95 * math.sqrt(variance)
-    return math.hypot(*(area * (1 - 0.05 ** (1 / count)) for area, _, count in strata if count))
+def _from_stored(values: dict[str, Any]) -> CoverAssessed:
+    """Earlier files give each area a margin, in place of its interval's ends."""
+    for own in values["classes"].values():
+        if "margin" in own:
+            area, margin = own["area"], own.pop("margin")
+            own["low"], own["high"] = (None, None) if None in (area, margin) else (max(area - margin, 0), area + margin)
+    return from_json(CoverAssessed, values)
 
 
 def _percent(part: float, whole: float) -> float | None:

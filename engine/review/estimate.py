@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,21 +31,26 @@ class Estimate:
 
 
 def estimate_area(strata: list[Stratum]) -> Estimate | None:
-    """Equation 9. None until every stratum has two labels.
-
-    Equations 10 and 11 give no variance to a stratum whose labels are all alike, however few they are, and so often
-    miss the truth. Here each stratum has its own interval, and their margins add on each side as variances do.
-    """
+    """Equation 9. None until every stratum has two labels."""
     if not strata or any(stratum.labelled < 2 for stratum in strata):
         return None
     shares = [(stratum.area, stratum.changed / stratum.labelled, stratum.labelled) for stratum in strata]
     area = sum(whole * share for whole, share, _ in shares)
-    below = math.hypot(*(whole * _room_above(1 - share, count) for whole, share, count in shares))
-    above = math.hypot(*(whole * _room_above(share, count) for whole, share, count in shares))
-    return Estimate(area, max(area - below, 0), area + above, sum(stratum.labelled for stratum in strata))
+    return Estimate(area, *interval_95(area, shares), sum(stratum.labelled for stratum in strata))
 
 
-def _room_above(share: float, count: int) -> float:
+def interval_95(area: float, strata: Sequence[tuple[float, float, float]]) -> tuple[float, float]:
+    """Around an estimated area, from each stratum's area, the share of it that counts, and its observations.
+
+    Equations 10 and 11 give no variance to a stratum whose labels are all alike, however few they are, and so often
+    miss the truth. Here each stratum has its own interval, and their margins add on each side as variances do.
+    """
+    below = math.hypot(*(whole * _room_above(1 - share, count) for whole, share, count in strata))
+    above = math.hypot(*(whole * _room_above(share, count) for whole, share, count in strata))
+    return max(area - below, 0), area + above
+
+
+def _room_above(share: float, count: float) -> float:
     """Up to the end of Wilson's score interval, with continuity correction."""
     corrected, pull = min(share + 0.5 / count, 1), Z_95**2 / count
     highest = (corrected + pull / 2 + math.sqrt(pull * corrected * (1 - corrected) + pull**2 / 4)) / (1 + pull)

@@ -1,4 +1,5 @@
 import csv
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -14,8 +15,9 @@ from support import features, read, write
 from terradelta import api
 from terradelta.engine.cli import main
 from terradelta.engine.events import ignore
+from terradelta.engine.exports.cover_wording import accuracy_table
 from terradelta.engine.geo.vectors import append_rows
-from terradelta.engine.review.cover_accuracy import measure
+from terradelta.engine.review.cover_accuracy import measure, measurements
 from terradelta.engine.review.cover_comparison import compare_cover
 from terradelta.engine.runs.run import Run
 from terradelta.errors import TerraDeltaError
@@ -35,10 +37,33 @@ def test_the_worked_example_of_olofsson_and_others(folder):
     """Tables 8 and 9 of the 2014 paper, in hectares."""
     mapped = {"deforestation": 18_000, "gain": 13_500, "forest": 288_000, "other": 580_500}
     result = measure(Run.open(folder), mapped, [[66, 0, 5, 4], [0, 55, 8, 12], [1, 0, 153, 11], [2, 1, 9, 313]])
-    found = [(own.users, own.producers, own.area, own.margin) for own in result.classes.values()]
-    published = [(88, 75, 21_158, 6158), (73, 85, 11_686, 3756), (93, 93, 285_770, 15_510), (96, 96, 581_386, 16_282)]
+    found = [(own.users, own.producers, own.area) for own in result.classes.values()]
+    published = [(88, 75, 21_158), (73, 85, 11_686), (93, 93, 285_770), (96, 96, 581_386)]
     np.testing.assert_allclose(found, published, atol=1)
+    margins = [(own.high - own.low) / 2 for own in result.classes.values()]
+    assert margins[2:] == pytest.approx([15_510, 16_282], rel=0.15)
     assert round(result.overall) == 95
+
+
+def test_the_intervals_of_200_points_hold_even_small_classes_19_times_in_20(folder):
+    run, rng, areas = Run.open(folder), np.random.default_rng(0), np.array([400, 250, 150, 100, 50, 30, 20])
+    errors = areas * (1 - np.eye(7))
+    chances = 0.85 * np.eye(7) + 0.15 * errors / errors.sum(1, keepdims=True)
+    sizes, held = (200 * areas**0.5 / (areas**0.5).sum()).astype(int), []
+    for matrix in rng.multinomial(sizes, chances, (500, 7)).tolist():
+        classes = measure(run, dict(zip("abcdefg", areas.tolist(), strict=True)), matrix).classes.values()
+        held.append([own.low <= true <= own.high for own, true in zip(classes, areas @ chances, strict=True)])
+    assert np.mean(held, axis=0).min() >= 0.95
+
+
+def test_figures_that_were_stored_with_a_margin_still_open(folder):
+    shared = {"users": 90.0, "producers": 80.0, "mapped": 50.0}
+    sizes = {"Forest": (60.0, 10.0), "River": (4.0, 10.0), "Sand": (None, None)}
+    classes = {name: shared | {"area": area, "margin": margin} for name, (area, margin) in sizes.items()}
+    stored = {"run": ".", "overall": 90.0, "classes": classes, "matrix": [], "pixel_size": 20.0, "sampled": False}
+    (folder / "accuracy.json").write_text(json.dumps(stored))
+    (measured,) = measurements(Run.open(folder))
+    assert [row[-1] for row in accuracy_table(measured)[1:]] == ["60 m² (50 m² to 70 m²)", "4 m² (0 m² to 14 m²)", "-"]
 
 
 def test_a_raster_of_other_codes_is_measured_once_they_are_explained(coast, folder, tmp_path, capsys):
@@ -68,7 +93,7 @@ def test_a_raster_of_other_codes_is_measured_once_they_are_explained(coast, fold
 
     itself = api.assess(folder, Path(coast.run, "labels.tif"))
     assert itself.overall == 100
-    assert {own.margin for own in itself.classes.values()} == {0}
+    assert all(own.low == own.area == own.high for own in itself.classes.values())
 
 
 @pytest.mark.parametrize(("rest", "is_counted"), [(9, True), (0, False), (255, False)])
@@ -107,7 +132,7 @@ def test_a_labelled_sample_and_the_same_points_as_a_reference(coast, folder, tmp
     forest, share = sampled.classes["Forest"], (true[in_forest] == "Forest").mean()
     standard_error = np.sqrt(share * (1 - share) / (len(in_forest) - 1))
     assert forest.area == pytest.approx(share * coast.areas["Forest"], rel=1e-3)
-    assert forest.margin == pytest.approx(1.96 * standard_error * coast.areas["Forest"], rel=1e-3)
+    assert forest.area - forest.low == pytest.approx(1.96 * standard_error * coast.areas["Forest"], rel=0.1)
     assert sum(own.area for own in sampled.classes.values()) == pytest.approx(sum(coast.areas.values()))
     assert "'=Mangrove" in (folder / "confusion.csv").read_text(encoding="utf-8-sig")
 
@@ -127,10 +152,10 @@ def test_class_scores_are_exported(coast, tmp_path):
 
 
 def test_a_small_faultless_reference_is_not_certain(coast, folder):
-    """No error among n observations leaves room for a share of about 3 / n, as in the rule of three."""
+    """No error among n observations leaves room for a share of about 5 / n."""
     run, mapped = Run.open(folder), {"forest": 1000, "water": 0}
-    margins = [measure(run, mapped, [[count, 0], [0, 0]]).classes["forest"].margin for count in (5, 30, 300)]
-    assert margins == pytest.approx([451, 95, 9.9], rel=0.01)
+    lows = [measure(run, mapped, [[count, 0], [0, 0]]).classes["forest"].low for count in (5, 30, 300)]
+    assert lows == pytest.approx([463, 859, 984], abs=1)
 
     with rasterio.open(folder / "labels.tif") as file:
         labels, place = file.read(1), file.transform
@@ -141,4 +166,4 @@ def test_a_small_faultless_reference_is_not_certain(coast, folder):
         squares[name] = api.Area(shapely.MultiPolygon(shapely.buffer(points, 15)).wkt)
     measured = compare_cover(run, squares, None, {}, ignore)
     assert measured.overall == 100
-    assert all(measured.classes[name].margin > coast.areas[name] / 2 for name in squares)
+    assert all(measured.classes[name].low < coast.areas[name] / 2 for name in squares)
