@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .courses import (
+    LEAST_BEFORE,
     LEAST_NOISE,
     LEAST_STEP,
     OUTLIER,
@@ -86,7 +87,8 @@ def _refine(index: Values, first_seen: Dates, common: Values, days: Values) -> B
     usual = common + robust_fit(values - common, before, design, STIFF)
     _, inverse = fit(values, before.astype(np.float32), design, STIFF)
     anomaly, count = values - usual, np.maximum(after.sum(0), 1)
-    step = _step(anomaly, before, after | (order == first_seen), days)
+    known = after & ~np.isnan(seasonal_mean(values, before, days))
+    step = _step(anomaly, after | (order == first_seen), known, days)
     variance = (before * np.minimum(np.square(anomaly), 4 * OUTLIER**2)).sum(0) / np.maximum(before.sum(0) - 3, 1)
     season = design.T @ after / count  # the course is least sure in seasons that it has not seen
     error = np.maximum(variance, LEAST_NOISE**2) * (1 / count + np.einsum("ap,pab,bp->p", season, inverse, season))
@@ -95,21 +97,24 @@ def _refine(index: Values, first_seen: Dates, common: Values, days: Values) -> B
     as_usual = seen * (misfits[1] - misfits[0])
     has_returned = _ends_with(as_usual, after, days)
     has_returned |= (step > 0) & _ends_with(-as_usual[::-1], before[::-1], -days[::-1])  # what was lost is back
+    recurs = (known & (anomaly * np.sign(step) < abs(step) / 3)).any(0)
+    has_returned |= recurs & (before.sum(0) < LEAST_BEFORE)  # so few dates do not show how crops rotate
     was_hazy = (before.sum(0) == 1) & (step > 0) & (step < MOST_HAZE)
     return Breaks(first_seen, step, score * ~(has_returned | was_hazy))
 
 
-def _step(anomaly: Values, before: NDArray[np.bool_], after: NDArray[np.bool_], days: Values) -> Values:
-    """The median anomaly after a break.
+def _step(anomaly: Values, after: NDArray[np.bool_], known: NDArray[np.bool_], days: Values) -> Values:
+    """The median anomaly after a break or, after a year, the mean if that is greater.
 
-    After a year, only seasons that were seen before it count, and their mean serves if it is greater: dry woodland
-    that is cleared differs only in the wet months.
+    Dry woodland that is cleared differs only in the wet months. But a step must show on the `known` dates, whose
+    season was seen before it: a field's first winter is none.
     """
-    spans_a_year = days[last_where(after)] - days[after.argmax(0)] >= YEAR
-    known = after & ~np.isnan(seasonal_mean(anomaly, before, days))
-    used = np.where(np.where(spans_a_year & (known.sum(0) >= CONFIRMING_DATES), known, after), anomaly, np.nan)
-    median, mean = np.nanmedian(used, 0), np.nanmean(used, 0)
-    return np.where(spans_a_year & (abs(mean) > abs(median)), mean, median)
+    median = np.nanmedian(np.where(after, anomaly, np.nan), 0)
+    mean, known_mean = ((used * anomaly).sum(0) / np.maximum(used.sum(0), 1) for used in (after, known))
+    step = np.where(abs(mean) > abs(median), mean, median)
+    is_mostly_new = (known.sum(0) > 1) & (known.sum(0) < after.sum(0) / 2)
+    step = np.where(is_mostly_new & (abs(known_mean) < abs(step) / 2), known_mean, step)
+    return np.where(days[last_where(after)] - days[after.argmax(0)] >= YEAR, step, median)
 
 
 def _ends_with(evidence: Values, used: NDArray[np.bool_], days: Values) -> NDArray[np.bool_]:

@@ -52,6 +52,11 @@ def test_neither_a_hazy_first_summer_nor_a_fields_first_winter_is_a_change():
     assert change_of(np.where(abs(years % 1 - 0.55) < 0.1, 0.8, 0.2), years) is None
 
 
+def test_a_first_summers_crop_that_comes_again_is_not_lost():
+    years = SUMMERS_THEN_MONTHS
+    assert change_of(np.where(np.isin(years // 1, (0, 4)), 0.8, 0.2), years) is None
+
+
 def test_a_drought_that_has_passed_is_no_loss_but_a_clearing_during_it_is():
     years = np.concatenate([FOUR_YEARS[FOUR_YEARS < 3.5], np.arange(3.5, 3.75, 0.02), [3.8, 3.85, 3.9]])
     forest = deciduous(years) - 0.25 * ((years >= 3.5) & (years < 3.75))
