@@ -24,7 +24,9 @@ ROUGHEST, LEAST_DIFFERENCE = 6, 25
 """Levels by which a plain roof's pixels differ from those near them, and by which they do from the other date."""
 FAINT, SURE = 0.6, 0.8
 """The probabilities at a roof's rim, and all over a broad square of it."""
-LEAST_SQUARENESS = 0.35
+LEAST_SQUARENESS = 0.45
+WHOLE = 0.85
+"""The share of a roof from which the close look has found it, and its finer outline is kept."""
 REMEMBERED = 64
 """Views, each of which serves several tiles."""
 
@@ -40,6 +42,9 @@ class LargeRoofs:
         if not _may_show_one(*(shrunk(date, WIDER) for date in dates)) or (roofs := self._in_view(view)) is None:
             return
         own = np.stack([cv2.resize(plane, maps.shape[1:]) for plane in roofs[:, *view.tile]]) / np.float32(255)
+        labels, count = ndimage.label(own[0] >= FAINT)
+        is_found = ndimage.mean(maps[0] >= FAINT, labels, np.arange(1, count + 1)) >= WHOLE
+        own[0] *= ndimage.maximum_filter(np.r_[False, ~is_found][labels], 2 * WIDER + 1)
         np.maximum(maps[0], own[0], out=maps[0])
         np.copyto(maps[1:], own[1:], where=own[0] > 0)
 

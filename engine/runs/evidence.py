@@ -14,10 +14,10 @@ EVIDENCE_AT_A_PLACE = {**EVIDENCE, "against, before": "#00b0ff", "against, after
 def evidence_styles(bands: int) -> dict[str, str]:
     """By its title, the style of each of those bands that a heatmap has."""
     titles = (
-        tr("For change, in the earlier image"),
-        tr("For change, in the later image"),
-        tr("Against change, in the earlier image"),
-        tr("Against change, in the later image"),
+        tr("Before: for change"),
+        tr("After: for change"),
+        tr("Before: against change"),
+        tr("After: against change"),
     )
     style, colours = Template(stock_style("evidence")), list(EVIDENCE_AT_A_PLACE.values())
     return {titles[index]: style.substitute(band=index + 2, colour=colours[index]) for index in range(bands - 1)}
