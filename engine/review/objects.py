@@ -7,7 +7,6 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 from rasterio.windows import Window
-from scipy import ndimage
 
 from ..blocks.frame import box_of
 from ..blocks.outlines import outline_labels
@@ -15,17 +14,19 @@ from ..geo.grid import Grid
 from ..geo.pieces import Pieces
 from ..geo.vectors import read_batches
 from .reference import Shapes
+from .specks import label_gaps
 
 MOSTLY = 0.5
 """An object is found, and a detection is real, if the other side covers this share of it."""
 ENOUGH = 200
 """Pixels. A shape of which less counts, and less than half, is left out."""
-SPECK = 32
-"""Pixels. A gap of no more is kept as its pixels' centres, since cutting each out of the shapes would be slow."""
 
 
 class ObjectCount:
-    """It is told of each block that holds any result."""
+    """It is told of each block that holds any result.
+
+    A speck is kept as its pixels' centres, since cutting each out of the shapes would be slow.
+    """
 
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
@@ -37,11 +38,10 @@ class ObjectCount:
         self._blocks.append(box_of(window))
         if counts.all():
             return
-        labels = ndimage.label(~counts)[0]
-        is_small = (np.bincount(labels.ravel()) <= SPECK)[labels]
-        rows, columns = np.nonzero(~counts & is_small)
+        labels, specks = label_gaps(~counts)
+        rows, columns = np.nonzero(specks)
         self._specks += list(shapely.points(columns + window.col_off + 0.5, rows + window.row_off + 0.5))
-        if (gaps := ~counts & ~is_small).any():
+        if (gaps := ~counts & ~specks).any():
             self._gaps += list(outline_labels(labels, window.col_off, window.row_off, gaps))
 
     def of(self, truth: Shapes, changes: Path) -> tuple[int, int, int]:

@@ -21,6 +21,7 @@ from ..scenes.collar import is_marker
 from ..scenes.pixels import Pixels
 from ..scenes.raster import Raster
 from .codes import CodeEvidence
+from .specks import bridged
 
 BLOCK = 512
 
@@ -97,7 +98,10 @@ def _traced(raster: Raster, grid: Grid) -> tuple[Shapes, Shapes, list[float]]:
         values = np.unique(pixels.values[pixels.valid]).tolist()
         codes.update(values[:3], values[-1:])
         gaps = ~pixels.valid & (raster.dataset.nodata != 0)  # a nodata of 0 is unchanged ground, and needs no outline
-        for tracer, patches, mask in zip(tracers, found, ((pixels.values != 0) & pixels.valid, gaps), strict=True):
+        marks = (pixels.values != 0) & pixels.valid
+        if 0 in codes:  # otherwise nodata may stand for unchanged ground
+            marks = bridged(marks, gaps)
+        for tracer, patches, mask in zip(tracers, found, (marks, gaps), strict=True):
             patches += [patch.outline() for patch in tracer.add(window, mask, mask.astype(np.float32), 1)]
     changed, blank = (
         Shapes(a + [patch.outline() for patch in b.finish()]) for a, b in zip(found, tracers, strict=True)

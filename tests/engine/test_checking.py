@@ -218,12 +218,23 @@ def test_specks_are_left_out_of_objects_as_larger_gaps_are(tmp_path, monkeypatch
     append_rows(tmp_path / "changes.gpkg", "changes", {}, np.array(found), parse_crs("EPSG:32614"))
     counts, results = rng.random((60, 60)) > 0.4, []
     for speck in (0, 3, 32):
-        monkeypatch.setattr("terradelta.engine.review.objects.SPECK", speck)
+        monkeypatch.setattr("terradelta.engine.review.specks.SPECK", speck)
         objects = ObjectCount(Grid(None, TRANSFORM, 60, 60))
         objects.note(window, counts)
         results.append(objects.of(Shapes(boxes), tmp_path / "changes.gpkg"))
     assert results[0] == results[1] == results[2]
     assert all(results[0])
+
+
+def test_speckled_nodata_does_not_split_a_references_objects(own_run, suburb, tmp_path):
+    truth = suburb.truth[None].astype(np.uint8)
+    speckled = np.where(np.random.default_rng(0).random(truth.shape) < 0.15, 255, truth)
+    whole, gappy = (
+        api.assess(own_run.folder, write(tmp_path / f"{index}.tif", values, nodata=255))
+        for index, values in enumerate((truth, speckled))
+    )
+    assert (gappy.found, gappy.missed, gappy.false_alarms) == (whole.found, whole.missed, whole.false_alarms)
+    assert gappy.checked == pytest.approx(0.85, abs=0.01)
 
 
 def test_an_object_is_judged_by_its_part_that_counts(own_run):
