@@ -1,5 +1,6 @@
 """Making rasters and reading results, for the tests."""
 
+import csv
 import json
 import subprocess
 import sys
@@ -142,3 +143,8 @@ class Scene:
     def save(self, path, values, **options):
         """Save pixels at this scene's place."""
         return write(path, values, **{"crs": self.grid.crs, "transform": self.grid.transform, **options})
+
+
+def read_transitions(folder):
+    with (folder / "transitions.csv").open(newline="", encoding="utf-8-sig") as file:
+        return [row | {name: int(row[name]) for name in ("changes", "area_m2")} for row in csv.DictReader(file)]

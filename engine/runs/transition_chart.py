@@ -6,10 +6,8 @@ from typing import IO
 from ...i18n import tr
 from ..charts import chart
 from ..formatting import AreaUnit, unit_for
-from ..kinds import COLOURS, kind_text
 from .run import Run
-from .severity import BURNED
-from .transition_table import UNLABELLED, Transition
+from .transition_table import UNLABELLED, Transition, bar_colours
 
 MOST_BARS = 10
 
@@ -19,7 +17,6 @@ def draw_transitions(
 ) -> None:
     """A bar for each of the largest transitions, in the colour of what the ground became."""
     rows = [(row.before, row.after, row.area_m2) for row in table[:MOST_BARS]]
-    colours = covers["after"].classes | {kind_text(BURNED): COLOURS[BURNED]}
     unit = unit or unit_for(max((area for *_, area in rows), default=0), 1.0)
     with chart(target, 7, 0.9 + 0.32 * max(len(rows), 1)) as figure:
         axes = figure.subplots()
@@ -27,7 +24,7 @@ def draw_transitions(
             tr("Unlabelled: small, unsure or drawn") if before == after == UNLABELLED else f"{before:.28} → {after:.28}"
             for before, after, _ in rows
         ]
-        sizes, fills = [area / unit.size for *_, area in rows], [colours.get(after, "#cccccc") for _, after, _ in rows]
+        sizes, fills = [area / unit.size for *_, area in rows], bar_colours(table[:MOST_BARS], covers)
         bars = axes.barh(range(len(rows)), sizes, color=fills, tick_label=names)
         axes.bar_label(bars, [unit.text(area) for *_, area in rows], padding=3)
         axes.set(xlabel=unit.symbol)

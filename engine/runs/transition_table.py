@@ -8,7 +8,10 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..kinds import COLOURS, kind_text
 from .files import TRANSITIONS
+from .run import Run
+from .severity import BURNED
 
 UNLABELLED = "unlabelled"
 
@@ -43,17 +46,15 @@ class Transitions:
         return sorted(rows, key=lambda row: -row.area_m2)
 
 
+def bar_colours(table: list[Transition], covers: dict[str, Run]) -> list[str]:
+    """For each transition, that of what the ground became."""
+    colours = covers["after"].classes | {kind_text(BURNED): COLOURS[BURNED]}
+    return [colours.get(row.after, "#cccccc") for row in table]
+
+
 def write_transitions(folder: Path, table: list[Transition]) -> None:
     with (folder / TRANSITIONS).open("w", newline="", encoding="utf-8-sig") as file:
         csv.writer(file).writerows([Transition._fields, *([*map(as_text, row[:2]), *row[2:]] for row in table)])
-
-
-def read_transitions(folder: Path) -> list[dict[str, Any]]:
-    """Empty if the run has none."""
-    if not (folder / TRANSITIONS).is_file():
-        return []
-    with (folder / TRANSITIONS).open(newline="", encoding="utf-8-sig") as file:
-        return [row | {name: int(row[name]) for name in ("changes", "area_m2")} for row in csv.DictReader(file)]
 
 
 def as_text(name: str) -> str:

@@ -7,6 +7,7 @@ import sqlite3
 from collections import Counter, defaultdict
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from qgis.core import QgsFeature, QgsFeatureRequest, QgsGeometry, QgsRectangle
 
@@ -16,6 +17,8 @@ from ...engine.runs import verdicts
 from ...engine.runs.files import CHANGES, REVIEW
 from ...engine.runs.ownership import was_edited
 from ...engine.runs.run import Run
+from ...engine.runs.severity import BURNED
+from ...engine.runs.transition_table import Transition, Transitions
 from ...engine.runs.verdicts import ACCEPTED, MISSED, REJECTED, UNREVIEWED, verdict_on, verdict_text, without_slivers
 from ...i18n import tr_count
 from .layers import vector_layer
@@ -27,6 +30,8 @@ class Change:
     size: float
     """Square metres, or pixels where there is no pixel size."""
     confidence: float
+    class_before: str | None = None
+    class_after: str | None = None
 
 
 class Tally:
@@ -85,7 +90,7 @@ class Tally:
         if self.count(UNREVIEWED) == len(self.changes) and not (self.count(MISSED) or self._is_edited):
             return ""
         sizes = defaultdict(float, self._sizes)
-        for change in (change for changes in self._missed.values() for change in changes):
+        for change in chain.from_iterable(self._missed.values()):
             sizes[change.kind] += change.size
         total = round(abs(sum(sizes.values())), 2)
         unit = unit_for(total, self._run.pixel_size)
@@ -98,6 +103,14 @@ class Tally:
         )
         kinds = [f"{kind_text(kind)}: {unit.text(sizes[kind])}." for kind in COLOURS if sizes[kind] > 0.5]
         return " ".join([standing, *kinds]) if len(self._run.plan.kinds) > 1 else standing
+
+    def transitions(self) -> list[Transition]:
+        kept = [change for key, change in self.changes.items() if self.verdict(key) != REJECTED]
+        kept += chain.from_iterable(self._missed.values())
+        columns = {name: [getattr(change, name) for change in kept] for name in ("class_before", "class_after")}
+        transitions = Transitions()
+        transitions.add(columns | {"area_m2": [change.size for change in kept]})
+        return transitions.table()
 
     def standing(self, row: QgsFeature) -> str:
         time = row["time"] if "time" in row.fields().names() else ""
@@ -117,7 +130,8 @@ class Tally:
                 shape = shape.difference(found.geometry())
         kind = plan.kinds[0] if len(plan.kinds) == 1 else OTHER
         parts = without_slivers(shape.asGeometryCollection(), drawn, math.sqrt(self._pixel_area), QgsGeometry.area)
-        return [Change(kind, self._size(part), 1.0) for part in parts]
+        became = kind_text(BURNED) if kind == BURNED else None
+        return [Change(kind, self._size(part), 1.0, class_after=became) for part in parts]
 
     def _size(self, shape: QgsGeometry) -> float:
         return max(shape.area(), 0.0) * (self._run.pixel_size or 1) ** 2 / self._pixel_area
@@ -149,6 +163,10 @@ def _read_changes(run: Run) -> dict[int, Change]:
     """By feature id. Runs of earlier versions have no column of kinds, and the analyst may have deleted any."""
     with closing(sqlite3.connect(run.folder / CHANGES)) as package:
         present = {name for _, name, *_ in package.execute("PRAGMA table_info(changes)")}
-        columns = ", ".join(name if name in present else "NULL" for name in ("kind", run.size_field, "confidence"))
+        wanted = ("kind", run.size_field, "confidence", "class_before", "class_after")
+        columns = ", ".join(name if name in present else "NULL" for name in wanted)
         rows = package.execute(f"SELECT fid, {columns} FROM changes")  # nosec B608
-        return {key: Change(kind or OTHER, size or 0, confidence or 0) for key, kind, size, confidence in rows}
+        return {
+            key: Change(kind or OTHER, size or 0, confidence or 0, *classes)
+            for key, kind, size, confidence, *classes in rows
+        }

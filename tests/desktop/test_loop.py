@@ -267,6 +267,16 @@ def come_back(folder, tmp_path):
     assert run_folder(layers_by_name()).name.endswith("_2")
 
 
+def transitions_shown():
+    """The number of changes in each row."""
+    click(results().look.transitions)
+    dialog = QApplication.activeModalWidget()
+    counts = [int(dialog.table.topLevelItem(row).text(2)) for row in range(dialog.table.topLevelItemCount())]
+    screenshot("transitions", dialog)
+    dialog.close()
+    return counts
+
+
 def test_montpellier(sample, tmp_path):
     folder = sample("oscd_montpellier")
     (after,) = load(next((folder / "after").glob("*B04.tif")))
@@ -275,16 +285,15 @@ def test_montpellier(sample, tmp_path):
     outlook()
     layers = detect()
     assert list(layers)[-2:] == ["Land cover after", "Land cover before"]
-    click(results().look.transitions)
-    table = QApplication.activeModalWidget()
-    assert table.table.topLevelItemCount() > 1
-    screenshot("transitions", table)
-    table.close()
+    detected = transitions_shown()
+    assert len(detected) > 1
     click(results().check.start_review)
     press("aaaaaarrr")
     assert all(canvas.layers()[-1].bandCount() == 3 for canvas in results().check.review.maps.canvases)
     screenshot("montpellier-review")
+    press("r" * 12)  # the largest changes kept their class
     results().check.review.close()
+    assert 0 < sum(detected) - sum(transitions_shown()) <= 15
     assert slide(results().tune.threshold, 30)
     compare_dates()
     label_a_sample(run_folder(layers))

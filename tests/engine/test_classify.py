@@ -10,11 +10,11 @@ from estate import csv_rows
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
-from support import Run, features, read, run, write
+from support import Run, features, read, read_transitions, run, write
 
 from terradelta import api
 from terradelta.engine.detectors.guided_filter import guided_filter
-from terradelta.engine.runs.transition_table import read_transitions, write_transitions
+from terradelta.engine.runs.transition_table import write_transitions
 from terradelta.engine.runtimes.patches import over_patches
 from terradelta.errors import CancelledError, TerraDeltaError
 from terradelta.models.catalog import find_model

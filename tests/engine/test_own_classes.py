@@ -9,7 +9,7 @@ import pytest
 import rasterio
 import shapely
 from scipy import ndimage
-from support import Run, read, run, write
+from support import Run, read, read_transitions, run, write
 
 from terradelta import api
 from terradelta.engine.cli import main
@@ -18,7 +18,6 @@ from terradelta.engine.geo.shapes import apply_affine, parse_crs, reproject
 from terradelta.engine.geo.vectors import append_rows
 from terradelta.engine.job import Image, LearnJob
 from terradelta.engine.operations.learn import learn
-from terradelta.engine.runs.transition_table import read_transitions
 from terradelta.errors import TerraDeltaError
 from terradelta.models.catalog import find_model
 

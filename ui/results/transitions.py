@@ -1,34 +1,44 @@
-"""The table and chart of changed area by transition."""
+"""The table of changed area by transition, after review."""
 
 from __future__ import annotations
 
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtGui import QPixmap
-from qgis.PyQt.QtWidgets import QDialog, QLabel, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
+from qgis.PyQt.QtGui import QColor, QPixmap
+from qgis.PyQt.QtWidgets import QDialog, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from ...engine.formatting import unit_for
-from ...engine.runs.files import TRANSITION_CHART
 from ...engine.runs.run import Run
-from ...engine.runs.transition_table import read_transitions
+from ...engine.runs.transition_table import bar_colours
 from ...i18n import tr
+from ...plugin.runs.tally import Tally
+from ..widgets import text_label
+
+LONGEST_BAR, BAR_HEIGHT = 240, 12
 
 
 class TransitionsDialog(QDialog):
     def __init__(self, run: Run, parent: QWidget) -> None:
         super().__init__(parent, windowTitle=tr("From what to what"))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        chart, picture = QLabel(), QPixmap()
-        picture.loadFromData((run.folder / TRANSITION_CHART).read_bytes())
-        chart.setPixmap(picture)
-        self.table = QTreeWidget(rootIsDecorated=False)
-        self.table.setHeaderLabels([tr("Before"), tr("After"), tr("Changes"), tr("Area")])
-        lines = read_transitions(run.folder)
-        unit = unit_for(max((line["area_m2"] for line in lines), default=0), run.pixel_size)
-        for line in lines:
-            cells = [line["before"], line["after"], f"{line['changes']:,}", unit.text(line["area_m2"])]
-            self.table.addTopLevelItem(QTreeWidgetItem(cells))
-        for column in range(2):
-            self.table.setColumnWidth(column, 220)
+        self.table, about = QTreeWidget(rootIsDecorated=False), text_label()
+        left_out = tr("Changes that you rejected or that kept their class are left out.")
+        about.setText(f"{left_out} {tr('Unlabelled: small, unsure or drawn')}.")
+        self.table.setHeaderLabels([tr("Before"), tr("After"), tr("Changes"), tr("Area"), ""])
+        rows = Tally(run).transitions()
+        largest = max((row.area_m2 for row in rows), default=0)
+        unit = unit_for(largest, run.pixel_size)
+        for row, colour in zip(rows, bar_colours(rows, run.labelled_dates())):
+            item = QTreeWidgetItem(self.table, [row.before, row.after, f"{row.changes:,}", unit.text(row.area_m2)])
+            item.setData(4, Qt.ItemDataRole.DecorationRole, _bar(row.area_m2 / max(largest, 1), colour))
+        for column in range(self.table.columnCount()):
+            self.table.resizeColumnToContents(column)
         layout = QVBoxLayout(self)
-        layout.addWidget(chart)
+        layout.addWidget(about)
         layout.addWidget(self.table)
+        self.resize(760, 420)
+
+
+def _bar(share: float, colour: str) -> QPixmap:
+    bar = QPixmap(max(round(share * LONGEST_BAR), 1), BAR_HEIGHT)
+    bar.fill(QColor(colour))
+    return bar
