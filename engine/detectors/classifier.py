@@ -13,6 +13,7 @@ from ..runtimes.patches import Maps, over_patches
 from ..scenes.pixels import Samples
 from ..scenes.radiometry import haze_correction, measure_levels
 from .base import NetworkDetector, Tiles
+from .enlarging import enlarged
 from .filters import gaussian_blur
 from .fusion import Fusion, pooled
 from .guided_filter import guided_filter
@@ -26,7 +27,7 @@ REACH = 0.25
 FAINTEST_EDGE = 0.03
 """The difference in the logarithm of brightness below which an edge has little pull."""
 MOST_ENLARGED = 1.65
-"""Imagery enlarged more than this looks like fields everywhere, so coarser pixels are shown as they are."""
+"""Imagery enlarged more than this looks like fields everywhere, so coarser pixels are read as they are."""
 
 
 class Classifier(NetworkDetector):
@@ -70,7 +71,9 @@ class Classifier(NetworkDetector):
         return [replace(band, name=name) for name in wanted if (band := scene.band(name) or narrow.get(name))]
 
     def _scores(self, tile: Maps) -> Maps:
-        logits = over_patches(tile[: len(self.card.bands)], self.card.patch, self.network.batch, self.network)
+        image = tile[: len(self.card.bands)]
+        image = enlarged(image) if self._coarse else image
+        logits = over_patches(image, self.card.patch, self.network.batch, self.network)
         return cover_scores(logits, dict(zip(self._names, tile, strict=True)), self.card, self._coarse)
 
 
@@ -79,12 +82,10 @@ def cover_scores(logits: Maps, bands: dict[str, Maps], card: Card, coarse: bool)
     patch = card.patch / COVER_SCALE
     logits = gaussian_blur(logits, SMOOTHING * patch, radius=round(2.5 * SMOOTHING * patch))
     scores = special.expit(logits) if card.multi_label else special.softmax(logits, axis=0)
-    guide = _guide(pooled(np.stack([bands[name] for name in card.bands]), COVER_SCALE), card)
+    guide = _guide(pooled(np.stack([bands[name] for name in card.bands]), 1 if coarse else COVER_SCALE), card)
     scores = guided_filter(scores, guide, round(REACH * patch), FAINTEST_EDGE).clip(0, 1)
     if not card.multi_label:
         scores /= scores.sum(0)
-    if coarse:
-        scores = scores.repeat(COVER_SCALE, 1).repeat(COVER_SCALE, 2)
     return Fusion(scores, Surfaces(bands), card, coarse).scores() if card.spectral else scores
 
 

@@ -112,14 +112,8 @@ class Fusion:
         return dict(zip(land, smooth, strict=True))
 
     def _believed(self, fits: LandFits) -> dict[str, Maps]:
-        """The network's score for each cover, less the two mistakes that it is known to make."""
-        share = dict(self._share)
-
-        def move(source: str, target: str, degree: Maps) -> None:
-            share[source], share[target] = share[source] * (1 - degree), share[target] + share[source] * degree
-
-        # It takes whatever is bright for industry. In a desert, that needs light roofs to bear it out.
-        move("industry", "houses", fits.desert * (1 - fits.light_roofs))
-        if self._coarse:  # small fields are then the size of houses, but not of their materials
-            move("houses", "crops", (1 - fits.town) * (1 - fits.desert))
-        return share
+        """The network's score for each cover, less a mistake that it is known to make."""
+        share = self._share
+        # It takes whatever is bright for industry, and blurred houses too. Light roofs must then bear it out.
+        doubted = share["industry"] * np.maximum(fits.desert, 0.7 * self._coarse) * (1 - fits.light_roofs)
+        return share | {"industry": share["industry"] - doubted, "houses": share["houses"] + doubted}

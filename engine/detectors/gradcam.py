@@ -20,6 +20,7 @@ from ..runtimes.deployed import Deployed
 from ..runtimes.devices import FallbackRuntime, without_tf32
 from ..runtimes.patches import Maps, over_patches
 from .base import Detector, Tiles
+from .enlarging import enlarged
 from .gradcam_by_date import evidence_by_date
 from .signed_cam import signed_cam
 
@@ -74,11 +75,11 @@ class GradCam(Detector):
         build = partial(EvidenceRuntime, self.model, plan.fitted["class"])
         self._evidence = FallbackRuntime(plan.job.device, build)
         self.threads, self.description = self._evidence.threads, self._evidence.description
-        self._place = plan.fitted.get("place")
+        self._place, self._coarse = plan.fitted.get("place"), plan.scale == 1
 
     def predict(self, tiles: Tiles) -> Maps:
         if not self.card.finds_change:
-            images = tiles.dates[0][:, : len(self.card.bands)]
+            images = [enlarged(tile) if self._coarse else tile for tile in tiles.dates[0][:, : len(self.card.bands)]]
             maps = np.stack([over_patches(tile, self.card.patch, PATCHES_AT_ONCE, self._evidence) for tile in images])
             return np.asarray((maps / FULL_HEAT).clip(0, 1))
         before, after = tiles.dates

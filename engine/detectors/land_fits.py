@@ -67,8 +67,3 @@ class LandFits:
     @cached_property
     def light_roofs(self) -> Maps:
         return ramp(mean_around(self._grey * ramp(self._green, 0.14, 0.2), 13), 0.05, 0.15)
-
-    @cached_property
-    def town(self) -> Maps:
-        hard = np.maximum(self._grey, self._cells(self._ground.mineral))
-        return ramp(mean_around(hard * ramp(self._ndvi, 0.7, 0.55), 5), 0.15, 0.45)

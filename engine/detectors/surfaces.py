@@ -161,13 +161,6 @@ class Surfaces:
         return ramp(mean_around(ramp(specks(np.log(self.blue + 0.03)), 0.1, 0.25), 15), 0.008, 0.06)
 
     @cached_property
-    def mineral(self) -> Maps:
-        """Tiles and concrete stay bright at 2.2 µm, where leaves, straw and most soils absorb."""
-        if self.swir16 is None or self.swir22 is None:
-            return np.zeros_like(self.red)
-        return ramp(self.swir22 / self.swir16, 0.68, 0.78) * ramp(self.greyness, 0.5, 0.6)
-
-    @cached_property
     def charred(self) -> Maps:
         """Dark in near infrared, and far brighter in short-wave, over more ground than a roof covers."""
         if self.nir is None or self._swir is None:

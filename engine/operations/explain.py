@@ -12,16 +12,17 @@ from rasterio.windows import Window
 
 from ...errors import TerraDeltaError
 from ...i18n import tr
+from ..detectors.large_roofs import FAINT
 from ..detectors.registry import planned_detector
 from ..events import Explained, Progress, ProgressCallback, Spectra, ignore
 from ..geo.grid import Grid
 from ..geo.shapes import as_area, clip_area, point_on
-from ..job import COVER_SCALE, OVERLAP, ExplainJob, Place
+from ..job import OVERLAP, ExplainJob, Place
 from ..plan import Output, Plan, TileSize
 from ..planning.planner import planned_area
 from ..runs.access import changes_run
 from ..runs.evidence import EVIDENCE, EVIDENCE_AT_A_PLACE
-from ..runs.files import EXPLAINED_PLACES, GRADCAM, LABELS, MASK, TILES
+from ..runs.files import EXPLAINED_PLACES, GRADCAM, LABELS, MASK, PROBABILITY, TILES
 from ..runs.folder import amending
 from ..runs.imagery import check_imagery
 from ..runs.rasters import NOT_OBSERVED, StoredRaster, join_values
@@ -68,16 +69,19 @@ def explain(job: ExplainJob, progress: ProgressCallback = ignore) -> Explained |
                 inference.run(part, store, known=cold)
         (scratch / name).parent.mkdir(exist_ok=True)
         join_values([part / GRADCAM for part in parts], scratch / name)
-    notes = [_verdict(marked, run.folder / name)] if job.place and not subject.classes else []
+    notes = [_verdict(run, job.place, marked, name)] if job.place and not subject.classes else []
     return Explained(str(run.folder), str(run.folder / name), names[index], time.perf_counter() - started, notes)
 
 
-def _verdict(marked: bool, heatmap: Path) -> str:
+def _verdict(run: Run, place: Place, marked: bool, heatmap: str) -> str:
     """Which date decided for change at a place, or against it."""
     with ExitStack() as files:
-        _, *parts = np.maximum(StoredRaster(heatmap, files).dataset.read(), 0).sum((1, 2))
+        _, *parts = np.maximum(StoredRaster(run.folder / heatmap, files).dataset.read(), 0).sum((1, 2))
     favouring, against = parts[:2], parts[2:]
     deciding = favouring if marked else against
+    is_probable = marked and not run.plan.members and value_at(run, PROBABILITY, place) > FAINT
+    if is_probable and not (sum(deciding) and value_at(run, heatmap, place)):
+        return tr("This was found from further off, as part of a very large roof. From close by it shows no change.")
     if not sum(deciding):
         return tr("Neither date shows anything that counts for change here, or against it.")
     main = int(np.argmax(deciding))
@@ -109,7 +113,6 @@ def explaining(plan: Plan, index: int, device: str, place: Place | None = None) 
             name=name,
         )
     heat = Output(Path(GRADCAM).stem, [name] if card.classes else [name, *(EVIDENCE_AT_A_PLACE if place else EVIDENCE)])
-    plan = replace(plan, scale=COVER_SCALE if card.classes else 1)
     fitted = plan.fitted | {"class": index}
     if place and not card.classes:
         grid = Grid.planned(plan.grid)

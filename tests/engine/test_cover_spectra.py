@@ -68,8 +68,20 @@ def test_blue_steel_roofs_are_not_plants_under_thin_cloud():
         ({"blue": 0.075, "green": 0.085, "red": 0.03, "nir": 0.54, "swir22": 0.14}, 0, "Pasture", "Pasture"),
         ({"blue": 0.21, "green": 0.24, "red": 0.3, "nir": 0.34, "swir22": 0.34}, 0.08, "Residential", "Sand"),
         ({"blue": 0.09, "green": 0.08, "red": 0.05}, 0.07, "River", "Forest"),
+        ({"blue": 0.09, "green": 0.09, "red": 0.095, "nir": 0.22}, 0.1, "Residential", "Residential"),
+        ({"blue": 0.11, "green": 0.1, "red": 0.09, "nir": 0.16}, 0.1, "Industrial", "Residential"),
     ],
-    ids=["char", "char by B11", "black char", "water", "a lush crop", "sand beside a town", "woods beside a river"],
+    ids=[
+        "char",
+        "char by B11",
+        "black char",
+        "water",
+        "a lush crop",
+        "sand beside a town",
+        "woods beside a river",
+        "red roofs",
+        "dark roofs",
+    ],
 )
 def test_the_spectrum_corrects_the_network(spectrum, mottling, network, right):
     card = find_model("wrn-b4-eca-eurosat").card
@@ -104,13 +116,26 @@ def test_montpelliers_roads_are_narrow_and_its_river_runs_through_it(montpellier
     assert river.mean() < 0.03
 
 
-def test_coarse_pixels_get_a_map_of_their_own_size(samples, tmp_path):
-    fine = read(samples / "sentinel2_levels" / "282D_l2a.tif")[[1, 2, 3, 7, 10, 11], :222, :222]
-    coarse = fine.reshape(6, 74, 3, 74, 3).mean((2, 4)).astype(np.uint16)
-    names = ("B02", "B03", "B04", "B8A", "B11", "B12")
-    place = Affine(30, 0, 5e5, 0, -30, 4e6)
-    image = write(tmp_path / "HLS.S30.T14SMF.2020001T170000.v2.0.tif", coarse, transform=place, names=names)
-    found = shares(api.classify(image, tmp_path / "run"))
-    with rasterio.open(tmp_path / "run" / "labels.tif") as labels:
-        assert (labels.res, labels.shape) == ((30, 30), (74, 74))
+def at_30_m(fine, folder, noise=0):
+    """The share of each class, from Sentinel-2's pixels averaged as in HLS."""
+    coarse = fine.reshape(6, fine.shape[1] // 3, 3, -1, 3).mean((2, 4))
+    coarse = (coarse + np.random.default_rng(0).normal(0, noise, coarse.shape)).clip(1).astype(np.uint16)
+    names, place = ("B02", "B03", "B04", "B8A", "B11", "B12"), Affine(30, 0, 5e5, 0, -30, 4e6)
+    image = write(folder / "HLS.S30.T14SMF.2020001T170000.v2.0.tif", coarse, transform=place, names=names)
+    return shares(api.classify(image, folder / "run"))
+
+
+def test_coarse_pixels_get_a_map_and_a_heatmap_of_their_own_size(samples, tmp_path):
+    found = at_30_m(read(samples / "sentinel2_levels" / "282D_l2a.tif")[[1, 2, 3, 7, 10, 11], :222, :222], tmp_path)
     assert min(found["Forest"], found["River"] + found["Sea, lake"]) > 0.25
+    for path in (tmp_path / "run" / "labels.tif", api.explain(tmp_path / "run", class_name="Forest").path):
+        with rasterio.open(path) as file:
+            assert (file.res, file.shape) == ((30, 30), (74, 74))
+
+
+def test_at_30_m_small_noisy_fields_are_not_houses(samples, tmp_path):
+    date, bands = min((samples / "sentinel2_punjab").glob("*/B2.tif")).parent, []
+    for name in BANDS:
+        with rasterio.open(date / f"{name.replace('0', '')}.tif") as file:
+            bands.append(file.read(1, out_shape=(264, 264)))
+    assert at_30_m(np.stack(bands), tmp_path, noise=25)["Residential"] < 0.2
