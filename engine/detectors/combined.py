@@ -22,8 +22,8 @@ COARSER = 1.5
 """A member whose own pixels are this many times the grid's is shown smaller tiles."""
 FRINGE = 7
 """Pixels around a wide change that has a name, in which "anything" has nothing to add."""
-VAGUENESS = {"vegetation": 1, ANYTHING: 2}
-"""Floods, fires and building all take vegetation away, and each is the better name for it."""
+VAGUENESS = {"land": 1, "vegetation": 2, ANYTHING: 3}
+"""Floods, fires and building all turn land or take vegetation away, and each is the better name for it."""
 
 
 class Combined(Detector):

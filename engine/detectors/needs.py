@@ -11,13 +11,14 @@ class MisfitError(TerraDeltaError):
 
 
 def named_bands(card: Card, scene: Scene) -> list[Band]:
-    """Those that the card lists. Change shows as well in a picture whose green stands in for its blue."""
+    """Those that the card lists. Change shows as well in colour infrared, with green in place of blue."""
     if card.units == "reflectance" and not scene.reflectance:
         raise MisfitError(
             "{model} needs Sentinel-2 reflectance or its like, which {image} is not", model=card.name, image=scene.name
         )
-    lacks_blue = card.task == "change" and card.units == "display" and not scene.band("blue")
-    names = ["green" if name == "blue" and lacks_blue and scene.band("green") else name for name in card.bands]
+    is_colour_infrared = not scene.band("blue") and all(map(scene.band, ("nir", "red", "green")))
+    stand_ins = {"blue": "green"} if is_colour_infrared and card.finds_change and card.units == "display" else {}
+    names = [stand_ins.get(name, name) for name in card.bands]
     if missing := [name for name in names if not scene.band(name)]:
         raise MisfitError(
             "{model} needs bands that {image} lacks or does not label ({names})",

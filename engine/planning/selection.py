@@ -16,6 +16,8 @@ from ..scenes.times import least_days_between
 
 LEEWAY = 1.1
 """Pixels may be this much coarser than a card says: "1 m" imagery is rarely exactly that."""
+COARSEST_FOR_BUILDINGS = 2.5
+"""Metres, unless they are asked for. Coarser imagery comes in wide scenes, which are mostly taken for other things."""
 SCAR_DAYS = 730
 """Between dates further apart most scars have healed, and ground that lost its plants was more likely cleared."""
 
@@ -82,6 +84,8 @@ class Selection:
             return [self.best()]
         sort = "index" if all(map(is_index, self._scenes)) else "optical"
         *preferred, last = UNASKED["radar" if any(map(is_radar, self._scenes)) else sort]
+        if (self._pixel_size or 0) > COARSEST_FOR_BUILDINGS * LEEWAY:
+            preferred = [names for names in preferred if "buildings" not in names]
         for names in preferred:
             with suppress(MisfitError):
                 return self._led_by_first(names)

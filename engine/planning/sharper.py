@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from ...errors import TerraDeltaError
 from ...i18n import tr
-from ...models.card import Card
 from ..job import DetectJob
 from ..plan import Scene
 from ..scenes.discovery import discover_scenes
@@ -14,8 +13,10 @@ from ..scenes.products import sharper_copy
 from ..scenes.reader import OpenFiles, SceneReader
 from .selection import select_detector
 
-WORTH_COLOUR = 3
-"""Colour is worth more than sharpness until its pixels are this many times as wide as the model's."""
+WORTH_IT = 1.5
+"""The times that the coarser date's pixels must become finer."""
+COLOUR_SERVES = 2.2
+"""Metres up to which a network does as well in colour as on a sharper copy in grey."""
 
 
 def sharper_scenes(job: DetectJob, scenes: list[Scene], files: OpenFiles) -> list[Scene] | None:
@@ -28,14 +29,14 @@ def sharper_scenes(job: DetectJob, scenes: list[Scene], files: OpenFiles) -> lis
     if not any(copies):
         return None
     with suppress(TerraDeltaError):
-        chosen = (
-            replace(own, path=copy, bands=None) if copy else own for own, copy in zip(images, copies, strict=True)
-        )
-        sharper = discover_scenes(chosen, files)
-        card = select_detector(job, sharper, _coarsest(sharper, files))[0].card
+        pairs = zip(images, copies, strict=True)
+        sharper = discover_scenes((replace(own, path=copy, bands=None) if copy else own for own, copy in pairs), files)
+        coarse, fine = _coarsest(scenes, files), _coarsest(sharper, files)
+        card = select_detector(job, sharper, fine)[0].card
         in_colour = all(len(set(scene.colours)) > 1 for scene in sharper)
-        if card.learned and card.units == "display" and (in_colour or _is_too_coarse(scenes, card, files)):
-            return [_noted(own, scene, copy) for own, scene, copy in zip(sharper, scenes, copies, strict=True)]
+        is_better = fine * WORTH_IT < coarse and (in_colour or coarse > COLOUR_SERVES)
+        if card.learned and card.units == "display" and is_better:
+            return [_standing_in(*date) for date in zip(sharper, scenes, copies, strict=True)]
     return None
 
 
@@ -43,10 +44,10 @@ def _coarsest(scenes: list[Scene], files: OpenFiles) -> float:
     return max(SceneReader(scene, files).grid.pixel_size() or 0 for scene in scenes)
 
 
-def _is_too_coarse(scenes: list[Scene], card: Card, files: OpenFiles) -> bool:
-    return _coarsest(scenes, files) > min([WORTH_COLOUR * (card.pixel_size or 0), *(card.pixel_range or [])[1:]])
-
-
-def _noted(sharper: Scene, scene: Scene, copy: str | None) -> Scene:
-    notes = [tr("Its sharper copy {name} is read.", name=name_of(copy))] if copy else []
-    return replace(sharper, name=scene.name, time=scene.time or sharper.time, notes=[*sharper.notes, *notes])
+def _standing_in(sharper: Scene, scene: Scene, copy: str | None) -> Scene:
+    """With all that the richer copy knows of the date and its clouds."""
+    if not copy:
+        return scene
+    notes = [*scene.notes, tr("Its sharper copy {name} is read.", name=name_of(copy))]
+    masks = scene.masks or sharper.masks
+    return replace(sharper, name=scene.name, time=scene.time, masks=masks, screens=scene.screens, notes=notes)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import shapely
 
 from ...errors import TerraDeltaError
@@ -32,6 +33,8 @@ _TILE = re.compile(r"_R\d+C\d+(?=-)")
 """In the middle of the name of a part of Maxar's delivery."""
 _PART = re.compile(r"-\d{10}-\d{10}|_R\d+C\d+")
 """In the name of any part of an export from Earth Engine, or of a delivery."""
+_SHARP_COPY = re.compile(r"(?i)(?<![a-z])(pan(chro\w*|.?sharp\w*)?|psh|pms|visual)(?![a-z])|_P_|-[PS][123][A-Z]{2}")
+"""In the name of a panchromatic or sharpened copy, or of its folder."""
 _PREVIEW = re.compile(r"(?i)(?<![a-z])(browse|preview|thumb\w*|quick.?look|icon|pvi|clouds|mask)(?![a-z])")
 
 
@@ -53,10 +56,16 @@ def find_product(path: str, open_raster: Opener) -> Product:
 
 
 def sharper_copy(path: str) -> str | None:
-    """Of the image that `find_product` takes from a folder or an archive, if that holds one."""
+    """Of the image that `find_product` takes from a folder or an archive, if that holds one and names it so."""
     files = _contents(path) or []
-    copies = _copies(files, _sharpness)
-    return copies[0] if len(copies) == 1 and copies != _copies(files, _richness) else None
+    richest = _copies(files, _richness)
+    sharpest = _copies([file for file in files if _SHARP_COPY.search("/".join(file.split("/")[-2:]))], _sharpness)
+    if len(richest) != 1 or len(sharpest) != 1 or richest == sharpest:
+        return None
+    with open_dataset(richest[0]) as rich, open_dataset(sharpest[0]) as sharp:
+        slack = np.ptp(rich.bounds[::2]) / 50
+        is_same_ground = rich.crs == sharp.crs and np.allclose(rich.bounds, sharp.bounds, 0, slack)
+    return sharpest[0] if is_same_ground else None
 
 
 def _contents(path: str) -> list[str] | None:

@@ -5,6 +5,7 @@ import pytest
 from generated import SIX, at, stack, stored
 from support import pixels_of, read, run, scenes_of, write
 
+from terradelta.engine.scenes.products import sharper_copy
 from terradelta.errors import TerraDeltaError
 
 FOUR = ["blue", "green", "red", "nir"]
@@ -25,6 +26,26 @@ def test_a_bundle_gives_its_sharp_copy_for_buildings_and_its_bands_for_vegetatio
     assert agreement(sharp.mask, read(street.truth_file)[0] > 0) > 0.7
     assert "Its sharper copy p.tif is read." in sharp.record["after"]["notes"]
     assert run(*dates, tmp_path / "plants", find=["vegetation"]).mask.shape == (76, 76)
+
+
+@pytest.mark.parametrize(("name", "side"), [("dem.tif", 120), ("detail_pan.tif", 30)])
+def test_other_ground_or_another_kind_of_raster_is_no_sharper_copy(tmp_path, name, side):
+    write(tmp_path / "ortho.tif", stored(FOUR), transform=at(2))
+    write(tmp_path / name, np.ones((1, side, side), np.uint16), transform=at(1))
+    assert sharper_copy(str(tmp_path)) is None
+
+
+def test_a_sharper_copy_keeps_the_deliverys_cloud_mask(tmp_path, street):
+    cloud = np.indices((190, 190))[1] >= 95
+    codes = np.array([~cloud, *[0 * cloud] * 4, cloud, 90 + 0 * cloud, 2 * cloud], np.uint8)
+    for date in ("before", "after"):
+        picture, stem = read(getattr(street, date)), f"{date}/20200701_180000_ssc1_u0001"
+        write(tmp_path / f"{stem}_visual.tif", picture, transform=at(0.5))
+        write(tmp_path / f"{stem}_analytic.tif", picture[[2, 1, 0, 1], ::2, ::2] * np.uint16(9), transform=at(1))
+        write(tmp_path / f"{stem}_analytic_udm2.tif", codes, transform=at(1))
+    found = run(tmp_path / "before", tmp_path / "after", tmp_path / "run")
+    assert found.record["after"]["bands"][0]["file"].endswith("visual.tif")
+    assert (found.mask[:, 200:] == 255).all()
 
 
 def test_colour_infrared_shows_the_same_buildings(tmp_path, street):

@@ -54,7 +54,7 @@ BAD_DATES = {
     "no ground in common": lambda path, values: write(path, values * 0, nodata=0),
     r"lacks or does not label \(blue\)": lambda path, values: write(path, values[:2], names=("red", "green")),
     "choose three of them": lambda path, values: Image(str(write(path, values)), rgb=[1, 2, 4]),
-    "2 m or finer, and these are 10 m; use irmad": lambda p, v: write(p, v, transform=TRANSFORM @ Affine.scale(20)),
+    "3 m or finer, and these are 10 m; use irmad": lambda p, v: write(p, v, transform=TRANSFORM @ Affine.scale(20)),
 }
 
 

@@ -5,9 +5,13 @@ import pytest
 from generated import field
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 from support import read, run, write
 
+from terradelta import api
+from terradelta.engine.demo.synthetic import TRANSFORM
 from terradelta.engine.detectors.base import WIDER
+from terradelta.engine.detectors.roof_looks import roofs_in
 from terradelta.engine.geo.grid import PICTURE, Grid
 from terradelta.engine.scenes.pixels import Pixels
 from terradelta.engine.tiles.layout import window_of
@@ -35,7 +39,21 @@ def test_a_hall_wider_than_a_tile_is_one_whole_building_and_no_cloud(tmp_path, g
     found = run(*dates[:: 1 if kind == "built" else -1], tmp_path / "run")
     assert (found.mask[ROOF] == 1).mean() > 0.97
     assert (found.mask[~ROOF] == 1).mean() < 0.1
+    if kind == "built":
+        middle = TRANSFORM * (SIDE / 2, SIDE / 2)
+        assert "from further off" in api.explain(tmp_path / "run", at=middle).notes[0]
     assert found.record["result"]["areas"][kind] == pytest.approx(ROOF.sum() / 4, rel=0.1)
+
+
+def test_a_roof_is_told_from_its_yard():
+    rows, columns = np.indices((200, 200))
+    yard, hall = ((abs(rows - 100) < half) & (abs(columns - 100) < half) for half in (80, 25))
+    grey = np.select([hall, np.roll(hall, (-3, -2), (0, 1)), yard], [225, 60, 165], 120) + 3 * field(2, 200, 1)
+    ragged = yard & (field(3, 200, 3) > -1.2) | ndimage.binary_erosion(yard, iterations=6)
+    grey = np.where(yard & ~ragged, 120, grey)
+    roofs = roofs_in(ragged, np.stack([grey.astype(np.uint8)] * 3), np.ones_like(yard))
+    assert roofs[hall].mean() > 0.95
+    assert roofs[~hall].mean() < 0.02
 
 
 @given(st.integers(0, 40), st.integers(0, 40))

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import shapely
 from countryside import CODES, PLACE, backscatter, ground, save
+from generated import at
 from support import CRS, Run, features, job, read, run, write
 
 from terradelta import api
@@ -294,3 +295,24 @@ def test_the_part_of_an_area_that_is_off_the_imagery_is_not_observed(pair, tmp_p
     found = detect(*pair, tmp_path / "run", "burn", aoi=area)
     assert found.unobserved == api.tune(found.run, threshold=0.4).unobserved == pytest.approx(0.75, abs=0.005)
     assert summary_text(found).endswith("75% of the area was not observed.")
+
+
+def test_land_conversion_leaves_buildings_their_name(tmp_path, street):
+    areas = [
+        run(street.before, street.after, tmp_path / str(len(find)), find=find).record["result"]["areas"]["built"]
+        for find in (["buildings"], ["buildings", "land"])
+    ]
+    assert areas[1] == pytest.approx(areas[0], rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("metres", "find", "model"),
+    [(2.5, [], "ldgnet-buildings"), (3, [], "irmad"), (3, ["buildings"], "ldgnet-buildings")],
+)
+def test_coarse_pictures_are_searched_for_buildings(tmp_path, street, metres, find, model):
+    step = round(metres / 0.5)
+    dates = (
+        write(tmp_path / own.name, read(own)[:, ::step, ::step], transform=at(metres))
+        for own in (street.before, street.after)
+    )
+    assert run(*dates, tmp_path / "run", find=find).record["model"]["name"] == model
