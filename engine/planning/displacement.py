@@ -42,6 +42,8 @@ BLOCK, CLEARLY_BETTER = 64, 0.08
 """Side of the blocks that check a shift, and the agreement that it must gain in one to have its support."""
 OVERALL_SUPPORT, LOCAL_SUPPORT = 0.03, 0.2
 """The share of blocks that must support a shift of more than NEAR. One ship or one moved stockpile has fewer."""
+ECHO = 8.5
+"""The score up to which a far peak may be false, and counts only if little ground is against it."""
 LEAST_SHOWN = 0.05
 """The share of a site that each scene must show."""
 NARROWEST, NARROWEST_TURNED = 32, 192
@@ -193,7 +195,8 @@ class Displacement:
         if distance > NEAR:
             gains = own - site.agreement(self._base)
             support, against = np.mean(gains > CLEARLY_BETTER), np.mean(gains < -CLEARLY_BETTER)
-            if support < max(LOCAL_SUPPORT, 0.7 * against):
+            may_be_echo = distance > 2 * SEAM and score < ECHO  # of like roofs in rows
+            if support < max(LOCAL_SUPPORT, (3 if may_be_echo else 0.7) * against):
                 return None
         return (_refine([site], shift) - self._base).astype(np.float32)
 
