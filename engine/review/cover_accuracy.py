@@ -7,7 +7,6 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict
-from typing import Any
 
 from ...codec import from_json
 from ..events import Assessed, ClassAccuracy, CoverAssessed
@@ -73,22 +72,13 @@ def measure_sample(run: Run) -> CoverAssessed | None:
 def measurements(run: Run) -> list[CoverAssessed]:
     """Against the last reference, and from the sample, as far as there are any."""
     file = run.folder / ACCURACY
-    stored = [_from_stored(json.loads(file.read_bytes()))] if file.is_file() else []
+    stored = [from_json(CoverAssessed, json.loads(file.read_bytes()))] if file.is_file() else []
     sampled = measure_sample(run)
     return [measured for measured in stored if not measured.sampled] + ([sampled] if sampled else [])
 
 
 def accuracy_json(result: Assessed | CoverAssessed) -> str:
     return json.dumps(asdict(result) | {"run": "."}, indent=2) + "\n"
-
-
-def _from_stored(values: dict[str, Any]) -> CoverAssessed:
-    """Earlier files give each area a margin, in place of its interval's ends."""
-    for own in values["classes"].values():
-        if "margin" in own:
-            area, margin = own["area"], own.pop("margin")
-            own["low"], own["high"] = (None, None) if None in (area, margin) else (max(area - margin, 0), area + margin)
-    return from_json(CoverAssessed, values)
 
 
 def _percent(part: float, whole: float) -> float | None:

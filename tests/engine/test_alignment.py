@@ -182,3 +182,13 @@ def test_rows_of_like_houses_do_not_pass_for_a_shift_beyond_reach(tmp_path):
     ground = np.tile(landscape(90, 90, 1), (8, 8)) // 2 + landscape(720, 720) // 2
     plan, _ = planned(tmp_path, moved(ground, 150, 0), ground, model="irmad")
     assert plan.scenes["before"].shift == [150, 0]
+
+
+@pytest.mark.parametrize("is_faint", [False, True])
+def test_a_far_match_that_much_ground_is_against_counts_only_if_it_is_plain(tmp_path, monkeypatch, is_faint):
+    if is_faint:
+        monkeypatch.setattr("terradelta.engine.planning.displacement.ECHO", np.inf)
+    ground = landscape(512, 1024)
+    earlier = np.where(np.arange(1024) < 744, ground, moved(ground, 0, 30))
+    plan, _ = planned(tmp_path, earlier, ground, model="irmad")
+    assert (plan.scenes["before"].shift_field is None) == is_faint

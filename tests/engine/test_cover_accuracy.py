@@ -1,5 +1,4 @@
 import csv
-import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -14,10 +13,10 @@ from support import features, read, write
 
 from terradelta import api
 from terradelta.engine.cli import main
-from terradelta.engine.events import ignore
+from terradelta.engine.events import ClassAccuracy, CoverAssessed, ignore
 from terradelta.engine.exports.cover_wording import accuracy_table
 from terradelta.engine.geo.vectors import append_rows
-from terradelta.engine.review.cover_accuracy import measure, measurements
+from terradelta.engine.review.cover_accuracy import measure
 from terradelta.engine.review.cover_comparison import compare_cover
 from terradelta.engine.runs.run import Run
 from terradelta.errors import TerraDeltaError
@@ -56,13 +55,10 @@ def test_the_intervals_of_200_points_hold_even_small_classes_19_times_in_20(fold
     assert np.mean(held, axis=0).min() >= 0.95
 
 
-def test_figures_that_were_stored_with_a_margin_still_open(folder):
-    shared = {"users": 90.0, "producers": 80.0, "mapped": 50.0}
-    sizes = {"Forest": (60.0, 10.0), "River": (4.0, 10.0), "Sand": (None, None)}
-    classes = {name: shared | {"area": area, "margin": margin} for name, (area, margin) in sizes.items()}
-    stored = {"run": ".", "overall": 90.0, "classes": classes, "matrix": [], "pixel_size": 20.0, "sampled": False}
-    (folder / "accuracy.json").write_text(json.dumps(stored))
-    (measured,) = measurements(Run.open(folder))
+def test_an_area_is_given_with_its_interval():
+    sizes = {"Forest": (60.0, 50.0, 70.0), "River": (4.0, 0.0, 14.0), "Sand": (None, None, None)}
+    classes = {name: ClassAccuracy(90.0, 80.0, 50.0, *own) for name, own in sizes.items()}
+    measured = CoverAssessed(".", 90.0, classes, [], 20.0, sampled=False)
     assert [row[-1] for row in accuracy_table(measured)[1:]] == ["60 m² (50 m² to 70 m²)", "4 m² (0 m² to 14 m²)", "-"]
 
 
