@@ -25,7 +25,7 @@ class ChangeNetwork(NetworkDetector):
 
     def load(self, plan: Plan) -> None:
         super().load(plan)
-        self.batch, self._large_roofs = self.network.batch, LargeRoofs(self.look_closely)
+        self.batch, self._large_roofs = self.network.batch, LargeRoofs(self.network)
         if plan.first_pass_from:
             self._first_pass = load_first_pass(self.model, plan.job.device, plan.job.full_precision)
 

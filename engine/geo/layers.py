@@ -10,7 +10,6 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import pyogrio
-from pyogrio._geometry import GEOMETRY_TYPES
 from pyogrio.errors import DataLayerError, DataSourceError, GeometryError
 
 from ...errors import TerraDeltaError
@@ -19,9 +18,6 @@ from .plain_path import plain_path
 SUFFIXES = (".shp", ".gpkg", ".geojson", ".kml", ".fgb")
 """Of the files that are looked for in a ZIP."""
 COORDINATE_COLUMNS = {"X_POSSIBLE_NAMES": "lon,long,lng,longitude", "Y_POSSIBLE_NAMES": "lat,latitude"}
-MIXED_WITH_Z_OR_M = (2**31, -(2**31), 2000, 3000)
-"""GDAL's codes for such layers. pyogrio opens no file that has one, for want of a name for its type."""
-GEOMETRY_TYPES.update(dict.fromkeys(MIXED_WITH_Z_OR_M, "Unknown"))
 
 
 @dataclass(frozen=True)
@@ -85,7 +81,7 @@ def _listed(source: str, path: str) -> Any:
         return pyogrio.list_layers(source)
     except GeometryError as error:
         raise TerraDeltaError(
-            "{path} has a layer of 3D surfaces; save the polygons as MultiPolygon.", path=path
+            "{path} has a layer of mixed shapes with heights or measures; save the polygons as MultiPolygon.", path=path
         ) from error
 
 

@@ -16,8 +16,8 @@ from ..scenes.times import least_days_between
 
 LEEWAY = 1.1
 """Pixels may be this much coarser than a card says: "1 m" imagery is rarely exactly that."""
-COARSEST_FOR_BUILDINGS = 2.5
-"""Metres, unless they are asked for. Coarser imagery comes in wide scenes, which are mostly taken for other things."""
+FINE, FAIRLY_FINE = 2.0, 2.5
+"""Metres up to which, unasked, buildings are looked for alone, and beside all else."""
 SCAR_DAYS = 730
 """Between dates further apart most scars have healed, and ground that lost its plants was more likely cleared."""
 
@@ -84,8 +84,9 @@ class Selection:
             return [self.best()]
         sort = "index" if all(map(is_index, self._scenes)) else "optical"
         *preferred, last = UNASKED["radar" if any(map(is_radar, self._scenes)) else sort]
-        if (self._pixel_size or 0) > COARSEST_FOR_BUILDINGS * LEEWAY:
-            preferred = [names for names in preferred if "buildings" not in names]
+        if preferred and (size := (self._pixel_size or 0) / LEEWAY) > FINE:
+            buildings, *preferred = preferred
+            preferred = [buildings + last] * (size <= FAIRLY_FINE) + preferred
         for names in preferred:
             with suppress(MisfitError):
                 return self._led_by_first(names)

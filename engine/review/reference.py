@@ -108,14 +108,12 @@ def _traced(raster: Raster, grid: Grid) -> tuple[Shapes, Shapes, list[float]]:
     )
     beyond = _beyond(raster, grid)
     whole, outside = grid.width * grid.height, shapely.area(beyond.polygons).sum()
-    has_nodata = shapely.area(blank.polygons).sum() > outside + 0.005 * whole
-    if codes == {0} and has_nodata:
+    if codes == {0} and shapely.area(blank.polygons).sum() > outside + 0.005 * whole:
         raise TerraDeltaError(
             "{reference} holds only 0 and nodata; if its changes have the nodata value, clear that value.",
             reference=raster.path,
         )
-    usual = {255} if 0 in codes and has_nodata else {1, 255}  # beside nodata, 0 is not unlabelled ground
-    suspects = sorted(codes & usual) if len(codes - {0}) > 1 else []
+    suspects = sorted(codes & {1, 255}) if len(codes - {0}) > 1 else []
     if 0 in codes and raster.dataset.nodata != 0:
         return changed, blank, suspects
     marked = shapely.area(changed.polygons).sum()

@@ -33,7 +33,7 @@ LAUNCH, ORBITS_A_DAY = date(2015, 6, 23), 14.3
 _DAY_FIRST = re.compile(r"(?<![0-9])(\d\d)([-_.])(\d\d)\2(19[3-9]\d|20\d\d)(?![0-9])")
 _MONTHS_BY_NUMBER = (
     re.compile(_YEAR + r"-(0[1-9]|1[0-2])(?![0-9]|-\d|c?m)"),
-    re.compile(_YEAR + r"_(0[1-9]|1[0-2])(?![0-9A-Za-z]|[_.]\d|[ _]c?m(?![a-z]))"),
+    re.compile(_YEAR + r"_(0[1-9]|1[0-2])(?![0-9A-Za-z]|[-_.]\d|[ _](?:c?m(?![a-z])|bit|met))"),
 )
 """Not a pixel size, a depth in bits or the start of a sheet's number."""
 _YEAR_ALONE = re.compile(_YEAR + r"(?![0-9])")

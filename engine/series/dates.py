@@ -21,7 +21,7 @@ from ..scenes.pixels import Pixels
 from ..scenes.reader import OpenFiles, SceneReader
 from ..scenes.states import with_states
 from .grounds import SAME_GROUND, adding_ground, grounds_of, grounds_within
-from .seasons import greenness_of, off_season
+from .seasons import greenness_of, set_aside
 
 ENOUGH_SHOWN, MOST_REFERENCES = 1.8, 4
 """The earliest dates serve as references until they show the ground about twice over."""
@@ -128,9 +128,9 @@ def image_for(own: SeriesDate, questions: list[str]) -> Image:
 
 
 def references_of(dates: list[SeriesDate], kinds: list[str]) -> list[int]:
-    """The earliest clear dates, and the earliest of those in season."""
-    in_season = sorted(set(range(len(dates))) - set(off_season(dates, kinds)))
-    for_vegetation = (in_season[place] for place in _earliest([dates[index] for index in in_season]))
+    """The earliest clear dates, and the earliest of those in each season."""
+    seasons = (sorted(set(range(len(dates))) - set(aside)) for aside in set_aside(dates, kinds))
+    for_vegetation = (season[place] for season in seasons for place in _earliest([dates[index] for index in season]))
     return sorted({*_earliest(dates), *for_vegetation})
 
 

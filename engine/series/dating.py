@@ -22,7 +22,7 @@ from .dates import days_of
 from .indices import find_seasonal
 from .onsets import Onsets
 from .pairwise import DISSENT, DISSENT_ON_BUILDINGS, Comparisons
-from .seasons import off_season
+from .seasons import set_aside
 from .sparse import find_sparse
 from .stack import HIDDEN, Locate, strips
 
@@ -63,8 +63,8 @@ def _date_block(
     plan: Plan, series: Series, locate: Locate, grid: Grid, scratch: Path, side: int
 ) -> NDArray[np.float32]:
     """The fields of Onsets (5, rows, columns), NaN where not observed."""
-    unseasonal = off_season(series.dates, plan.kinds) if series.references else []
-    found = (_onsets(plan, series, strip, unseasonal) for strip in strips(plan, series, locate, grid, scratch))
+    aside = set_aside(series.dates, plan.kinds) if series.references else []
+    found = (_onsets(plan, series, strip, aside) for strip in strips(plan, series, locate, grid, scratch))
     parts = [vars(onsets).values() for onsets in found]
     values = np.concatenate([np.array(list(part), np.float32) for part in parts], axis=1).reshape(-1, *grid.shape)
     _follow_neighbours(values[2:], values[0] >= LIKELY, side)
@@ -72,7 +72,7 @@ def _date_block(
     return values
 
 
-def _onsets(plan: Plan, series: Series, strip: Levels, unseasonal: list[int]) -> Onsets:
+def _onsets(plan: Plan, series: Series, strip: Levels, aside: list[list[int]]) -> Onsets:
     references, days = series.references, np.array(days_of(series.dates), np.float32)
     by_date = np.full((len(strip), max(len(references), 1), len(series.dates), strip.shape[-1]), HIDDEN, np.uint8)
     for place, step in enumerate(series.steps):
@@ -80,9 +80,7 @@ def _onsets(plan: Plan, series: Series, strip: Levels, unseasonal: list[int]) ->
     if references:
         evidence, kinds = values_of(by_date[0]), by_date[1] * (by_date[0] != HIDDEN)
         dissent = DISSENT_ON_BUILDINGS if _is_of_buildings(plan) else DISSENT
-        return find_sparse(
-            Comparisons(evidence, kinds, references, days, plan.threshold, dissent), plan.kinds, unseasonal
-        )
+        return find_sparse(Comparisons(evidence, kinds, references, days, plan.threshold, dissent), plan.kinds, aside)
     return find_seasonal(2 * values_of(by_date[:, 0]) - 1, days, plan.questions)
 
 

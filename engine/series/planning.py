@@ -13,7 +13,7 @@ from ..scenes.reader import OpenFiles, SceneReader
 from .dates import ends_of, image_for, is_dense
 from .grounds import widened
 from .indices import BANDS, UNASKED, bands_for, kinds_for
-from .seasons import off_season
+from .seasons import set_aside
 
 SEASONAL = "seasonal"
 METHOD = ModelRecord(
@@ -56,7 +56,8 @@ def dated_outputs(kinds: list[str]) -> list[Output]:
 
 
 def _season_notes(dates: list[SeriesDate], kinds: list[str]) -> list[str]:
-    days = ", ".join(dict.fromkeys(dates[index].day for index in off_season(dates, kinds)))
+    unused = set.intersection(*map(set, set_aside(dates, kinds)))
+    days = ", ".join(dict.fromkeys(dates[index].day for index in sorted(unused)))
     return [tr("Vegetation is not judged on dates of another season: {days}.", days=days)] if days else []
 
 

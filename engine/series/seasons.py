@@ -1,4 +1,4 @@
-"""The dates of a sparse series that are out of season, as a winter's among summers. They cannot judge vegetation."""
+"""The dates of a sparse series that are out of season, as a winter's among summers. Each judges only its like."""
 
 from dataclasses import replace
 from datetime import date
@@ -14,7 +14,7 @@ from .grounds import SAME_GROUND, grounds_of
 from .indices import bands_for, index_of
 
 SEASONAL_KINDS = ("vegetation_lost", "vegetation_gained", OTHER)
-SEASON_DAYS = 45
+SEASON_DAYS = 75
 """Dates that lie this near in the year are of one season."""
 LEAF_FALL = 0.15
 """The difference in greenness from which another season misleads."""
@@ -31,10 +31,11 @@ def greenness_of(scene: Scene, is_index: bool, files: OpenFiles) -> float | None
     return round(float(np.median(land)), 2) if land.size else None
 
 
-def off_season(dates: list[SeriesDate], kinds: list[str]) -> list[int]:
-    """Those outside the series' own season, and unlike its nearest dates on both sides in greenness.
+def set_aside(dates: list[SeriesDate], kinds: list[str]) -> list[list[int]]:
+    """For each season in which vegetation is judged, the dates that have no say in it.
 
-    That season is the greenest that was seen in two years. A bare year is of no season.
+    The main season is the greenest that was seen in two years, and takes in all dates that are about as green. Any
+    other is among the rest, and was seen in two years too. A bare year is of no season.
     """
     green = {
         index: own.greenness
@@ -42,12 +43,15 @@ def off_season(dates: list[SeriesDate], kinds: list[str]) -> list[int]:
         if own.shown and own.greenness is not None and len(own.scene.time or "") > len("2021")
     }
     days = np.array([date.fromisoformat(own.day).toordinal() for own in dates])
-    places, apart = np.array(list(green), int), abs(days[:, None] - days)
+    apart = abs(days[:, None] - days)
     is_alike = abs((apart + YEAR / 2) % YEAR - YEAR / 2) <= SEASON_DAYS
-    recurring = [index for index in green if (is_alike[index] & (apart[index] >= NEXT_YEAR))[places].any()]
-    if not (recurring and set(kinds) & set(SEASONAL_KINDS)):
-        return []
-    in_season, grounds = is_alike[max(recurring, key=green.__getitem__)], grounds_of(dates)
+
+    def recurring(among: list[int]) -> list[int]:
+        return [index for index in among if (is_alike[index] & (apart[index] >= NEXT_YEAR))[among].any()]
+
+    if not (recurring(list(green)) and set(kinds) & set(SEASONAL_KINDS)):
+        return [[]]
+    in_season, grounds = is_alike[max(recurring(list(green)), key=green.__getitem__)], grounds_of(dates)
 
     def is_unlike(index: int) -> bool:
         least = SAME_GROUND * grounds[index].area
@@ -56,4 +60,10 @@ def off_season(dates: list[SeriesDate], kinds: list[str]) -> list[int]:
         nearest = usual[max(place - 1, 0) : place + 1]
         return bool(nearest) and all(abs(green[index] - green[other]) > LEAF_FALL for other in nearest)
 
-    return [index for index in green if not in_season[index] and is_unlike(index)]
+    left = [index for index in green if not in_season[index] and is_unlike(index)]
+    aside = [left]
+    while again := recurring(left):
+        season = [index for index in left if is_alike[again[0], index]]
+        aside.append([index for index in range(len(dates)) if index not in season])
+        left = [index for index in left if index not in season]
+    return aside

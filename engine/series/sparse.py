@@ -16,14 +16,17 @@ STANDING_DAYS = {"built": 1, "flooded": 700}
 """A change that has been seen for this long is not undone by the last date alone."""
 
 
-def find_sparse(comparisons: Comparisons, kinds: list[str], off_season: Sequence[int] = ()) -> Onsets:
-    """Dates that are `off_season` still show floods, burns and buildings."""
+def find_sparse(comparisons: Comparisons, kinds: list[str], aside: Sequence[Sequence[int]] = ()) -> Onsets:
+    """Each season judges vegetation without the dates that it sets `aside`. All dates show everything else."""
     found = _despite_clouds(comparisons, kinds)
-    if not off_season:
+    if not any(aside):
         return found
-    is_off = np.isin(np.arange(len(comparisons.days)), off_season)[:, None]
-    in_season = _despite_clouds(comparisons.without(is_off), kinds)
-    vegetation = in_season.only(_is_among(in_season, SEASONAL_KINDS, kinds))
+    order = np.arange(len(comparisons.days))[:, None]
+    seasons = (_despite_clouds(comparisons.without(np.isin(order, own)), kinds) for own in aside)
+    vegetation, *others = (own.only(_is_among(own, SEASONAL_KINDS, kinds)) for own in seasons)
+    for other in others:
+        is_earlier = ~(vegetation.probability >= comparisons.threshold) | (other.first_seen < vegetation.first_seen)
+        vegetation = vegetation.where(is_earlier & (other.probability >= comparisons.threshold), other)
     return vegetation.overruled_by(found.only(~_is_among(found, SEASONAL_KINDS, kinds)))
 
 

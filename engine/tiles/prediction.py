@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from ...errors import TerraDeltaError
 from ..detectors.base import Maps, Tiles, View
@@ -73,6 +72,8 @@ def fill_gaps(dates: list[Pixels], valid: NDArray[np.bool_], size: int) -> list[
     (top, bottom), (left, right) = (np.flatnonzero(valid.any(axis))[[0, -1]] + (0, 1) for axis in (1, 0))
     box = np.s_[..., top:bottom, left:right]
     if len(dates) == 1 and not valid[box].all():
+        from scipy import ndimage  # which training does without
+
         nearest = ndimage.distance_transform_edt(~valid, return_distances=False, return_indices=True)
         tiles = [tiles[0][:, *nearest]]
     elif not valid[box].all():

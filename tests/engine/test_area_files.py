@@ -1,9 +1,7 @@
 """Areas in the files that people send."""
 
 import shutil
-import sqlite3
 import zipfile
-from contextlib import closing
 
 import numpy as np
 import pyogrio
@@ -103,20 +101,3 @@ def test_a_zipped_geodatabase_and_geoparquet_are_areas(tmp_path):
     for path in (archive, str(tmp_path / "plots.parquet")):
         area = read_area(path)
         assert (is_vector(path), shapely.from_wkt(area.wkt).area, area.crs) == (True, 6, "EPSG:32614")
-
-
-@pytest.mark.parametrize(("z", "m"), [(1, 0), (0, 1), (1, 1)])
-def test_mixed_shapes_with_heights_or_measures_are_read_flat(tmp_path, z, m):
-    path, kind, extra = tmp_path / "survey.gpkg", "Z" * z + "M" * m, " 7" * (z + m)
-    ring = ", ".join(f"{x} {y}{extra}" for x, y in shapely.box(0, 0, 2, 3).exterior.coords)
-    shapes = shapely.to_wkb(
-        shapely.from_wkt([f"POLYGON {kind} (({ring}))", f"POINT {kind} (5 5{extra})"]), flavor="iso"
-    )
-    pyogrio.raw.write(path, shapes, [np.array([4, 5])], ["plot"], geometry_type="Unknown", crs="EPSG:32614")
-    with closing(sqlite3.connect(path)) as package, package:
-        package.execute("UPDATE gpkg_geometry_columns SET z = ?, m = ?", (z, m))
-    layer = LayerReader(LayerFile(str(path)), [])
-    polygons, points = layer.shapes_and_points()
-    assert (shapely.area(polygons).tolist(), points[0].wkt) == ([6, 0], "POINT (5 5)")
-    assert layer.attributes()["plot"].to_pylist() == [4, 5]
-    assert shapely.from_wkt(read_area(str(path), is_reference=True).wkt).area == 6

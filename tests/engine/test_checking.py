@@ -192,23 +192,21 @@ def test_a_partly_labelled_mask_of_doubtful_codes_is_refused(own_run, suburb, tm
         api.assess(own_run.folder, suburb.save(tmp_path / "truth.tif", values[None], nodata=nodata))
 
 
-@pytest.mark.parametrize("form", ["amid 0", "amid nodata 0", "beside nodata"])
+@pytest.mark.parametrize("form", ["amid 0", "amid nodata 0"])
 def test_a_commonest_class_that_the_run_does_not_look_for_is_still_change(own_run, suburb, tmp_path, form):
     values = np.uint8(2) * suburb.truth
-    cleared = ndimage.binary_dilation(suburb.truth, iterations=20) if form == "beside nodata" else ~suburb.truth
-    cleared[: 0 if form == "beside nodata" else 600] = False
-    values[cleared & ~suburb.truth] = 1
-    nodata = {"amid nodata 0": 0, "beside nodata": 255}.get(form)
-    values[:20] = nodata or 0
+    values[600:][~suburb.truth[600:]] = 1
+    values[:20], nodata = 0, None if form == "amid 0" else 0
     measured = api.assess(own_run.folder, suburb.save(tmp_path / "truth.tif", values[None], nodata=nodata))
-    known = values != 255
-    assert measured.scores == Confusion.count(own_run.mask[known] == 1, values[known] > 0).scores()
+    assert measured.scores == Confusion.count(own_run.mask == 1, values > 0).scores()
 
 
-def test_patches_of_1_that_may_be_samples_of_unchanged_ground_are_refused(own_run, suburb, tmp_path):
+@pytest.mark.parametrize("edge", [0, 255])
+def test_patches_of_1_that_may_be_samples_of_unchanged_ground_are_refused(own_run, suburb, tmp_path, edge):
     values = np.where(suburb.truth, 2, ~ndimage.binary_dilation(suburb.truth, iterations=5)).astype(np.uint8)
+    values[:20] = edge
     with pytest.raises(TerraDeltaError, match="0 may be unlabelled"):
-        api.assess(own_run.folder, suburb.save(tmp_path / "truth.tif", values[None]))
+        api.assess(own_run.folder, suburb.save(tmp_path / "truth.tif", values[None], nodata=255))
 
 
 def test_specks_are_left_out_of_objects_as_larger_gaps_are(tmp_path, monkeypatch):

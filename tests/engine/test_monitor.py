@@ -143,6 +143,16 @@ def test_winter_dates_before_summers_hide_no_clearing(tmp_path):
     assert dates_by_place(result.run) == [["vegetation_lost", *DAYS[1:3], False]]
 
 
+def test_greener_dates_do_not_erase_what_another_season_showed(tmp_path):
+    images = [clearing(tmp_path, index) for index in (0, 1, 2, 2)]
+    for path, index in zip(images[:3], range(3), strict=True):
+        images[index] = write(tmp_path / f"pale{index}.tif", read(path) + np.uint16(900), transform=GRID, names=BANDS)
+    images.append(write(tmp_path / "again.tif", read(images[3]), transform=GRID, names=BANDS))
+    days = ["2016-03-01", "2017-03-01", "2018-03-01", "2019-07-01", "2020-07-01"]
+    result = api.monitor(images, tmp_path / "run", dates=days, find="vegetation")
+    assert [row[:3] for row in dates_by_place(result.run)] == [["vegetation_lost", *days[1:3]]]
+
+
 def test_a_clearing_of_all_the_area_on_a_date_of_another_season_is_no_winter(tmp_path):
     images, area = [clearing(tmp_path, index) for index in range(3)], shapely.box(*GRID @ (4, 36), *GRID @ (20, 20))
     days = [*DAYS[:2], "2018-01-10"]
@@ -340,7 +350,14 @@ def test_images_whose_order_is_unknown_are_refused(tmp_path, last):
 
 @pytest.mark.parametrize(
     ("name", "time"),
-    [("ndvi_2015_08", "2015-08"), ("2015_08_mean", "2015-08"), ("a_2015_10_cm", "2015"), ("a_2015_08bit", "2015")],
+    [
+        ("ndvi_2015_08", "2015-08"),
+        ("2015_08_mean", "2015-08"),
+        ("a_2015_10_cm", "2015"),
+        ("a_2015_08bit", "2015"),
+        ("a_2019_12_bit", "2019"),
+        ("DOP_2019_12-34", "2019"),
+    ],
 )
 def test_a_month_may_follow_an_underscore(name, time):
     assert acquisition_time(f"{name}.tif") == time

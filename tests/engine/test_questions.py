@@ -306,13 +306,13 @@ def test_land_conversion_leaves_buildings_their_name(tmp_path, street):
 
 
 @pytest.mark.parametrize(
-    ("metres", "find", "model"),
-    [(2.5, [], "ldgnet-buildings"), (3, [], "irmad"), (3, ["buildings"], "ldgnet-buildings")],
+    ("metres", "find", "questions"),
+    [(2.5, [], ["buildings", "any"]), (3, [], ["any"]), (3, ["buildings"], ["buildings"])],
 )
-def test_coarse_pictures_are_searched_for_buildings(tmp_path, street, metres, find, model):
+def test_coarse_pictures_are_searched_for_buildings(tmp_path, street, metres, find, questions):
     step = round(metres / 0.5)
     dates = (
         write(tmp_path / own.name, read(own)[:, ::step, ::step], transform=at(metres))
         for own in (street.before, street.after)
     )
-    assert run(*dates, tmp_path / "run", find=find).record["model"]["name"] == model
+    assert run(*dates, tmp_path / "run", find=find).record["questions"] == questions
