@@ -85,8 +85,8 @@ class Selection:
         sort = "index" if all(map(is_index, self._scenes)) else "optical"
         *preferred, last = UNASKED["radar" if any(map(is_radar, self._scenes)) else sort]
         if preferred and (size := (self._pixel_size or 0) / LEEWAY) > FINE:
-            buildings, *preferred = preferred
-            preferred = [buildings + last] * (size <= FAIRLY_FINE) + preferred
+            buildings, *others = preferred
+            preferred = [buildings + last, *others] if size <= FAIRLY_FINE else others
         for names in preferred:
             with suppress(MisfitError):
                 return self._led_by_first(names)

@@ -222,8 +222,7 @@ def _masks_beside(product: Product) -> list[Layer]:
     for file in product.sidecars(rf"(?<=\w[._-])({'|'.join(MASKS.values())})(_[a-z_]+|_\d0m)?\.(tiff?|jp2)"):
         if (label := file_label(stem_of(file))) and label.code in MASKS:
             start = label.before.rstrip("._-")
-            if stem_of(product.names[0]) in (start, start + label.after) or len(acquisition_time(start) or "") > len(
-                "2020-06"
-            ):
+            tells_day = len(acquisition_time(start) or "") > len("2020-06")
+            if tells_day or stem_of(product.names[0]) in (start, start + label.after):
                 return [Layer(file, 1, label.code)]
     return []
