@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote_to_bytes
 
 from ..job import LayerFile
 from ..runs.record import Record
-from ..runs.run import Run, read_record
+from ..runs.run import Run, read_record, way_to
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Product:
 
     def _way_to(self, path: Path) -> str:
         with suppress(ValueError):  # on another drive
-            return Path(os.path.relpath(path.resolve(), self.package.resolve().parent)).as_posix()
+            return way_to(path, self.package.resolve().parent)
         return str(path.resolve())
 
 

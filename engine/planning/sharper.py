@@ -10,7 +10,7 @@ from ..plan import Scene
 from ..scenes.discovery import discover_scenes
 from ..scenes.listing import name_of
 from ..scenes.products import sharper_copy
-from ..scenes.reader import OpenFiles, SceneReader
+from ..scenes.reader import OpenFiles, coarsest_pixels
 from .selection import select_detector
 
 WORTH_IT = 1.5
@@ -31,17 +31,13 @@ def sharper_scenes(job: DetectJob, scenes: list[Scene], files: OpenFiles) -> lis
     with suppress(TerraDeltaError):
         pairs = zip(images, copies, strict=True)
         sharper = discover_scenes((replace(own, path=copy, bands=None) if copy else own for own, copy in pairs), files)
-        coarse, fine = _coarsest(scenes, files), _coarsest(sharper, files)
+        coarse, fine = coarsest_pixels(scenes, files), coarsest_pixels(sharper, files)
         card = select_detector(job, sharper, fine)[0].card
         in_colour = all(len(set(scene.colours)) > 1 for scene in sharper)
         is_better = fine * WORTH_IT < coarse and (in_colour or coarse > COLOUR_SERVES)
         if card.learned and card.units == "display" and is_better:
             return [_standing_in(*date) for date in zip(sharper, scenes, copies, strict=True)]
     return None
-
-
-def _coarsest(scenes: list[Scene], files: OpenFiles) -> float:
-    return max(SceneReader(scene, files).grid.pixel_size() or 0 for scene in scenes)
 
 
 def _standing_in(sharper: Scene, scene: Scene, copy: str | None) -> Scene:

@@ -161,6 +161,11 @@ class Run:
         return path if stands else os.path.normpath(nearby.resolve())
 
 
+def way_to(path: Path | str, folder: Path) -> str:
+    """From the folder, with forward slashes. Raises ValueError if it is on another drive."""
+    return Path(os.path.relpath(os.path.realpath(path), folder.resolve())).as_posix()
+
+
 def write_record(folder: Path, record: Record, final: Path) -> None:
     """`final` is where the folder's files will move to. A copied run keeps the way to the copies beside it."""
     nearby = dict(record.nearby)
@@ -168,7 +173,7 @@ def write_record(folder: Path, record: Record, final: Path) -> None:
         if path in nearby and (final / nearby[path]).exists():
             continue
         with suppress(ValueError):  # on another drive
-            nearby[path] = Path(os.path.relpath(os.path.realpath(path), final.resolve())).as_posix()
+            nearby[path] = way_to(path, final)
     save_record(folder, replace(record, nearby=nearby))
 
 

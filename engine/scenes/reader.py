@@ -151,6 +151,11 @@ class SceneReader:
         return self.rasters.get(mask.file) or self._files.raster(mask.file, mask.crs, classes=True)
 
 
+def coarsest_pixels(scenes: Iterable[Scene], files: OpenFiles) -> float:
+    """In metres; 0 for plain pictures."""
+    return max(SceneReader(scene, files).grid.pixel_size() or 0 for scene in scenes)
+
+
 def cache_strips(readers: Iterable[SceneReader], grid: Grid, usual: int = CACHE_BYTES) -> None:
     """Keep two rows of tiles of any file that decodes in whole rows, or each tile would decode them again."""
     rasters = {raster for reader in readers for raster in reader.rasters.values()}

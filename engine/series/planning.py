@@ -9,7 +9,7 @@ from ..plan import KIND, PROBABILITY, ModelRecord, Output, Plan, SeriesDate
 from ..planning.planner import draft_plan, make_plan
 from ..planning.selection import select_detector
 from ..scenes.discovery import discover_scenes, refuse_thousandths
-from ..scenes.reader import OpenFiles, SceneReader
+from ..scenes.reader import OpenFiles, coarsest_pixels
 from .dates import ends_of, image_for, is_dense
 from .grounds import widened
 from .indices import BANDS, UNASKED, bands_for, kinds_for
@@ -67,8 +67,7 @@ def _questions_for_all(job: MonitorJob, dates: list[SeriesDate], files: OpenFile
     if job.model or len(sorts) < 2:
         return []
     scenes = discover_scenes([job.before, *sorts.values(), job.after], files)
-    coarsest = max(SceneReader(scene, files).grid.pixel_size() or 0 for scene in scenes)
-    return select_detector(job, scenes, coarsest)[0].questions
+    return select_detector(job, scenes, coarsest_pixels(scenes, files))[0].questions
 
 
 def _seasonal_questions(job: MonitorJob, dates: list[SeriesDate]) -> list[str]:

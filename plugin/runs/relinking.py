@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ...engine.runs.access import changing
 from ...engine.runs.files import AMENDING, RECORD
-from ...engine.runs.run import Run, save_record
+from ...engine.runs.run import Run, save_record, way_to
 from .layers import intact_covers
 
 Moves = Mapping[str, str]
@@ -57,7 +57,7 @@ def _moved_along(places: list[str], moves: Moves) -> str | None:
 
 def _way(folder: Path, file: str) -> str:
     with suppress(ValueError):  # on another drive
-        file = os.path.relpath(file, folder.resolve())
+        return way_to(file, folder)
     return Path(file).as_posix()
 
 
