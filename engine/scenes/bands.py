@@ -33,6 +33,9 @@ from .spectra import Spectra
 LANDSATS = [SENSORS["landsat-8"], SENSORS["landsat-5"]]
 FINEST_SATELLITE = 5
 """Metres. Finer imagery is not from Landsat or Sentinel-2, however it was resampled."""
+COARSEST_DRONE = 0.25
+"""Metres, which is finer than any satellite's pixels."""
+DRONES_FOUR = "green,red,rededge1,nir"
 
 
 @dataclass(frozen=True)
@@ -206,10 +209,23 @@ class BandNamer:
         elif count >= 10 and candidates and candidates[0].likely:
             presumed = candidates[0]
         naming = self._chosen(candidates + usual, presumed, "")
+        is_drones = (probe.metres or math.inf) <= COARSEST_DRONE
         if naming.answers is not None:
-            return naming
+            return replace(naming, answers=[*naming.answers, DRONES_FOUR]) if is_drones and count == 4 else naming
+        naming = self._with_red_edge(naming) if is_drones else naming
         firmness = math.inf if tagged or self._sensor else self._spectra.blueness([str(name) for name in naming.names])
         return replace(naming, note=self._order_note(naming.names), firmness=firmness)
+
+    def _with_red_edge(self, naming: Naming) -> Naming:
+        """A drone's camera has no short-wave infrared. It stores red edge on either side of near-infrared."""
+        names = naming.names
+        if "nir" not in names[2:-1] or "red" not in names:
+            return naming
+        first = names.index("nir")
+        if (edge := self._spectra.red_edge_among(first, first + 1, names.index("red"))) is None:
+            return naming
+        pair = ["rededge1", "nir"] if edge == first else ["nir", "rededge1"]
+        return Naming([*names[:first], *pair, *[None] * (len(names) - first - 2)], naming.note)
 
     def _may_be_false_colour(self, usual: list[str]) -> bool:
         return not self._spectra.are_visible(usual) or self._spectra.likeness(usual) < -CLOSE

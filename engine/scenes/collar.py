@@ -22,6 +22,8 @@ LEAST_INSIDE, LEAST_AT_EDGE = 1500, 24
 """Pixels in a patch before it counts as padding and not as shadow."""
 MARKERS, HUGE = (-999, -9999, -99999, -32767, -32768), 1e30
 """Values that are never measurements, and the magnitude from which none is."""
+NINES = 9999
+"""A usual fill, which cloud can have too, but never all over a patch."""
 RUN = 12
 """Equal pixels in a line from which their value is looked into."""
 PLAIN_SHARE, TINTED_SHARE = 0.08, 0.5
@@ -95,6 +97,8 @@ class Collar:
             rest = values[values != top]
             if not rest.size or np.percentile(rest[::7], 99) < top / 2:  # far above anything that the sensor saw
                 suspects.append((black + top, None))
+        if values.dtype != np.uint8 and (values[0] == NINES).any():
+            suspects.append((black + NINES, None))
         if (flat := _runs(_rim(values)[:, _rim(valid)])).any() or min(valid.shape) <= RUN:
             suspects += [(colour, self._leads_out) for colour in self._fills if (values == colour).all(axis=0).any()]
         if values.dtype == np.uint8:

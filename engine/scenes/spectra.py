@@ -21,6 +21,8 @@ _PLACES = {
 """A map of the bands on which those that look alike over land lie close: across is their response to plants."""
 FEWEST = 50
 """Pixels."""
+ALIKE = 0.7
+"""The most by which bands on one side of the red edge differ, where 1 is unrelated."""
 
 
 class Spectra:
@@ -70,7 +72,12 @@ class Spectra:
         warmth = (self._middle[red] - self._middle[blue]) / self._spread[[blue, red]].mean()
         return float(contrast + np.clip(warmth + haze / 2, -0.3, 0.3))  # haze takes warmth away
 
+    def red_edge_among(self, first: int, second: int, red: int) -> int | None:
+        """Of two bands in which plants are bright, the one that is more like red. None if they are not such a pair."""
+        to_red = self._unlike[red, [first, second]]
+        return (first, second)[int(to_red.argmin())] if self._unlike[first, second] < min(to_red.min(), ALIKE) else None
+
     def are_visible(self, names: list[str]) -> bool:
         """Whether the bands called red, green and blue are as alike as visible bands are."""
         red, green, blue = (names.index(name) for name in RGB)
-        return bool(max(self._unlike[red, green], self._unlike[green, blue]) < 0.7)
+        return bool(max(self._unlike[red, green], self._unlike[green, blue]) < ALIKE)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from generated import SIX, at, check_reflectance, field, names_of, stack
+from generated import GROUND, SIX, at, check_reflectance, field, names_of, stack
 from support import pixels_of, read, run, scenes_of, write
 
 from terradelta.engine.cli import main
@@ -38,6 +38,12 @@ SHUFFLED = "swir22 nir red green blue swir16"
 )
 def test_the_pixels_show_the_order(tmp_path, order, metres):
     assert names_of(stack(tmp_path / "a.tif", order, metres)) == order
+
+
+@pytest.mark.parametrize("order", ["blue green red edge nir", "red green blue nir edge"])
+def test_a_drones_red_edge_is_not_taken_for_near_infrared(tmp_path, order):
+    ground = GROUND | {"edge": (GROUND["rededge1"] + 2 * GROUND["rededge2"]) / 3}
+    assert names_of(stack(tmp_path / "a.tif", order, 0.08, source=ground)) == order.replace("edge", "rededge1")
 
 
 @pytest.mark.parametrize("haze", [0, 15, 30, 45])

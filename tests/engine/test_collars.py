@@ -37,6 +37,12 @@ def test_a_collar_of_any_value_is_not_observed(street, tmp_path, where, fill, dt
     assert (pixels_of(path).valid == ~where).all()
 
 
+@pytest.mark.parametrize("dtype", ["u2", "i2", "f4"])
+def test_a_hole_filled_with_nines_is_not_observed(street, tmp_path, dtype):
+    hole = np.hypot(ROWS - 150, COLUMNS - 150) < 40
+    assert (pixels_of(write(tmp_path / "a.tif", padded(read(street.after), hole, 9999, dtype))).valid == ~hole).all()
+
+
 @pytest.mark.parametrize("fill", [255, 128])
 @pytest.mark.parametrize("still_jpeg", [True, False])
 def test_a_jpeg_fringe_goes_with_its_collar(street, tmp_path, fill, still_jpeg):
