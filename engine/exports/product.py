@@ -1,15 +1,15 @@
 """Knowing an export or a summary again among those in a GeoPackage, also after its run has moved."""
 
+import operator
 import os
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote, unquote_to_bytes
+from urllib.parse import quote
 
 from ..job import LayerFile
-from ..runs.record import Record
-from ..runs.run import Run, read_record, way_to
+from ..runs.run import Run, way_to
 
 
 @dataclass(frozen=True)
@@ -21,29 +21,32 @@ class Product:
 
     @property
     def label(self) -> str:
-        """What its tables are listed under: its kind, checksums of the folder and of the run, and the way to that."""
-        way = quote(os.fsencode(self._way_to(self.run.folder)))
-        return f"{self.kind} {self._folder_key()} {self._run_key(self.run.record)} {way}"
+        """What its tables are listed under: its kind, checksums of the folder and the run, and the folder's traces."""
+        return " ".join([self.kind, self._folder_key(), self._run_key(), *self._traces()])
 
     def likeness(self, label: str) -> tuple[bool, bool]:
         """Whether a listed product is of this run, and whether it came from this folder. Either makes it our own.
 
-        A copy of a run has no claim to what the original wrote while that is still in its place.
+        A copy of a run has the original's record, so a trace of the folder must agree too.
         """
-        _, folder_key, run_key, way = (*label.split(), "", "", "")[:4]  # an earlier format's label is shorter
-        source = self.package.resolve().parent / os.fsdecode(unquote_to_bytes(way))
-        record = read_record(source)
-        is_copy = record and self._run_key(record) == run_key and not source.samefile(self.run.folder)
-        return run_key == self._run_key(self.run.record) and not is_copy, folder_key == self._folder_key()
+        _, folder_key, run_key, *traces = (*label.split(), "", "")  # an earlier format's label is shorter
+        is_same_path = folder_key == self._folder_key()
+        is_traced = is_same_path or any(map(operator.eq, traces, self._traces()))
+        return is_traced and run_key == self._run_key(), is_same_path
+
+    def _traces(self) -> list[str]:
+        """The way to the run, which lasts if the GeoPackage goes along; and its inode, which lasts on one disk."""
+        way, inode = quote(os.fsencode(self._way_to(self.run.folder))), self.run.folder.stat().st_ino
+        return [way, str(inode)] if inode else [way]
 
     def _folder_key(self) -> str:
         zones = [self.zones.name or (self.zones.path, self.zones.layer)] if self.zones else []
         return _checksum(str(self.run.folder.resolve()), *zones)
 
-    def _run_key(self, record: Record) -> str:
+    def _run_key(self) -> str:
         """Tuning and review leave it as it is."""
         zones = [self.zones.name or (self._way_to(Path(self.zones.path)), self.zones.layer)] if self.zones else []
-        return _checksum(record.finished, record.timings, *zones)
+        return _checksum(self.run.record.finished, self.run.record.timings, *zones)
 
     def _way_to(self, path: Path) -> str:
         with suppress(ValueError):  # on another drive

@@ -142,11 +142,15 @@ def test_a_moved_run_replaces_its_own_among_several_exports(formats, moved):
     assert [bool(len(features(package, name)[0])) for name in ("changes", "run2_changes")] == [True, False]
 
 
-def test_a_copy_of_a_run_leaves_the_originals_export(formats):
+@pytest.mark.parametrize("moved", ["both.gpkg", "run-2"])
+def test_a_copy_of_a_run_leaves_the_originals_export(formats, tmp_path, moved):
     for name in ("run-1", "run-2"):
         api.export(formats / name, formats / "both.gpkg")
-    api.export(shutil.copytree(formats / "run-2", formats / "copy"), formats / "both.gpkg", overwrite=True)
-    assert "run3_changes" in layers(formats / "both.gpkg")
+    copy = shutil.copytree(formats / "run-2", formats / "copy")
+    (formats / moved).rename(tmp_path / moved)
+    (package,) = tmp_path.rglob("both.gpkg")
+    api.export(copy, package, overwrite=True)
+    assert "run3_changes" in layers(package)
 
 
 def test_a_moved_run_replaces_its_summary_by_the_same_zones(formats):
