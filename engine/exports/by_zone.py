@@ -96,7 +96,10 @@ class ByZone:
     def _cover_by_date(self) -> dict[str, NDArray[np.float64]]:
         """NaN for a zone that is only partly labelled, as when land cover was mapped only around the changes."""
         areas: dict[str, NDArray[np.float64]] = {}
-        for date, cover in self._findings.run.labelled_dates().items():
+        covers = self._findings.run.labelled_dates()
+        if self._findings.run.record.labelled and not covers:
+            self._findings.notes.append(tr("The run has lost its land cover, so the table has none."))
+        for date, cover in covers.items():
             classes = class_areas(cover, self.zones)
             is_whole = sum(classes.values()) >= NEARLY_WHOLE * self.observed
             if date == "after" and BURNED in self._findings.run.plan.kinds:

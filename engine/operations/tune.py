@@ -12,7 +12,7 @@ from ..job import TuneJob
 from ..plan import Plan
 from ..review.reviewed import Verdicts
 from ..runs.access import changes_run
-from ..runs.files import ACCURACY, COVERS, ERRORS
+from ..runs.files import ACCURACY, COVERS, ERRORS, TRANSITION_CHART, TRANSITIONS
 from ..runs.folder import amending
 from ..runs.outlining import outline_stored
 from ..runs.record import now
@@ -30,7 +30,8 @@ def tune(job: TuneJob, progress: ProgressCallback = ignore) -> Detected:
         name: value for name in ("threshold", "min_area", "pixel_outlines") if (value := getattr(job, name)) is not None
     }
     plan = replace(run.record.plan, job=replace(run.record.plan.job, **given))
-    with amending(run.folder, outdated=MEASUREMENTS if plan != run.record.plan else ()) as scratch:
+    outdated = (TRANSITIONS, TRANSITION_CHART, *(MEASUREMENTS if plan != run.record.plan else ()))
+    with amending(run.folder, outdated) as scratch:
         if plan.threshold < (plan.first_pass_from or 0):
             from ..tiles.cluster import using_cluster
             from .looking import look_closely  # which loads all that reads imagery
@@ -53,7 +54,7 @@ def tune(job: TuneJob, progress: ProgressCallback = ignore) -> Detected:
 
 
 def _label_afresh(run: Run, plan: Plan, scratch: Path, progress: ProgressCallback) -> tuple[dict[str, Run], Plan]:
-    """Land cover for a run that had no change to label, and the plan with a note if that cannot be had."""
+    """Land cover for a run that has lost it or had no change to label; and the plan, with a note if there is none."""
     from ..runs.imagery import check_imagery  # these load all that reads imagery
     from ..scenes.reader import OpenFiles
     from .labelling import ground_to_label

@@ -16,6 +16,7 @@ from ...models.questions import question_of
 from ..events import Classified, Detected
 from ..job import DetectJob, Image, MonitorJob, RunJob
 from ..plan import ModelRecord, Plan, Scene, Series
+from ..scenes.holders import holders_of
 from .access import finish_interrupted, folder_of, holds_run
 from .files import COVERS, ESSENTIAL, RECORD, UNFINISHED
 from .migrations import FORMAT
@@ -146,13 +147,18 @@ class Run:
         return Classified(str(self.folder), self.record.result.areas, *self._about(), seconds)
 
     def labelled_dates(self) -> dict[str, Run]:
-        """A change run's land cover for each date; empty if it has none."""
-        return {date: Run.open(self.folder / name) for date, name in COVERS.items()} if self.record.labelled else {}
+        """A change run's land cover for each date; empty if it has none, or has lost some."""
+        covers = intact_runs(self.folder / name for name in COVERS.values()) if self.record.labelled else []
+        return dict(zip(COVERS, covers)) if len(covers) == len(COVERS) else {}
 
     def _about(self) -> tuple[float | None, float, str, str]:
         return self.pixel_size, self.record.result.unobserved, self.model.name, self.record.device
 
-    def _find(self, path: str) -> str:
+    def _find(self, name: str) -> str:
+        path = next((path for path in holders_of(name) if path in self.record.nearby), name)
+        return name.replace(path, self._find_file(path), 1)
+
+    def _find_file(self, path: str) -> str:
         """A copy of the run keeps to the original's files only until they are gone or replaced."""
         nearby = self.folder / self.record.nearby.get(path, path)
         if not os.path.exists(nearby):
@@ -169,8 +175,9 @@ def way_to(path: Path | str, folder: Path) -> str:
 def write_record(folder: Path, record: Record, final: Path) -> None:
     """`final` is where the folder's files will move to. A copied run keeps the way to the copies beside it."""
     nearby = dict(record.nearby)
-    for path in filter(os.path.exists, record.plan.paths):
-        if path in nearby and (final / nearby[path]).exists():
+    for name in record.plan.paths:
+        path = next((path for path in holders_of(name) if path in nearby or os.path.exists(path)), "")
+        if not os.path.exists(path) or (path in nearby and (final / nearby[path]).exists()):
             continue
         with suppress(ValueError):  # on another drive
             nearby[path] = way_to(path, final)

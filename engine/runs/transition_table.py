@@ -48,7 +48,7 @@ class Transitions:
 
 def bar_colours(table: list[Transition], covers: dict[str, Run]) -> list[str]:
     """For each transition, that of what the ground became."""
-    colours = covers["after"].classes | {kind_text(BURNED): COLOURS[BURNED]}
+    colours = (covers["after"].classes if covers else {}) | {kind_text(BURNED): COLOURS[BURNED]}
     return [colours.get(row.after, "#cccccc") for row in table]
 
 

@@ -328,6 +328,14 @@ def test_a_run_finds_its_imagery_after_their_folder_has_moved(street, tmp_path):
     assert read(api.explain(moved.folder).path).max() > 0.3
 
 
+def test_a_run_finds_imagery_in_an_archive_that_moved_with_it(street, tmp_path):
+    (here := tmp_path / "here").mkdir()
+    archive = shutil.make_archive(here / "before", "zip", street.before.parent, street.before.name)
+    run(archive, street.after, here / "run", model="irmad")
+    there = here.rename(tmp_path / "there")
+    assert read(records.Run.open(there / "run").plan.scenes["before"].files[0]).any()
+
+
 def test_a_copy_that_is_tuned_keeps_the_imagery_beside_it(street, tmp_path):
     (here := tmp_path / "here").mkdir()
     run(*(shutil.copy(path, here) for path in (street.before, street.after)), here / "run")

@@ -40,6 +40,14 @@ def test_an_earlier_run_exports_reports_and_tunes(formats, name):
         assert within(stored[key], old.record[key])
 
 
+def test_a_run_that_has_lost_its_land_cover_is_reported_and_tuned(formats):
+    folder = formats / "run-2-labelled"
+    shutil.rmtree(folder / "cover-after")
+    api.report(folder, "r.html")
+    assert api.tune(folder).changes
+    assert not (folder / "transitions.csv").exists()
+
+
 def within(stored, kept):
     """Whether all that was stored is kept, at any depth, whatever has been added."""
     if isinstance(stored, dict):
