@@ -192,8 +192,9 @@ def test_overviews_of_what_a_file_held_before_are_not_used(tmp_path):
         assert raster.dataset.descriptions == ("red",)
 
 
+@pytest.mark.parametrize("order", ["yx", "xy"])
 @pytest.mark.parametrize("is_cropped", [False, True])
-def test_a_netcdf_file_with_a_variable_for_each_band(tmp_path, is_cropped):
+def test_a_netcdf_file_with_a_variable_for_each_band(tmp_path, is_cropped, order):
     """Cropped in xarray, it has bare coordinates and the GeoTransform of the whole."""
     with netcdf_file(tmp_path / "a.nc", "w") as file:
         for axis, places in {"y": 4e6 - 10 * np.arange(60), "x": 5e5 + 10 * np.arange(60)}.items():
@@ -206,10 +207,14 @@ def test_a_netcdf_file_with_a_variable_for_each_band(tmp_path, is_cropped):
         mapping.crs_wkt = mapping.spatial_ref = rasterio.CRS.from_epsg(32614).to_wkt()
         mapping.GeoTransform = "499000 10 0 4001000 0 -10" if is_cropped else "499995 10 0 4000005 0 -10"
         for name in SIX:
-            band = file.createVariable(name, "f", ["y", "x"])
-            band[:], band.grid_mapping = GROUND[name], "spatial_ref"
-    with closing(Raster(check_reflectance(tmp_path / "a.nc", "sentinel-2").bands[0].file)) as raster:
-        assert raster.grid.transform == Affine(10, 0, 499_995, 0, -10, 4_000_005)
+            band = file.createVariable(name, "f", list(order))
+            band[:], band.grid_mapping = GROUND[name] if order == "yx" else GROUND[name].T, "spatial_ref"
+    (scene,) = scenes_of(tmp_path / "a.nc")
+    assert (scene.sensor, scene.reflectance, [band.name for band in scene.bands]) == ("sentinel-2", True, list(SIX))
+    with closing(Raster(scene.bands[0].file)) as raster:
+        placed = replace(raster.grid, transform=Affine(10, 0, 499_995, 0, -10, 4_000_005))
+        assert raster.grid.footprint.equals(placed.footprint)
+        np.testing.assert_allclose(raster.read([1], placed, nearest=True).values[0], GROUND["blue"], 1e-6)
 
 
 def test_landsats_negative_water_does_not_make_it_level_1(tmp_path):
