@@ -13,6 +13,7 @@ import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError, GeometryError
 
 from ...errors import TerraDeltaError
+from .mixed_layers import list_flattened, read_flattened
 from .plain_path import plain_path
 
 SUFFIXES = (".shp", ".gpkg", ".geojson", ".kml", ".fgb")
@@ -36,7 +37,11 @@ class Layer:
         """With one of pyogrio's functions. GDAL warns of heights and unclosed rings, which callers mend."""
         options |= COORDINATE_COLUMNS if self.by_columns else {}
         with plain_path(self.path) as file, warnings.catch_warnings(action="ignore"):
-            return read(_inside(file, self.member), layer=self.index, **options)
+            source = _inside(file, self.member)
+            try:
+                return read(source, layer=self.index, **options)
+            except GeometryError:
+                return read_flattened(read, source, self.name, **options)
 
 
 def layers_of(path: str) -> list[Layer]:
@@ -45,7 +50,7 @@ def layers_of(path: str) -> list[Layer]:
         layers = [
             Layer(path, member, index, name, kind)
             for member in _members(file)
-            for index, (name, kind) in enumerate(_listed(_inside(file, member), path))
+            for index, (name, kind) in enumerate(_listed(_inside(file, member)))
             if kind
         ]
     if layers or not path.lower().endswith(".csv"):
@@ -76,13 +81,11 @@ def polygon_layers(path: str, name: str | None = None, *, or_points: bool = Fals
     )
 
 
-def _listed(source: str, path: str) -> Any:
+def _listed(source: str) -> Any:
     try:
         return pyogrio.list_layers(source)
-    except GeometryError as error:
-        raise TerraDeltaError(
-            "{path} has a layer of mixed shapes with heights or measures; save the polygons as MultiPolygon.", path=path
-        ) from error
+    except GeometryError:
+        return list_flattened(source)
 
 
 def _exported_tables(layer: Layer) -> set[str]:

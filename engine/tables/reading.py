@@ -131,7 +131,8 @@ class LayerReader:
         is_attribute = key.lower() not in ROW_NUMBERS and key not in fields
         if not (is_attribute or len(fields)):
             return pa.table({})
-        return self._read(layer, pyogrio.raw.read_arrow, read_geometry=False, return_fids=is_attribute, **options)[1]
+        _, table = self._read(layer, pyogrio.raw.read_arrow, read_geometry=False, return_fids=is_attribute, **options)
+        return table.select(range(is_attribute + len(fields)))  # some drivers give the shapes all the same
 
     def _read(self, layer: Layer, read: Any, **options: Any) -> Any:
         try:

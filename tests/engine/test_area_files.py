@@ -1,7 +1,9 @@
 """Areas in the files that people send."""
 
 import shutil
+import sqlite3
 import zipfile
+from contextlib import closing
 
 import numpy as np
 import pyogrio
@@ -91,6 +93,17 @@ def test_a_closed_path_is_an_outline_and_a_reference_of_pins_is_refused(tmp_path
     assert shapely.area(LayerReader(LayerFile(drawn), []).shapes()).tolist() == [1, 1, 1, 1, 0]
     with pytest.raises(TerraDeltaError, match="4 points or open lines"):
         read_area(saved("pins.geojson", [boxes[0], *shapely.centroid(boxes)]), is_reference=True)
+
+
+@pytest.mark.parametrize("dimension", ["z", "m"])
+def test_a_layer_of_mixed_shapes_with_heights_or_measures_keeps_its_key(tmp_path, dimension):
+    path, shapes = tmp_path / "Süd & West.gpkg", [shapely.box(0, 0, 2, 3), shapely.Point(9, 9)]
+    options = {"geometry_type": "Unknown", "crs": "EPSG:32614", "layer_options": {"FID": "parcel"}}
+    pyogrio.raw.write(path, shapely.to_wkb(shapely.force_3d(shapes)), [np.array([7, 8])], ["parcel"], **options)
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute(f"UPDATE gpkg_geometry_columns SET {dimension} = 1")
+    layer = LayerReader(LayerFile(str(path)), [])
+    assert (shapely.area(layer.shapes()).tolist(), layer.attributes()["parcel"].to_pylist()) == ([6, 0], [7, 8])
 
 
 def test_a_zipped_geodatabase_and_geoparquet_are_areas(tmp_path):
