@@ -30,7 +30,7 @@ from ..engine.runs.run import Run
 from ..errors import TerraDeltaError
 from ..i18n import tr
 from .choices.job_request import JobRequest, runs_folder, unused_folder
-from .choices.terms import is_commercial, restrictions
+from .choices.terms import cards_in, is_commercial, must_ask, restrictions
 from .engine.client import Engine, processing_engine
 from .runs.heatmaps import show_heatmap
 from .runs.layers import remove_layers, show_run
@@ -85,13 +85,13 @@ class Session(QObject):
         if stale:
             stale.cancel()
 
-    def make_run(self, request: JobRequest, terms_matter: bool) -> None:
-        """If `terms_matter` and a model forbids commercial use, the job ends with its preview and no run."""
-        runs = runs_folder()
+    def make_run(self, request: JobRequest) -> None:
+        """If the analyst must first be asked about a model's terms, the job ends with its preview and no run."""
+        runs, terms_matter = runs_folder(), must_ask(date.image for date in request.dates)
 
         def work(task: Task) -> Outcome:
             seen = request.preview(self.engine, task) if terms_matter else None
-            if isinstance(seen, Preview) and restrictions(seen):
+            if isinstance(seen, Preview) and restrictions(cards_in(seen)):
                 return seen
             return request.run(self.engine, runs, None, task)
 

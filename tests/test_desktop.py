@@ -16,12 +16,13 @@ from wheelhouse import make_wheelhouse
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_plugin_in_the_desktop_and_that_closing_qgis_ends_the_engine(suburb, tmp_path):
+def test_the_plugin_in_the_desktop_and_that_closing_qgis_ends_the_engine(suburb, street, tmp_path):
     large = [
         write(tmp_path / path.name, np.tile(read(path), (4, 4)), tiled=True) for path in (suburb.before, suburb.after)
     ]
     given = {
         "suburb": [str(path) for path in (suburb.before, suburb.after, suburb.truth_file)],
+        "street": [str(path) for path in (street.before, street.after, street.truth_file)],
         "large": list(map(str, large)),
         "samples": os.environ.get("TERRADELTA_SAMPLES", str(ROOT.parent / "shared" / "samples")),
         "python": sys.executable,

@@ -28,7 +28,7 @@ class Dock(QgsDockWidget):
         self.session = Session()
         self.engine, self.progress = EnginePanel(self.session), ProgressPanel(self.session)
         self.choices = ChoicesPage(iface.mapCanvas(), self.session, self.engine.upkeep)
-        self.results = ResultsPage(iface, self.session, follower, self.choices.settings.cluster)
+        self.results = ResultsPage(iface, self.session, follower, self.choices.settings.cluster, self.choices.terms)
         self.tabs = QTabBar(drawBase=False)
         for title in (tr("Changes"), tr("Land cover"), tr("Results")):
             self.tabs.addTab(title)

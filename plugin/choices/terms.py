@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from qgis.core import QgsSettings
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from qgis.core import QgsProject, QgsSettings
 
 from ...engine.events import Preview
+from ...engine.job import Image
+from ...engine.runs.run import Run
+from ...errors import TerraDeltaError
 from ...models.card import Card
-from ...models.catalog import all_models
+from ...models.catalog import Model, all_models, find_model
 
 SETTING = "terradelta/commercial"
 DEMO = "terradelta/demo"
@@ -25,11 +32,43 @@ def set_commercial(commercial: bool) -> None:
     QgsSettings().setValue(SETTING, commercial)
 
 
+def must_ask(images: Iterable[Image]) -> bool:
+    """Before a restricted model is run on these."""
+    demo = {layer.source() for layer in QgsProject.instance().mapLayers().values() if layer.customProperty(DEMO)}
+    return not (has_answered() or all(image.path in demo for image in images))
+
+
+def allowed_models() -> list[Model]:
+    return [model for model in all_models() if model.card.commercial or not is_commercial()]
+
+
 def cards_in(seen: Preview) -> list[Card]:
     """Of the models that would run."""
-    return [model.card for name in seen.models for model in all_models() if model.card.name == name]
+    return _cards(seen.models)
 
 
-def restrictions(seen: Preview) -> list[str]:
-    """The terms of each of them that forbids commercial use."""
-    return [f"{card.title}: {card.main_terms}" for card in cards_in(seen) if not card.commercial]
+def cards_of(run: Run) -> list[Card]:
+    """Of the models that made it. The job has the path of one from outside the library."""
+    return _cards([run.plan.job.model or run.model.name, *(model.name for model in run.plan.models[1:])])
+
+
+def restrictions(cards: Iterable[Card]) -> list[str]:
+    """The terms of each that forbids commercial use."""
+    return [f"{card.title}: {card.main_terms}" for card in cards if not card.commercial]
+
+
+def check_allowed(folder: Path | str) -> None:
+    """Before the models of a finished run are used again."""
+    for card in cards_of(Run.open(folder)) if is_commercial() else []:
+        if not card.commercial:
+            raise TerraDeltaError(
+                "This run was made with {model}, which does not allow commercial use; make a new run.", model=card.name
+            )
+
+
+def _cards(names: Iterable[str]) -> list[Card]:
+    cards = []
+    for name in names:
+        with suppress(TerraDeltaError):  # the engine says so if it needs one that has gone
+            cards.append(find_model(name).card)
+    return cards

@@ -23,6 +23,7 @@ from ...engine.job import AssessJob, ExplainJob, TeachJob
 from ...engine.runs.files import ERRORS
 from ...engine.runs.run import Run
 from ...i18n import tr
+from ..choices.terms import check_allowed
 from ..choices.truth import Truth
 from .algorithm import Algorithm, Parameters, Work
 
@@ -42,6 +43,11 @@ class RunAlgorithm(Algorithm):
 
     def folder(self, parameters: Parameters, context: QgsProcessingContext) -> str:
         return os.path.abspath(self.parameterAsFile(parameters, "RUN", context))
+
+    def permitted_folder(self, parameters: Parameters, context: QgsProcessingContext) -> str:
+        """For an algorithm that uses the run's model again."""
+        check_allowed(folder := self.folder(parameters, context))
+        return folder
 
     def truth(self, parameters: Parameters, context: QgsProcessingContext, field: str | None = None) -> Truth:
         layer = self.parameterAsLayer(parameters, "REFERENCE", context)
@@ -67,7 +73,7 @@ class Explain(RunAlgorithm):
 
     def plan(self, parameters: Parameters, context: QgsProcessingContext) -> Work:
         job = partial(
-            ExplainJob, self.folder(parameters, context), self.parameterAsString(parameters, "CLASS", context)
+            ExplainJob, self.permitted_folder(parameters, context), self.parameterAsString(parameters, "CLASS", context)
         )
         region = self.region(parameters, context)
         return lambda engine, watcher: engine.run(job(region.area() if region else None), watcher)
@@ -137,7 +143,9 @@ class Teach(RunAlgorithm):
         self.addOutput(QgsProcessingOutputNumber("F1_AFTER", tr("F1 after")))
 
     def plan(self, parameters: Parameters, context: QgsProcessingContext) -> Work:
-        job = partial(TeachJob, self.folder(parameters, context), self.parameterAsString(parameters, "NAME", context))
+        job = partial(
+            TeachJob, self.permitted_folder(parameters, context), self.parameterAsString(parameters, "NAME", context)
+        )
         truth, seconds = self.truth(parameters, context), 60 * self.parameterAsDouble(parameters, "MINUTES", context)
         return lambda engine, watcher: engine.run(job(seconds=seconds, **truth.fields()), watcher)
 

@@ -35,6 +35,12 @@ def suburb():
 
 
 @pytest.fixture
+def street():
+    """One tile of the suburb, for tests that need only a few changes."""
+    return load(*GIVEN["street"][:2])
+
+
+@pytest.fixture
 def sample(tmp_path):
     """Gives a copy of a sample's folder, since QGIS writes statistics beside the files that it shows."""
     if not Path(GIVEN["samples"]).is_dir():
@@ -43,8 +49,9 @@ def sample(tmp_path):
 
 
 def pytest_collection_modifyitems(items):
-    """Those that end the engines go last, so that the rest share the libraries and networks that are loaded."""
-    items.sort(key=lambda item: item.path.name in ("test_install.py", "test_lifecycle.py"))
+    """Those that end the engines go first or last, so that the rest share what those have loaded."""
+    places = {"test_find_imagery.py": -1, "test_install.py": 1, "test_lifecycle.py": 1}
+    items.sort(key=lambda item: places.get(item.path.name, 0))
 
 
 def pytest_runtest_logreport(report):

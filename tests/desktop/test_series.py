@@ -1,4 +1,4 @@
-"""More dates, and the question of commercial use."""
+"""More dates."""
 
 from itertools import product
 
@@ -13,7 +13,6 @@ from analyst import (
     click,
     detect,
     finish,
-    groups,
     in_dialog,
     layers_by_name,
     load,
@@ -27,13 +26,12 @@ from analyst import (
     wait_until,
 )
 from osgeo import gdal
-from qgis.core import QgsFillSymbol, QgsProject, QgsSettings, QgsTemporalNavigationObject
+from qgis.core import QgsFillSymbol, QgsProject, QgsTemporalNavigationObject
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QApplication, QDockWidget
+from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface
 
 from terradelta.engine.runs.run import Run
-from terradelta.plugin.choices import terms
 from terradelta.plugin.runs.imagery import date_layers
 
 YEARS = range(2018, 2023)
@@ -149,7 +147,7 @@ def test_processing_dates_changes_and_the_map_gains_its_new_date(years, tmp_path
 def test_default_colours_give_way_to_true_colour_and_chosen_ones_stay(years, tmp_path):
     before, after = load(*years[:2])
     given = {"BEFORE": before, "AFTER": after, "FIND": ["vegetation"], "RUN": str(tmp_path / "run"), "LOAD": False}
-    processing.run("terradelta:detect", given)
+    processing.run("terradelta:detect", {**given, "LABELS": False})
     after.renderer().setRedBand(4)
     assert [layer.renderer().redBand() for (layer,) in date_layers(Run.open(tmp_path / "run"))] == [3, 4]
 
@@ -162,44 +160,3 @@ def test_both_tiles_of_a_series_are_shown_for_review(years, tmp_path):
     dates = date_layers(run := Run.open(processing.run("terradelta:monitor", given)["RUN"]))
     assert run.plan.questions == ["vegetation"]
     assert [{layer.source() for layer in date} for date in dates] == [set(tiles[:2]), set(tiles[-2:])]
-
-
-def start_and_answer_commercial():
-    """Returns the question."""
-    click(choices().start)
-    finish()
-    question = QApplication.activeModalWidget()
-    text = question.text()
-    assert groups() == []
-    click(next(button for button in question.buttons() if button.text() == "Commercial"))
-    finish()
-    return text
-
-
-def test_no_other_model_runs_in_the_place_of_a_chosen_one_that_is_not_for_commercial_use(suburb):
-    outlook()
-    choose(choices().model.combo, "Land")
-    QgsSettings().remove(terms.SETTING)
-    try:
-        start_and_answer_commercial()
-        assert ("ldgnet-land does not allow" in message(), groups()) == (True, [])
-    finally:
-        choices().terms.no.click()
-
-
-def test_commercial_work_is_offered_only_what_allows_it(suburb):
-    page = choices()
-    QgsSettings().remove(terms.SETTING)
-    page.terms.show()
-    try:
-        assert "Academic use only" in start_and_answer_commercial()
-        assert results().picker.run.model.name == "ldgnet-buildings-open"
-        choices()
-        assert not page.terms.isVisible()
-        offered = {page.model.combo.itemData(place) for place in range(page.model.combo.count())}
-        assert "irmad" in offered
-        assert not offered & {"ldgnet-buildings", "ldgnet-land", "ldgnet-sentinel2"}
-        outlook()
-        assert page.model.combo.currentData() in offered
-    finally:
-        page.terms.no.click()

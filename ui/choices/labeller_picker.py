@@ -5,7 +5,7 @@ from __future__ import annotations
 from qgis.PyQt.QtWidgets import QComboBox
 
 from ...i18n import tr
-from ...models.catalog import all_models
+from ...plugin.choices.terms import allowed_models
 from ..widgets import narrow
 
 
@@ -19,7 +19,7 @@ class LabellerPicker(QComboBox):
         chosen = self.currentData()
         self.clear()
         self.addItem(tr("The shipped model"), None)
-        for model in all_models():
+        for model in allowed_models():
             if not (model.shipped or model.card.finds_change):
                 self.addItem(model.card.name, model.card.name)
         self.setCurrentIndex(max(self.findData(chosen), 0))

@@ -9,8 +9,7 @@ from qgis.PyQt.QtWidgets import QComboBox, QToolButton, QVBoxLayout, QWidget
 
 from ...i18n import tr
 from ...models.card import Card
-from ...models.catalog import all_models
-from ...plugin.choices.terms import is_commercial
+from ...plugin.choices.terms import allowed_models
 from ...plugin.session import Session
 from ..widgets import narrow, row, text_label
 from .model_manager import ModelManager
@@ -47,7 +46,7 @@ class ModelPanel(QWidget):
     def list_models(self, change: bool) -> None:
         """Those for change, or those for land cover."""
         self._change = change
-        allowed = (model.card for model in all_models() if model.card.commercial or not is_commercial())
+        allowed = (model.card for model in allowed_models())
         self._cards = {card.name: card for card in allowed if card.finds_change == change}
         self.combo.clear()
         for name, card in self._cards.items():

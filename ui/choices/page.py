@@ -17,7 +17,7 @@ from ...i18n import tr
 from ...plugin.choices.dates import likely_pair
 from ...plugin.choices.job_request import JobRequest
 from ...plugin.choices.product_layer import ProductLayer
-from ...plugin.choices.terms import DEMO, has_answered, restrictions
+from ...plugin.choices.terms import cards_in, restrictions
 from ...plugin.engine.interpreter import find_python
 from ...plugin.runs.layers import is_result
 from ...plugin.session import Session
@@ -112,6 +112,7 @@ class ChoicesPage(QWidget):
     def _connect(self) -> None:
         self.question.changed.connect(self.model.unpick)
         self.terms.changed.connect(lambda: self.model.list_models(self._change))
+        self.terms.changed.connect(self.settings.labeller.list_models)
         self.model.picked_anew.connect(self.question.reset)
         for panel in (self.question, self.more_dates, *self.dates, self.area, self.model, self.settings):
             panel.changed.connect(self.refresh)
@@ -190,14 +191,12 @@ class ChoicesPage(QWidget):
         self.notes.setVisible(bool(seen.notes))
 
     def _start(self) -> None:
-        imagery = (date.imagery for date in self._used_dates())
-        is_demo = all(isinstance(layer, QgsRasterLayer) and layer.customProperty(DEMO) for layer in imagery)
         with warning_of_problems():
-            self._session.make_run(self._request(), terms_matter=not (has_answered() or is_demo))
+            self._session.make_run(self._request())
 
     def _ask_for_terms(self, outcome: Outcome | None) -> None:
         if isinstance(outcome, Preview):
-            self.terms.insist(restrictions(outcome), partial(self._start_with, self.model.picked))
+            self.terms.insist(restrictions(cards_in(outcome)), partial(self._start_with, self.model.picked))
 
     def _start_with(self, picked: str | None) -> None:
         """The model that takes the place of a forbidden one might look for something else."""

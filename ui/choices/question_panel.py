@@ -45,7 +45,7 @@ class QuestionPanel(QWidget):
     def show_preview(self, seen: Preview) -> None:
         cards = cards_in(seen)
         if len(cards) > 1:
-            sentences = [f"{sought_text(seen.questions).capitalize()}.", *restrictions(seen)]
+            sentences = [f"{sought_text(seen.questions).capitalize()}.", *restrictions(cards)]
         else:
             sentences = [f"{card.purpose} {card.main_terms}" for card in cards]
         self.about.setText(" ".join(sentences))

@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Callable
 
 from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QMessageBox, QVBoxLayout, QWidget
 
+from ...engine.runs.run import Run
 from ...i18n import tr
-from ...plugin.choices.terms import has_answered, is_commercial, set_commercial
+from ...plugin.choices.terms import (
+    cards_of,
+    check_allowed,
+    has_answered,
+    is_commercial,
+    must_ask,
+    restrictions,
+    set_commercial,
+)
+from ..messages import warning_of_problems
 from ..widgets import button, row, text_label
 
 
@@ -33,10 +44,19 @@ class TermsPanel(QWidget):
         if has_answered():
             self.hide()
 
-    def insist(self, restrictions: list[str], go_on: Callable[[], None]) -> None:
+    def permit(self, run: Run, go_on: Callable[[], None]) -> None:
+        """Go on with something that uses a run's models again, if their terms allow it."""
+        if must_ask(run.job.images.values()) and (terms := restrictions(cards_of(run))):
+            self.insist(terms, partial(self.permit, run, go_on))
+            return
+        with warning_of_problems():
+            check_allowed(run.folder)
+            go_on()
+
+    def insist(self, terms: list[str], go_on: Callable[[], None]) -> None:
         """Put the question in a dialog, for a run that cannot start without the answer."""
         question = tr("Is this work commercial? If so, only models that allow it will be used.")
-        text = "\n\n".join([*restrictions, question])
+        text = "\n\n".join([*terms, question])
         box = QMessageBox(
             QMessageBox.Icon.Question, "TerraDelta", text, QMessageBox.StandardButton.Cancel, self.window()
         )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtWidgets import QInputDialog, QVBoxLayout, QWidget
 
@@ -14,6 +16,7 @@ from ...engine.runs.files import SAMPLE
 from ...engine.runs.run import Run, intact_runs
 from ...i18n import tr
 from ...plugin.session import Session
+from ..choices.terms_panel import TermsPanel
 from ..messages import warning_of_problems
 from ..widgets import button, menu_button, row, text_label
 from .cover_dialogs import CoverAccuracyDialog, CoverReferenceDialog
@@ -22,9 +25,9 @@ from .truth_dialogs import MeasureDialog, TeachDialog
 
 
 class CheckPanel(QWidget):
-    def __init__(self, iface: QgisInterface, session: Session) -> None:
+    def __init__(self, iface: QgisInterface, session: Session, terms: TermsPanel) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._terms = session, terms
         self._run: Run | None = None
         self.review = ReviewDock(iface)
         self.start_review = button(tr("Review changes"), self._review)
@@ -105,7 +108,11 @@ class CheckPanel(QWidget):
             self._session.perform(tr("drawing a sample"), SampleJob(str(run.folder), size), label)
 
     def _teach(self) -> None:
-        if (run := self._run) and (dialog := TeachDialog(run, self)).exec():
+        if self._run:
+            self._terms.permit(self._run, partial(self._ask_for_lesson, self._run))
+
+    def _ask_for_lesson(self, run: Run) -> None:
+        if (dialog := TeachDialog(run, self)).exec():
             with warning_of_problems():
                 truth, name, seconds = dialog.truth(), dialog.name.text().strip(), 60 * dialog.minutes.value()
                 self._session.perform(

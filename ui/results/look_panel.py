@@ -16,6 +16,7 @@ from ...plugin.choices.areas import crs_text
 from ...plugin.runs.imagery import date_layers
 from ...plugin.runs.layers import intact_covers
 from ...plugin.session import Session
+from ..choices.terms_panel import TermsPanel
 from ..draw_tools import ToolLoan
 from ..messages import warning_of_problems
 from ..widgets import button, fill_menu, menu_button, row
@@ -25,9 +26,9 @@ from .transitions import TransitionsDialog
 
 
 class LookPanel(QWidget):
-    def __init__(self, canvas: QgsMapCanvas, session: Session) -> None:
+    def __init__(self, canvas: QgsMapCanvas, session: Session, terms: TermsPanel) -> None:
         super().__init__()
-        self._canvas, self._session = canvas, session
+        self._canvas, self._session, self._terms = canvas, session, terms
         self._run: Run | None = None
         self.comparison: Comparison | None = None
         self._pointer, self._loan = QgsMapToolEmitPoint(canvas), ToolLoan(canvas)
@@ -97,13 +98,16 @@ class LookPanel(QWidget):
     def _explain_place(self, point: QgsPointXY) -> None:
         if self._run and not self._session.busy:
             place = Place(point.x(), point.y(), crs_text(self._canvas.mapSettings().destinationCrs()))
-            self._session.explain(ExplainJob(str(self._run.folder), place=place))
+            self._explain(self._run, ExplainJob(str(self._run.folder), place=place))
 
     def _explain_area(self, name: str) -> None:
         if self._run:
-            self._session.explain(ExplainJob(str(self._run.folder), name))
+            self._explain(self._run, ExplainJob(str(self._run.folder), name))
+
+    def _explain(self, run: Run, job: ExplainJob) -> None:
+        self._terms.permit(run, partial(self._session.explain, job))
 
     def _show_transitions(self) -> None:
         if self._run:
             with warning_of_problems():
-                TransitionsDialog(self._run, self).open()
+                TransitionsDialog(Run.open(self._run.folder), self).open()

@@ -21,6 +21,7 @@ from ...plugin.runs.tally import StoredTotals
 from ...plugin.runs.zones import mark_outdated
 from ...plugin.session import Session
 from ..choices.cluster_picker import ClusterPicker
+from ..choices.terms_panel import TermsPanel
 from ..messages import tell
 from ..run_follower import RunFollower
 from ..widgets import text_label
@@ -33,13 +34,15 @@ from .tune_panel import TunePanel
 
 
 class ResultsPage(QWidget):
-    def __init__(self, iface: QgisInterface, session: Session, follower: RunFollower, cluster: ClusterPicker) -> None:
+    def __init__(
+        self, iface: QgisInterface, session: Session, follower: RunFollower, cluster: ClusterPicker, terms: TermsPanel
+    ) -> None:
         super().__init__()
         self._session, self._totals = session, StoredTotals()
-        self.picker, self.summary, self.tally = RunPicker(iface, session), text_label(), text_label()
-        self.check, self.look = CheckPanel(iface, session), LookPanel(iface.mapCanvas(), session)
+        self.picker, self.summary, self.tally = RunPicker(iface, session, terms), text_label(), text_label()
+        self.check, self.look = CheckPanel(iface, session, terms), LookPanel(iface.mapCanvas(), session, terms)
         self.tune, self.export = TunePanel(session, cluster), ExportPanel(session)
-        self.series = SeriesPanel(iface, session)
+        self.series = SeriesPanel(iface, session, terms)
         self._panels = self.tune, self.look, self.series, self.check, self.export
         self._edited = QTimer(self, singleShot=True)
         layout = QVBoxLayout(self)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from qgis.core import QgsMapLayer, QgsProject
@@ -16,6 +17,7 @@ from ...i18n import tr
 from ...plugin.choices.job_request import runs_folder
 from ...plugin.runs.layers import run_of, runs_on_map, show_run
 from ...plugin.session import Session
+from ..choices.terms_panel import TermsPanel
 from ..messages import warning_of_problems
 from ..widgets import menu_button, narrow
 
@@ -25,9 +27,9 @@ class RunPicker(QWidget):
 
     picked = pyqtSignal(object)
 
-    def __init__(self, iface: QgisInterface, session: Session) -> None:
+    def __init__(self, iface: QgisInterface, session: Session, terms: TermsPanel) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._terms = session, terms
         self._runs: list[Run] = []
         self.run: Run | None = None
         self.combo = narrow(QComboBox())
@@ -93,7 +95,7 @@ class RunPicker(QWidget):
 
     def _repeat(self) -> None:
         if self.run:
-            self._session.repeat(self.run)
+            self._terms.permit(self.run, partial(self._session.repeat, self.run))
 
     def _reveal(self) -> None:
         if self.run:

@@ -23,6 +23,7 @@ from ...plugin.runs.playing import play
 from ...plugin.runs.reopening import Released
 from ...plugin.session import Session
 from ..choices.more_dates import DatesDialog, date_choices
+from ..choices.terms_panel import TermsPanel
 from ..draw_tools import ToolLoan
 from ..messages import warning_of_problems
 from ..widgets import button, row
@@ -31,9 +32,10 @@ from ..widgets import button, row
 class SeriesPanel(QWidget):
     extending = pyqtSignal(object)
 
-    def __init__(self, iface: QgisInterface, session: Session) -> None:
+    def __init__(self, iface: QgisInterface, session: Session, terms: TermsPanel) -> None:
         super().__init__()
         self._iface, self._canvas, self._session = iface, iface.mapCanvas(), session
+        self._terms = terms
         self._run: Run | None = None
         self.files = Released()
         self._pointer, self._loan = QgsMapToolEmitPoint(self._canvas), ToolLoan(self._canvas)
@@ -83,9 +85,10 @@ class SeriesPanel(QWidget):
                 self.dialog.show()
 
     def _ask_for_dates(self) -> None:
-        dialog = DatesDialog(self)
-        dialog.accepted.connect(lambda: self._extend(dialog.ticked()))
-        dialog.open()
+        if self._run:
+            dialog = DatesDialog(self)
+            dialog.accepted.connect(lambda: self._extend(dialog.ticked()))
+            self._terms.permit(self._run, dialog.open)
 
     def _extend(self, keys: list[str]) -> None:
         if not (keys and (run := self._run)):
