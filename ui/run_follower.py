@@ -66,7 +66,6 @@ class RunFollower(QObject):
             self._follow(run, [layer for layer, folder in layers.items() if folder == run.folder])
             for run in intact_runs(folders)
         ]
-        follow_heatmaps()
         self._watch({str(file_of(layer).parent) for layer in _results()})
         self.checked.emit(relinked or any(reopened))
 
@@ -87,6 +86,7 @@ class RunFollower(QObject):
         self._show_gained(run)
         add_new_dates(run)
         follow_shaded(run, names)
+        follow_heatmaps(run)
         if names & set(ESSENTIAL[run.kind][:2]):
             changed = tr("Another job has changed “{run}”; the map now shows it as it is.", run=title_of(run))
             tell(changed, Qgis.MessageLevel.Info)

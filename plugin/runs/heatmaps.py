@@ -4,21 +4,17 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from qgis.core import QgsProject
-
 from ...engine.events import Explained
 from ...engine.runs.evidence import evidence_styles
 from ...engine.runs.files import EXPLAINED_PLACES, GRADCAM
 from ...engine.runs.layers import Layer, stock_style
 from ...engine.runs.run import Run
 from ...i18n import tr
-from .hiding import FOR_HEATMAP, FOR_SAMPLE, hide, unhide
+from .hiding import FOR_HEATMAP, hide, unhide
 from .layers import (
     add_layer,
-    file_of,
     hide_layers,
     intact_covers,
-    is_result,
     layers_in,
     nodes_of,
     raster_layer,
@@ -26,9 +22,11 @@ from .layers import (
     show_run,
 )
 
+_WAS_SHOWN = "terradelta/heatmap-shown"
+"""Way is made only as a heatmap comes on, so the analyst can switch the mask back on under it."""
+
 
 def show_heatmap(explained: Explained) -> None:
-    """Over the imagery alone, since the mask and the land cover have much the same colours."""
     run, file = Run.open(explained.run), Path(explained.path)
     show_run(run)
     remove_layers(file)
@@ -38,16 +36,20 @@ def show_heatmap(explained: Explained) -> None:
         add_layer(run, Layer("gradcam", file, style), title)
     whole = Layer("gradcam", file, stock_style("gradcam"), shown=not by_date)
     add_layer(run, whole, tr("Grad-CAM: {name}", name=explained.class_name))
-    hide(layers_in(*(part.map_file for part in (run, *intact_covers(run).values()))), FOR_HEATMAP)
+    follow_heatmaps(run)
 
 
-def follow_heatmaps() -> None:
-    """What made way for them comes back once all are switched off or removed."""
-    results = filter(is_result, QgsProject.instance().mapLayers().values())
-    heatmaps = nodes_of(layer for layer in results if _is_heatmap(file_of(layer)))
-    if not any(node.itemVisibilityChecked() or node.customProperty(FOR_SAMPLE) for node in heatmaps):
-        unhide(FOR_HEATMAP)
-
-
-def _is_heatmap(file: Path) -> bool:
-    return file.name == GRADCAM or file.parent.name == EXPLAINED_PLACES
+def follow_heatmaps(run: Run) -> None:
+    """The mask and the land cover have much the same colours, so they make way while any of the run's is on."""
+    heatmaps = nodes_of(layers_in(run.folder / GRADCAM, run.folder / EXPLAINED_PLACES))
+    shown = [node for node in heatmaps if node.itemVisibilityChecked()]
+    under = layers_in(*(part.map_file for part in (run, *intact_covers(run).values())))
+    if not shown:
+        unhide(FOR_HEATMAP, under)
+    elif not any(node.customProperty(_WAS_SHOWN) for node in shown):
+        hide(under, FOR_HEATMAP)
+    for node in heatmaps:
+        if node.itemVisibilityChecked():
+            node.setCustomProperty(_WAS_SHOWN, True)
+        else:
+            node.removeCustomProperty(_WAS_SHOWN)

@@ -2,7 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from analyst import GIVEN, click, dock, groups, layers_by_name, pause, results, wait_until
+from analyst import GIVEN, click, dock, groups, layers_by_name, message, pause, results, wait_until
 from qgis.core import QgsProject
 from qgis.utils import iface
 
@@ -30,6 +30,12 @@ def test_a_run_that_has_lost_its_land_cover_is_still_shown(labelled):
     shutil.rmtree(labelled / "cover-after")
     results().picker.refresh()
     assert (results().look.swipe.isVisible(), results().look.transitions.isVisible()) == (True, False)
+
+
+def test_transitions_of_a_run_that_has_lost_its_changes_are_refused(labelled):
+    (labelled / "changes.gpkg").unlink()
+    results().look.transitions.click()
+    assert "has lost its changes.gpkg" in message()
 
 
 def test_a_run_that_is_removed_while_it_is_tuned_and_reviewed_stays_away(labelled):

@@ -21,10 +21,11 @@ class TransitionsDialog(QDialog):
         super().__init__(parent, windowTitle=tr("From what to what"))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.table, about = QTreeWidget(rootIsDecorated=False), text_label()
-        left_out = tr("Changes that you rejected or that kept their class are left out.")
-        about.setText(f"{left_out} {tr('Unlabelled: small, unsure or drawn')}.")
         self.table.setHeaderLabels([tr("Before"), tr("After"), tr("Changes"), tr("Area"), ""])
         rows = Tally(run).transitions()
+        left_out = tr("Changes that you rejected or that kept their class are left out.")
+        unlabelled = tr("A change is unlabelled if it is too small, its class is unsure, or you drew it.")
+        about.setText(f"{left_out} {unlabelled if rows else tr('That leaves none.')}")
         largest = max((row.area_m2 for row in rows), default=0)
         unit = unit_for(largest, run.pixel_size)
         for row, colour in zip(rows, bar_colours(rows, run.labelled_dates())):
