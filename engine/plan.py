@@ -70,6 +70,9 @@ class Normalisation:
     gain: list[float]
     bias: list[float]
     display: bool = True
+    knee: float = 255.0
+    white: float = 255.0
+    """For display, the levels from `knee` up to this one are compressed, so that it becomes 255."""
 
 
 @dataclass(frozen=True)

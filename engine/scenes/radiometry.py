@@ -11,6 +11,8 @@ from .pixels import Pixels, Samples, shared_ground
 
 TYPICAL_DARK, TYPICAL_MIDDLE = 8.0, 88.0
 """The darkest and the middle level of textured ground in a typical display image."""
+HIGHEST_KNEE, WHITEST = 200, 1000
+"""Stretched levels: that from which highlights are compressed at the latest, and that beyond which all is white."""
 DIMMING = 3.0
 """Air that adds x to reflectance passes on exp(-DIMMING x) of the ground's own."""
 MOST_CLEARED = 0.025
@@ -28,15 +30,29 @@ def normalise(values: NDArray[Any], normalisation: Normalisation, local: NDArray
     if not normalisation.display:
         return np.asarray(stretched + bias)
     stretched += bias + 0.5
-    return np.asarray(stretched.clip(0, 255, out=stretched).astype(np.uint8))
+    stretched.clip(0, normalisation.white, out=stretched)
+    if normalisation.white <= 255:
+        return np.asarray(stretched.astype(np.uint8))
+    return _shoulder(normalisation.knee, normalisation.white).take(stretched.astype(np.uint16))
+
+
+def _shoulder(knee: float, white: float) -> NDArray[np.uint8]:
+    """A byte for each level up to white, by the curve of Reinhard et al. (2002, equation 4) above the knee.
+
+    A sensor's values follow the light, in which roofs and concrete are many times as bright as plants.
+    """
+    levels, room = np.arange(white + 1), 255 - knee
+    excess, most = (levels - knee).clip(0) / room, (white - knee) / room
+    return np.rint(levels.clip(max=knee) + room * excess * (1 + excess / most**2) / (1 + excess)).astype(np.uint8)
 
 
 @dataclass(frozen=True)
 class Levels:
-    """The dark and the middle level of each band."""
+    """The dark and the middle level of each band, and the brightest grey."""
 
     dark: NDArray[np.float64]
     middle: NDArray[np.float64]
+    bright: float = 255.0
 
     @property
     def span(self) -> float:
@@ -45,7 +61,9 @@ class Levels:
     def onto(self, target: "Levels") -> Normalisation:
         """One gain for all bands keeps the colours; a dark level for each takes off haze."""
         gain = target.span / self.span
-        return Normalisation([gain] * len(self.dark), (target.dark - self.dark * gain).tolist())
+        bias = target.dark - self.dark * gain
+        knee, white = min(target.middle.mean(), HIGHEST_KNEE), np.clip(self.bright * gain + bias.mean(), 255, WHITEST)
+        return Normalisation([gain] * len(bias), bias.tolist(), knee=round(knee), white=round(white))
 
 
 def typical_levels(bands: int) -> Levels:
@@ -67,7 +85,7 @@ def measure_levels(samples: list[Pixels]) -> Levels:
     grey = bands.mean(axis=0, dtype=np.float64)
     dark, middle = _dark_and_middle(grey, weights)
     weights[grey > dark + 2.5 * (middle - dark)] = 0  # a textured cloud still gives itself away by brightness
-    return Levels(*np.transpose([_dark_and_middle(band, weights) for band in bands]))
+    return Levels(*np.transpose([_dark_and_middle(band, weights) for band in bands]), float(np.percentile(grey, 99.7)))
 
 
 def _dark_and_middle(values: NDArray[Any], weights: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -86,3 +86,14 @@ def test_a_bright_cloud_does_not_shift_the_stretch(cover, brightness):
     first, second = (measure_levels([Pixels(values, np.ones((600, 600), bool))]) for values in (clear, cloudy))
     assert second.span == pytest.approx(first.span, rel=0.03)
     assert second.dark == pytest.approx(first.dark, rel=0.03)
+
+
+def test_values_that_follow_the_light_keep_their_bright_roofs_and_a_pictures_changes(texas, texas_run, tmp_path):
+    dates = [
+        texas.save(tmp_path / path.name, (150 + 1800 * (read(path) / 255) ** 2.2).astype("u2"))
+        for path in (texas.before, texas.after)
+    ]
+    finished = run(*dates, tmp_path / "run")
+    assert finished.record["after"]["tone"]["white"] > 400
+    found, wanted = finished.mask == 1, texas_run.mask == 1
+    assert (found & wanted).sum() / (found | wanted).sum() > 0.93
