@@ -9,11 +9,11 @@ from ...i18n import tr
 from ...models.card import Card
 from ..job import COVER_SCALE
 from ..plan import SCORES, Band, ModelRecord, Output, Plan, Scene
-from ..runtimes.patches import Maps, over_patches
+from ..runtimes.patches import STEP, Maps, over_patches
 from ..scenes.pixels import Samples
 from ..scenes.radiometry import haze_correction, measure_levels
 from .base import NetworkDetector, Tiles
-from .enlarging import enlarged
+from .enlarging import ENLARGED_STEP, enlarged
 from .filters import gaussian_blur
 from .fusion import Fusion, pooled
 from .guided_filter import guided_filter
@@ -72,8 +72,8 @@ class Classifier(NetworkDetector):
 
     def _scores(self, tile: Maps) -> Maps:
         image = tile[: len(self.card.bands)]
-        image = enlarged(image) if self._coarse else image
-        logits = over_patches(image, self.card.patch, self.network.batch, self.network)
+        image, step = (enlarged(image), ENLARGED_STEP) if self._coarse else (image, STEP)
+        logits = over_patches(image, self.card.patch, self.network.batch, self.network, step)
         return cover_scores(logits, dict(zip(self._names, tile, strict=True)), self.card, self._coarse)
 
 

@@ -11,6 +11,8 @@ from .filters import gaussian_blur, mean_around
 
 NOISE = 0.004
 """In reflectance. Detail that is stronger than this is sharpened, up to twice, and fainter detail is smoothed."""
+ENLARGED_STEP = 0.875
+"""The most that patches lie apart, as a share of their side. More overlap costs time, and gives no better a map."""
 
 
 def enlarged(bands: NDArray[Any]) -> NDArray[Any]:

@@ -112,8 +112,12 @@ class Fusion:
         return dict(zip(land, smooth, strict=True))
 
     def _believed(self, fits: LandFits) -> dict[str, Maps]:
-        """The network's score for each cover, less a mistake that it is known to make."""
+        """The network's score for each cover, less the mistakes that it is known to make."""
         share = self._share
-        # It takes whatever is bright for industry, and blurred houses too. Light roofs must then bear it out.
-        doubted = share["industry"] * np.maximum(fits.desert, 0.7 * self._coarse) * (1 - fits.light_roofs)
-        return share | {"industry": share["industry"] - doubted, "houses": share["houses"] + doubted}
+        town = share["houses"] + share["industry"]
+        # It takes whatever is bright for industry. In a desert, light roofs must bear that out.
+        industry = share["industry"] * (1 - fits.desert * (1 - fits.light_roofs))
+        if self._coarse:  # blurred houses pass for industry too, so its odds against them are lowered
+            weighed = industry * fits.large_roofs
+            industry = town * weighed / (weighed + (town - industry) + DOUBT)
+        return share | {"industry": industry, "houses": town - industry}

@@ -67,3 +67,8 @@ class LandFits:
     @cached_property
     def light_roofs(self) -> Maps:
         return ramp(mean_around(self._grey * ramp(self._green, 0.14, 0.2), 13), 0.05, 0.15)
+
+    @cached_property
+    def large_roofs(self) -> Maps:
+        """Paved ground whose contrasts are still strong in coarse pixels, where those of houses average out."""
+        return mean_around(self._paved * ramp(self._cells(self._ground.roughness), 0.03, 0.08), 7)

@@ -70,6 +70,7 @@ def test_blue_steel_roofs_are_not_plants_under_thin_cloud():
         ({"blue": 0.09, "green": 0.08, "red": 0.05}, 0.07, "River", "Forest"),
         ({"blue": 0.09, "green": 0.09, "red": 0.095, "nir": 0.22}, 0.1, "Residential", "Residential"),
         ({"blue": 0.11, "green": 0.1, "red": 0.09, "nir": 0.16}, 0.1, "Industrial", "Residential"),
+        ({"blue": 0.11, "green": 0.1, "red": 0.09, "nir": 0.12}, 0.3, "Industrial", "Industrial"),
     ],
     ids=[
         "char",
@@ -81,6 +82,7 @@ def test_blue_steel_roofs_are_not_plants_under_thin_cloud():
         "woods beside a river",
         "red roofs",
         "dark roofs",
+        "large dark roofs",
     ],
 )
 def test_the_spectrum_corrects_the_network(spectrum, mottling, network, right):
