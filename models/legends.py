@@ -5,6 +5,7 @@ from __future__ import annotations
 import colorsys
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from itertools import chain
 from typing import TypeVar
@@ -70,7 +71,7 @@ def class_name(value: object) -> str:
     """A field's value as the name of a class; empty if it has none. A whole number is one in any type of field."""
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.15g}"
-    return "" if value is None else " ".join(str(value).split())
+    return "" if value is None else " ".join(unicodedata.normalize("NFC", str(value)).split())
 
 
 def group_by_class(named: Iterable[tuple[str, Shape]]) -> dict[str, list[Shape]]:

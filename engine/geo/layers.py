@@ -1,11 +1,12 @@
 """Finding the polygons in a vector file as people send it: zipped, in a KML's folders, or among other layers."""
 
 import os
+import re
 import warnings
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -15,10 +16,11 @@ from pyogrio.errors import DataLayerError, DataSourceError, GeometryError
 from ...errors import TerraDeltaError
 from .mixed_layers import list_flattened, read_flattened
 from .plain_path import plain_path
+from .shape_columns import ANY_TEXT, ShapeColumns, find_shape_columns, legible
 
 SUFFIXES = (".shp", ".gpkg", ".geojson", ".kml", ".fgb")
 """Of the files that are looked for in a ZIP."""
-COORDINATE_COLUMNS = {"X_POSSIBLE_NAMES": "lon,long,lng,longitude", "Y_POSSIBLE_NAMES": "lat,latitude"}
+TEXT_TABLES, WORKBOOKS = (".csv", ".tsv"), (".xlsx", ".ods")
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,12 @@ class Layer:
     """It is read by its place in the file, for KML's folders may share a name."""
     name: str
     geometry_type: str
-    by_columns: bool = False
-    """Whether it is a table whose points are given by columns of longitude and latitude."""
+    columns: ShapeColumns | None = None
+    """Those that hold its shapes, if it is a text table."""
 
     def read(self, read: Callable[..., Any], **options: Any) -> Any:
         """With one of pyogrio's functions. GDAL warns of heights and unclosed rings, which callers mend."""
-        options |= COORDINATE_COLUMNS if self.by_columns else {}
+        options |= self.columns.open_options if self.columns else {}
         with plain_path(self.path) as file, warnings.catch_warnings(action="ignore"):
             source = _inside(file, self.member)
             try:
@@ -46,21 +48,21 @@ class Layer:
 
 def layers_of(path: str) -> list[Layer]:
     """Those that have shapes. Raises DataSourceError if it is no vector file."""
+    if path.lower().endswith(TEXT_TABLES):
+        return [_text_table(path)]
     with plain_path(path) as file:
-        layers = [
+        return [
             Layer(path, member, index, name, kind)
             for member in _members(file)
             for index, (name, kind) in enumerate(_listed(_inside(file, member)))
             if kind
         ]
-    if layers or not path.lower().endswith(".csv"):
-        return layers
-    table = Layer(path, "", 0, PurePosixPath(path).stem, "Point", by_columns=True)
-    return [table] if table.read(pyogrio.read_info, encoding="ISO-8859-1")["geometry_type"] else []
 
 
 def polygon_layers(path: str, name: str | None = None, *, or_points: bool = False) -> list[Layer]:
     """The one that is named or meant; or all the folders of a KML or KMZ file, which count as one."""
+    if path.lower().endswith(WORKBOOKS):
+        raise TerraDeltaError("{path} is a workbook; save its sheet as CSV.", path=path)
     unwanted = ("Line",) if or_points else ("Line", "Point")
     layers = [own for own in layers_of(path) if not any(kind in own.geometry_type for kind in unwanted)]
     if not layers:
@@ -79,6 +81,32 @@ def polygon_layers(path: str, name: str | None = None, *, or_points: bool = Fals
         names=", ".join(names),
         first=names[0],
     )
+
+
+def _text_table(path: str) -> Layer:
+    """GDAL would leave out in silence a shape that it cannot read."""
+    table = Layer(path, "", 0, PurePosixPath(path).stem, "Unknown")
+    about, _, _, sample = table.read(pyogrio.raw.read, read_geometry=False, max_features=100, encoding=ANY_TEXT)
+    if not (columns := find_shape_columns(dict(zip(about["fields"], sample, strict=True)))):
+        if table.read(pyogrio.read_info, encoding=ANY_TEXT)["geometry_type"]:  # a .csvt file beside it names them
+            return table
+        raise TerraDeltaError(
+            "{path} needs a column of WKT, or one each for longitude and latitude, named in its first line.", path=path
+        )
+    layer = replace(table, geometry_type="Point" if len(columns.names) == 2 else "Unknown", columns=columns)
+    shapes = layer.read(pyogrio.raw.read, columns=[], encoding=ANY_TEXT)[2]
+    if lacking := [row for row, shape in enumerate(shapes) if shape is None]:
+        cells = table.read(pyogrio.raw.read, columns=list(columns.names), read_geometry=False, encoding=ANY_TEXT)[3]
+        for row in lacking:
+            texts = [str(column[row]) for column in cells]
+            if all(re.search(r"\d", text) for text in texts):
+                raise TerraDeltaError(
+                    "Row {row} of {path} has “{text}”, which is neither whole WKT nor decimal coordinates; correct it.",
+                    row=row + 2,
+                    path=path,
+                    text=legible(", ".join(texts))[:60],
+                )
+    return layer
 
 
 def _listed(source: str) -> Any:

@@ -3,22 +3,26 @@
 import numpy as np
 import shapely
 from pyogrio.errors import DataSourceError
+from rasterio.crs import CRS
 
 from ...errors import TerraDeltaError
 from ...models.legends import class_name, group_by_class
-from ..geo.layers import layers_of
+from ..geo.grid import WGS84
+from ..geo.layers import TEXT_TABLES, WORKBOOKS, layers_of
 from ..geo.shapes import as_area, enclosed, repair
 from ..job import CLASS_FIELDS, Area, Labelled, LayerFile
 from .reading import LayerReader
 
 MOST_STRAYS = 0.1
 """The share of a reference's features that may be points or open lines, such as a pin that was left in it."""
+FEW_DEGREES = 5
+"""An extent that is a large area in degrees, and none to speak of in metres or pixels."""
 
 
 def is_vector(path: str) -> bool:
     """A damaged one is still no raster."""
     file = LayerFile.at(path).path
-    if file.lower().endswith((".geojson", ".json", ".shp", ".kml", ".kmz", ".csv", ".parquet")):
+    if file.lower().endswith((".geojson", ".json", ".shp", ".kml", ".kmz", ".parquet", *TEXT_TABLES, *WORKBOOKS)):
         return True
     try:
         return bool(layers_of(file))
@@ -44,7 +48,7 @@ def read_area(path: str, is_reference: bool = False) -> Area:
             path=path,
             count=strays,
         )
-    return as_area(shape, layer.crs)
+    return as_area(shape, _likely_crs(layer))
 
 
 def read_labelled(path: str, field: str | None = None) -> Labelled:
@@ -54,7 +58,16 @@ def read_labelled(path: str, field: str | None = None) -> Labelled:
     values = columns[_class_field([name for name in columns if name != layer.key], field, path)].to_pylist()
     features = zip(map(class_name, values), enclosed(layer.features()), strict=True)
     by_class = group_by_class((name, shape) for name, shape in features if shape is not None)
-    return {name: as_area(shapely.GeometryCollection(shapes), layer.crs) for name, shapes in by_class.items()}
+    crs = _likely_crs(layer)
+    return {name: as_area(shapely.GeometryCollection(shapes), crs) for name, shapes in by_class.items()}
+
+
+def _likely_crs(layer: LayerReader) -> CRS | None:
+    """None stands for the imagery's. GeoJSON is taken for degrees whatever it holds, and CSV states no CRS."""
+    west, south, east, north = layer.bounds
+    if west > 360 or east < -360 or south > 90 or north < -90:
+        return None if layer.crs and layer.crs.is_geographic else layer.crs
+    return layer.crs or (WGS84 if max(east - west, north - south) < FEW_DEGREES else None)
 
 
 def _class_field(fields: list[str], wanted: str | None, path: str) -> str:

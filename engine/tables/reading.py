@@ -18,6 +18,7 @@ from ...errors import TerraDeltaError
 from ...i18n import tr
 from ...redact import redact_all
 from ..geo.layers import Layer, polygon_layers
+from ..geo.shape_columns import ANY_TEXT
 from ..geo.shapes import enclosed, parse_crs, polygonal
 from ..job import LayerFile
 from .formats import FORMATS, GEOPARQUET
@@ -40,19 +41,19 @@ class LayerReader:
         self.name = source.name or Path(source.path).name
         self.crs: CRS | None
         self._whole: pa.Table | None = None
-        self._options = {"KEEP_GEOM_COLUMNS": "NO"} if source.path.lower().endswith(".csv") else {}
         if FORMATS.get(Path(source.path).suffix.lower()) == GEOPARQUET:
             self._whole, self._shapes, self.crs = read_geoparquet(source.path)
             self.bounds: Bounds = tuple(shapely.total_bounds([*self._shapes, shapely.Polygon()]))
             return
         try:
             self._layers = polygon_layers(source.path, source.layer, or_points=or_points)
-        except DataSourceError:
+        except (DataSourceError, DataLayerError):
             raise self._unreadable() from None
-        options = {"force_total_bounds": True, "encoding": "ISO-8859-1"}
+        options = {"force_total_bounds": True, "encoding": ANY_TEXT}
         self._abouts = {layer: self._read(layer, pyogrio.read_info, **options) for layer in self._layers}
         self._about = self._abouts[self._layers[0]]
-        crs = "EPSG:4326" if self._layers[0].by_columns else self._about["crs"]
+        columns = self._layers[0].columns
+        crs = self._about["crs"] or ("EPSG:4326" if columns and columns.in_degrees else None)
         self.crs = parse_crs(crs) if crs else None
         extents = np.array([about["total_bounds"] or (np.nan,) * 4 for about in self._abouts.values()])
         self.bounds = (*np.fmin.reduce(extents[:, :2]), *np.fmax.reduce(extents[:, 2:]))
@@ -70,7 +71,7 @@ class LayerReader:
         """As they are stored, but flat."""
         if self._whole is not None:
             return np.asarray(shapely.force_2d(self._shapes))
-        options: dict[str, Any] = {"columns": [], "force_2d": True, "mask": near, "encoding": "ISO-8859-1"}
+        options: dict[str, Any] = {"columns": [], "force_2d": True, "mask": near, "encoding": ANY_TEXT}
         outlines = np.concatenate([self._read(layer, pyogrio.raw.read, **options)[2] for layer in self._layers])
         return np.asarray(shapely.from_wkb(outlines, on_invalid="fix"))
 
@@ -136,7 +137,7 @@ class LayerReader:
 
     def _read(self, layer: Layer, read: Any, **options: Any) -> Any:
         try:
-            return layer.read(read, **self._options, **options)
+            return layer.read(read, **options)
         except (DataSourceError, DataLayerError, OSError):  # whose message repeats an address with its token
             raise self._unreadable() from None
 

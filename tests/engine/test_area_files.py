@@ -1,5 +1,6 @@
 """Areas in the files that people send."""
 
+import csv
 import shutil
 import sqlite3
 import zipfile
@@ -11,8 +12,8 @@ import pytest
 import shapely
 
 from terradelta.engine.geo.shapes import parse_crs
-from terradelta.engine.job import LayerFile
-from terradelta.engine.tables.areas import is_vector, read_area
+from terradelta.engine.job import Area, LayerFile
+from terradelta.engine.tables.areas import is_vector, read_area, read_labelled
 from terradelta.engine.tables.geoparquet import write_geoparquet
 from terradelta.engine.tables.reading import LayerReader
 from terradelta.engine.tables.table import Table
@@ -104,6 +105,54 @@ def test_a_layer_of_mixed_shapes_with_heights_or_measures_keeps_its_key(tmp_path
         database.execute(f"UPDATE gpkg_geometry_columns SET {dimension} = 1")
     layer = LayerReader(LayerFile(str(path)), [])
     assert (shapely.area(layer.shapes()).tolist(), layer.attributes()["parcel"].to_pylist()) == ([6, 0], [7, 8])
+
+
+PLOT = shapely.box(14.5, 45.5, 15, 46)
+
+
+@pytest.mark.parametrize(
+    ("header", "text"),
+    [("geometry", PLOT.wkt), (".geo", shapely.to_geojson(PLOT)), ("геометрия", shapely.to_wkb(PLOT, hex=True))],
+)
+def test_a_csv_files_shapes_are_found_in_any_column(tmp_path, header, text):
+    with (tmp_path / "a.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([["lat", "lon", header, "class"], [1, 2, text, "a"]])
+    area = read_area(str(tmp_path / "a.csv"))
+    assert (shapely.from_wkt(area.wkt).bounds, area.crs) == (PLOT.bounds, "EPSG:4326")
+    assert list(LayerReader(LayerFile(str(tmp_path / "a.csv")), []).attributes()) == ["lat", "lon", "class"]
+
+
+@pytest.mark.parametrize(
+    ("header", "x", "y", "crs"),
+    [
+        ("Latitude (°),Longitude (°)", 14.5, 45.5, "EPSG:4326"),
+        ("decimalLatitude,decimalLongitude", 14.5, 45.5, "EPSG:4326"),
+        ("Y,X", 14.5, 45.5, "EPSG:4326"),
+        ("Northing,Easting", 465_000, 5_080_000, None),
+    ],
+)
+def test_a_csv_files_points(tmp_path, header, x, y, crs):
+    (tmp_path / "a.csv").write_text(f"{header},class\n{y},{x},Forêt\nn/a,n/a,Fore\u0302t\n", encoding="utf-8")
+    assert read_labelled(str(tmp_path / "a.csv")) == {"Forêt": Area(f"GEOMETRYCOLLECTION (POINT ({x} {y}))", crs)}
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("lat,lon,class\n1,2,a\n45°52' N,14°33' E,a", "Row 3 .* “45°52' N, 14°33' E”"),
+        ('WKT,class\n"POLYGON ((0 0, 1 0, 1",a', "Row 2"),
+        ("Survey of 2024\nlat,lon,class\n1,2,a", "first line"),
+    ],
+)
+def test_a_csv_file_loses_no_shape_in_silence(tmp_path, text, problem):
+    (tmp_path / "a.csv").write_text(text, encoding="utf-8")
+    with pytest.raises(TerraDeltaError, match=problem):
+        read_labelled(str(tmp_path / "a.csv"))
+
+
+def test_geojson_in_metres_is_in_the_imagerys_crs(tmp_path):
+    (tmp_path / "a.geojson").write_text(shapely.to_geojson(shapely.box(465_000, 5_079_000, 466_000, 5_080_000)))
+    assert read_area(str(tmp_path / "a.geojson")).crs is None
 
 
 def test_a_zipped_geodatabase_and_geoparquet_are_areas(tmp_path):
