@@ -13,6 +13,7 @@ from ..geo.grid import Grid
 from ..job import PictureJob
 from ..plan import RGB, Band, Scene
 from ..scenes.discovery import discover_scenes
+from ..scenes.parts import JOINED
 from ..scenes.radiometry import measure_levels
 from ..scenes.raster import Raster
 from ..scenes.reader import OpenFiles, SceneReader
@@ -56,7 +57,7 @@ def _curves(scene: Scene, reader: SceneReader) -> list[Curve]:
 
 def _source(raster: Raster, band: Band, curve: Curve, grid: Grid, out: Path) -> Element:
     file, own = raster.path, raster.grid
-    if isinstance(raster.dataset, WarpedVRT):  # placed by control points
+    if isinstance(raster.dataset, WarpedVRT) or file.startswith(JOINED):  # placed by control points, or in parts
         file = str(out.with_suffix(f".{band.name}.vrt"))
         rasterio.shutil.copy(raster.dataset, file, driver="VRT")
     (left, top), (right, bottom) = grid.locate(own)[:, [0, -1], [0, -1]].T

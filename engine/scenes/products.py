@@ -14,6 +14,7 @@ import shapely
 from ...errors import TerraDeltaError
 from .labels import MASKS, NOT_IMAGERY, RADAR, WORDS, file_label, is_number, resolution
 from .listing import archive_root, folders_of, in_archive, list_archive, list_folder, name_of, stem_of
+from .parts import JOINED, listing_around, with_parts_joined
 from .product import Layer, Product
 from .raster import Raster, open_dataset
 from .remote import is_remote, remote_siblings
@@ -31,8 +32,8 @@ _ENVI = ("", ".dat", ".img", ".bsq", ".bil", ".bip")
 _TILE_INDEX = re.compile(r"(?i)^DIM_.+\.XML$|\.TIL$")
 _TILE = re.compile(r"_R\d+C\d+(?=-)")
 """In the middle of the name of a part of Maxar's delivery."""
-_PART = re.compile(r"-\d{10}-\d{10}|_R\d+C\d+")
-"""In the name of any part of an export from Earth Engine, or of a delivery."""
+_PART = re.compile(r"_R\d+C\d+")
+"""In the name of any part of a delivery."""
 _SHARP_COPY = re.compile(r"(?i)(?<![a-z])(pan(chro\w*|.?sharp\w*)?|psh|pms|visual)(?![a-z])|_P_|-[PS][123][A-Z]{2}")
 """In the name of a panchromatic or sharpened copy, or of its folder."""
 _PREVIEW = re.compile(r"(?i)(?<![a-z])(browse|preview|thumb\w*|quick.?look|icon|pvi|clouds|mask)(?![a-z])")
@@ -71,10 +72,10 @@ def sharper_copy(path: str) -> str | None:
 def _contents(path: str) -> list[str] | None:
     """None unless it is a folder or an archive."""
     if (inside := in_archive(path)) and not inside[1]:
-        return list_archive(inside[0])
+        return with_parts_joined(list_archive(inside[0]))
     if os.path.isdir(path) and not (Path(path, "hdr.adf").exists() or path.endswith(".zarr")):
         files = list_folder(Path(path))
-        return files if _imagery(files) else list_folder(Path(path), deep=True)
+        return with_parts_joined(files if _imagery(files) else list_folder(Path(path), deep=True))
     return None
 
 
@@ -107,6 +108,8 @@ def _with_siblings(path: str) -> Product | None:
 
 def _files_around(path: str, deep: bool = False) -> list[str]:
     """Those in its folder; or, within a SAFE product, all of the product's."""
+    if path.startswith(JOINED):
+        return with_parts_joined(listing_around(path))
     if inside := in_archive(path):
         folder = f"{archive_root(inside[0])}/{inside[1]}".rsplit("/", 1)[0]
         safe = re.match(r".*\.SAFE(?=/|$)", folder)
@@ -132,6 +135,8 @@ def _only_product(files: list[str], place: str, open_raster: Opener) -> Product:
             raise TerraDeltaError(
                 "{place} holds parts of one image; join them with Build Virtual Raster, and choose that.", place=place
             )
+        if any(file.startswith(JOINED) for file in rasters):
+            raise TerraDeltaError("{place} holds several images; give each one's parts a folder.", place=place)
         names = ", ".join(map(name_of, rasters[:4]))
         raise TerraDeltaError("{place} holds several images; choose one, such as {names}.", place=place, names=names)
     if not rasters and len(archives := [file for file in files if in_archive(file) == (file, "")]) == 1:

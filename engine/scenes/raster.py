@@ -24,6 +24,7 @@ from ..job import Blank, NoData
 from .collar import Collar, is_marker
 from .decoding import Decoder, Request
 from .netcdf import transform_of
+from .parts import JOINED, joining_vrt
 from .pixels import Pixels
 from .resample import remap, resample
 
@@ -215,10 +216,15 @@ class Raster:
 
 def open_dataset(path: str, given_crs: str | None = None, **options: str) -> Any:
     try:
-        dataset = rasterio.open(path, **options)
+        dataset = rasterio.open(joining_vrt(path) if path.startswith(JOINED) else path, **options)
     except RasterioError as error:
         if not os.path.exists(path) and ":" not in path[2:] and not path.startswith(("/vsi", "<")):
             raise TerraDeltaError("{path} does not exist; check the path.", path=path) from error
+        if path.lower().endswith(".pdf"):  # rasterio's GDAL only writes it
+            raise TerraDeltaError(
+                "{path} is a PDF, which cannot be read here; save it as a GeoTIFF, in QGIS with Export > Save As.",
+                path=path,
+            ) from error
         raise TerraDeltaError(
             "{path} cannot be opened as a raster; check that it is whole and in reach, or save it as a GeoTIFF.",
             path=path,

@@ -1,12 +1,14 @@
 """Orders and exports that come as several files, or without blue."""
 
+import shutil
+
 import numpy as np
 import pytest
-from generated import SIX, at, stack, stored
+from affine import Affine
+from generated import GROUND, SIX, at, stored
 from support import pixels_of, read, run, scenes_of, write
 
 from terradelta.engine.scenes.products import sharper_copy
-from terradelta.errors import TerraDeltaError
 
 FOUR = ["blue", "green", "red", "nir"]
 
@@ -54,11 +56,15 @@ def test_colour_infrared_shows_the_same_buildings(tmp_path, street):
     assert agreement(run(earlier, street.after, tmp_path / "run").mask, read(street.truth_file)[0] > 0) > 0.7
 
 
-def test_an_export_in_parts_is_not_taken_for_several_images(tmp_path):
-    for part in ("0000000000-0000000000", "0000000000-0000000060"):
-        stack(tmp_path / f"fire-{part}.tif", " ".join(SIX), 30, SIX)
-    with pytest.raises(TerraDeltaError, match="parts of one image"):
-        scenes_of(tmp_path)
+@pytest.mark.parametrize("zipped", [False, True])
+def test_an_export_in_parts_is_read_as_one_image(tmp_path, zipped):
+    (folder := tmp_path / "export").mkdir()
+    for row, column in ((0, 0), (0, 40), (40, 0), (40, 40)):
+        values, place = stored(SIX)[:, row : row + 40, column : column + 40], at(30) @ Affine.translation(column, row)
+        write(folder / f"fire_2021-08-01-{row:010}-{column:010}.tif", values, transform=place, names=SIX)
+    source = shutil.make_archive(folder, "zip", folder) if zipped else folder
+    assert scenes_of(source)[0].time == "2021-08-01"
+    np.testing.assert_allclose(pixels_of(source, SIX).values, [GROUND[name] for name in SIX], atol=2e-4)
 
 
 @pytest.mark.parametrize("suffix", ["", "_file_format"])
