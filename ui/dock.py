@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from qgis.core import Qgis
-from qgis.gui import QgisInterface, QgsDockWidget, QgsScrollArea
-from qgis.PyQt.QtWidgets import QFrame, QTabBar
+from qgis.gui import QgisInterface, QgsDockWidget
+from qgis.PyQt.QtWidgets import QTabBar
 
 from ..engine.events import Classified, Detected, Explained, Failed, Outcome, Taught
 from ..engine.exports.wording import summary_text
@@ -16,7 +16,7 @@ from .messages import tell
 from .progress_panel import ProgressPanel
 from .results.page import ResultsPage
 from .run_follower import RunFollower
-from .widgets import column
+from .widgets import VerticalScroller, column
 
 CHANGES, LAND_COVER, RESULTS = range(3)
 
@@ -35,10 +35,7 @@ class Dock(QgsDockWidget):
 
         page = column(self.engine, self.choices, self.results, margin=6)
         page.layout().addStretch()
-        scroller = QgsScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
-        scroller.setWidget(page)
-        scroller.setMinimumWidth(340)
-        self.setWidget(column(self.tabs, scroller, self.progress))
+        self.setWidget(column(self.tabs, VerticalScroller(page, 340), self.progress))
 
         self.tabs.currentChanged.connect(self._turn_page)
         self.openedStateChanged.connect(self._turn_page)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from qgis.core import QgsProject
 from qgis.PyQt.QtWidgets import QProgressBar, QPushButton, QVBoxLayout, QWidget
 
 from ..engine.events import Classified, Detected, Explained, Outcome, Progress, Taught
@@ -26,6 +27,12 @@ class ProgressPanel(QWidget):
         session.started.connect(lambda: self._show(Progress(tr("Starting"))))
         session.progressed.connect(self._show)
         session.ended.connect(self._ended)
+        QgsProject.instance().cleared.connect(self._forget)
+
+    def _forget(self) -> None:
+        """What was said of the last project's job."""
+        if self._running.isHidden():
+            self.hide()
 
     def _show(self, progress: Progress) -> None:
         self.bar.setRange(0, 100 if progress.fraction else 0)

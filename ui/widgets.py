@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Callable
 
 from qgis.core import Qgis, QgsApplication, QgsMapLayerProxyModel, QgsProject
-from qgis.gui import QgsCollapsibleGroupBoxBasic, QgsMapLayerComboBox
-from qgis.PyQt.QtCore import QModelIndex, Qt
+from qgis.gui import QgsCollapsibleGroupBoxBasic, QgsMapLayerComboBox, QgsScrollArea
+from qgis.PyQt.QtCore import QEvent, QModelIndex, QObject, Qt
 from qgis.PyQt.QtWidgets import (
     QAbstractButton,
     QComboBox,
     QFileDialog,
     QFormLayout,
+    QFrame,
     QHBoxLayout,
     QLabel,
     QMenu,
@@ -43,6 +44,21 @@ class LayerPicker(QgsMapLayerComboBox):
     def _let_go(self, parent: QModelIndex, first: int, last: int) -> None:
         if first <= self.currentIndex() <= last:
             self.setCurrentIndex(0)
+
+
+class VerticalScroller(QgsScrollArea):
+    """As wide as its page needs, which depends on the font and the language."""
+
+    def __init__(self, page: QWidget, least_width: int) -> None:
+        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame, minimumWidth=least_width)
+        self._least_width = least_width
+        self.setWidget(page)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest and watched is self.widget():
+            needed = watched.minimumSizeHint().width() + self.verticalScrollBar().sizeHint().width()
+            self.setMinimumWidth(max(needed, self._least_width))
+        return bool(super().eventFilter(watched, event))
 
 
 def text_label(small: bool = False) -> QLabel:

@@ -17,6 +17,7 @@ from analyst import (
     load,
     message,
     outlook,
+    pause,
     record,
     results,
     run_folder,
@@ -36,6 +37,8 @@ from qgis.core import (
     QgsRectangle,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import QScrollArea
 from qgis.utils import iface
 
 from terradelta.engine.kinds import COLOURS
@@ -164,7 +167,7 @@ def test_plain_pictures_line_up_with_their_results(tmp_path):
     assert after.extent().contains(layers["Mask"].extent())
 
 
-def test_runs_live_beside_a_saved_project_and_never_replace_each_other(suburb, tmp_path):
+def test_runs_live_beside_a_saved_project_and_never_replace_each_other(street, tmp_path):
     QgsProject.instance().write(str(tmp_path / "project.qgz"))
     first, second = run_folder(detect()), run_folder(detect())
     assert first.parent == second.parent == tmp_path / "terradelta-runs"
@@ -176,14 +179,14 @@ def test_runs_live_beside_a_saved_project_and_never_replace_each_other(suburb, t
 
 
 @pytest.mark.parametrize("fault", ["removed layer", "truncated file", "unwritable folder"])
-def test_a_fault_reaches_the_message_bar_and_the_next_run_works(suburb, tmp_path, fault):
+def test_a_fault_reaches_the_message_bar_and_the_next_run_works(street, tmp_path, fault):
     if fault == "removed layer":
         load(TRUTH)
-        QgsProject.instance().removeMapLayer(suburb[0])
+        QgsProject.instance().removeMapLayer(street[0])
     elif fault == "truncated file":
-        copy = Path(shutil.copy(GIVEN["suburb"][0], tmp_path))
+        copy = Path(shutil.copy(GIVEN["street"][0], tmp_path))
         choices().before.layer.setLayer(load(copy)[0])
-        copy.write_bytes(copy.read_bytes()[:2_000_000])
+        copy.write_bytes(copy.read_bytes()[: copy.stat().st_size // 2])
     else:
         QgsProject.instance().write(str(tmp_path / "project.qgz"))
         (tmp_path / "terradelta-runs").touch()
@@ -191,7 +194,7 @@ def test_a_fault_reaches_the_message_bar_and_the_next_run_works(suburb, tmp_path
     finish()
     expected = {
         "removed layer": "Choose the “Before”",
-        "truncated file": "check that it is whole",
+        "truncated file": "it is cut short",
         "unwritable folder": "be written",
     }
     assert expected[fault] in message()
@@ -199,5 +202,17 @@ def test_a_fault_reaches_the_message_bar_and_the_next_run_works(suburb, tmp_path
 
     iface.messageBar().clearWidgets()
     (tmp_path / "terradelta-runs").unlink(missing_ok=True)
-    choices().before.layer.setLayer(load(GIVEN["suburb"][0])[0])
-    assert detect()["Changes"].featureCount() > 40
+    choices().before.layer.setLayer(load(GIVEN["street"][0])[0])
+    assert detect()["Changes"].featureCount() > 5
+
+
+def test_a_large_font_clips_nothing():
+    scroller = dock().findChild(QScrollArea)
+    dock().setStyleSheet("* { font-size: 13pt }")
+    try:
+        pause(50)
+        wait_until(lambda: scroller.widget().width() == scroller.viewport().width() > 340, 5)
+    finally:
+        dock().setStyleSheet("")
+        pause(50)
+        iface.mainWindow().resizeDocks([dock()], [340], Qt.Orientation.Horizontal)

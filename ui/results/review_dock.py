@@ -66,6 +66,7 @@ class ReviewDock(QgsDockWidget):
         self.classes = ClassButtons()
         self.classes.chosen.connect(self._choose_class)
 
+        self.progress.setMinimumWidth(28 * self.fontMetrics().averageCharWidth())  # the filter gives way first
         heading = row(self.progress, self.filter)
         verdicts = row(self.back, self.accept, self.reject, self.undo, self.forward)
         self._controls = column(self.classes, verdicts, row(self.note, self._drawing))

@@ -30,6 +30,7 @@ class ReviewFilter(QWidget):
             combo.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # keys belong to the review
             combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             combo.setMinimumContentsLength(12)
+            combo.setMinimumWidth(70)  # or the row would push the window off a small screen
             combo.activated.connect(self.changed)
             layout.addWidget(combo)
 

@@ -42,7 +42,7 @@ class SearchDialog(QDialog):
         for widget in (self.form, self.search, found, self.status, self.progress, self.add):
             layout.addWidget(widget)
         layout.setStretchFactor(found, 1)
-        self.resize(680, 740)
+        self.resize(680, min(740, round(0.9 * canvas.screen().availableGeometry().height())))
 
         self.search.clicked.connect(self._search)
         self.add.clicked.connect(self._fetch)
