@@ -29,7 +29,7 @@ from ...engine.runs.verdicts import ACCEPTED, MISSED
 from ...errors import TerraDeltaError
 from ...i18n import tr
 from ..runs.imagery import date_layers
-from ..runs.layers import adopt, raster_layer, set_style, vector_layer
+from ..runs.layers import FOR_LAYOUT, adopt, raster_layer, set_style, vector_layer
 
 CHANGES, ZONES = "changes", "zones"
 """What an atlas may give a page to."""
@@ -72,6 +72,7 @@ class BriefingLayers:
     def join_project(self, name: str) -> None:
         group = QgsProject.instance().layerTreeRoot().addGroup(name)
         for layer in {layer.id(): layer for layer in (*self.maps[1], *self.maps[0])}.values():
+            layer.setCustomProperty(FOR_LAYOUT, True)
             group.addLayer(adopt(layer, ""))
         group.setItemVisibilityChecked(False)
         group.setExpanded(False)

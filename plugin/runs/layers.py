@@ -28,6 +28,8 @@ from ...errors import TerraDeltaError
 from ...i18n import tr
 
 _OURS = "terradelta/result"
+FOR_LAYOUT = "terradelta/for-layout"
+"""The property of a print layout's own layers, which do not stand for their run on the map."""
 _WITH_LEGENDS = ("changes", "zones", "labels", "gradcam", "errors", "severity", "magnitude")
 
 
@@ -123,7 +125,7 @@ def file_of(layer: QgsMapLayer) -> Path:
 
 def run_of(layer: QgsMapLayer | None) -> Path | None:
     """The run folder that a result layer comes from."""
-    if layer is None or not is_result(layer) or layer.providerType() == "memory":
+    if layer is None or not is_result(layer) or layer.providerType() == "memory" or layer.customProperty(FOR_LAYOUT):
         return None
     folder = file_of(layer).parent
     places = [folder.parent, folder] if folder.name in (*COVERS.values(), EXPLAINED_PLACES) else [folder]

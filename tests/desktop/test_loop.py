@@ -327,3 +327,8 @@ def test_montpellier(sample, tmp_path):
     whole_area = groups()[0].findLayers()[0]
     assert explain_at(after, 0.5, 0.5).itemVisibilityChecked()
     assert not whole_area.itemVisibilityChecked()
+
+    run = results().picker.run.folder
+    QgsProject.instance().removeMapLayers(groups()[0].findLayerIds())
+    results().picker.open_run(run)  # of which the briefing has kept a layer
+    assert groups()[0].findLayers()[0].isVisible()
