@@ -13,12 +13,15 @@ import psutil
 from support import read, write
 from wheelhouse import make_wheelhouse
 
+from terradelta.engine.runtimes.cores import CORES
+
 ROOT = Path(__file__).parents[1]
 
 
 def test_the_plugin_in_the_desktop_and_that_closing_qgis_ends_the_engine(suburb, street, tmp_path):
+    copies = (min(CORES, 4), 4)  # enough for a run to be interrupted twice
     large = [
-        write(tmp_path / path.name, np.tile(read(path), (4, 4)), tiled=True) for path in (suburb.before, suburb.after)
+        write(tmp_path / path.name, np.tile(read(path), copies), tiled=True) for path in (suburb.before, suburb.after)
     ]
     given = {
         "suburb": [str(path) for path in (suburb.before, suburb.after, suburb.truth_file)],

@@ -44,7 +44,7 @@ from terradelta.plugin.choices.truth import Truth
 from terradelta.plugin.runs.class_layers import add_polygon, likely_field
 
 
-def test_hand_edits_reach_the_review_the_totals_and_the_export(suburb, tmp_path):
+def test_hand_edits_reach_the_review_the_totals_and_the_export(street, tmp_path):
     outlook()
     layers = detect()
     changes, run = layers["Changes"], {"RUN": str(run_folder(layers))}
@@ -86,7 +86,7 @@ def test_hand_edits_reach_the_review_the_totals_and_the_export(suburb, tmp_path)
     assert "Errors" not in layers_by_name()
 
 
-def test_a_project_that_is_saved_while_tuning_or_sampling_reopens_as_it_was(suburb, tmp_path):
+def test_a_project_that_is_saved_while_tuning_or_sampling_reopens_as_it_was(street, tmp_path):
     def looks():
         return {node.name(): (node.layer().source(), node.isVisible()) for node in groups()[0].findLayers()}
 

@@ -45,16 +45,16 @@ def marked(mask):
     return bytes(block.data()).count(1)
 
 
-def test_the_map_and_the_review_follow_what_processing_does_to_their_run(suburb, tmp_path):
+def test_the_map_and_the_review_follow_what_processing_does_to_their_run(street, tmp_path):
     outlook()
     layers, project, screen = detect(), QgsProject.instance(), results().check.review
     run, changes = {"RUN": str(run_folder(layers))}, layers["Changes"]
-    zones, copy = add_zones(suburb[1], "districts", 2, 1), project.addMapLayer(layers["Mask"].clone())
+    zones, copy = add_zones(street[1], "districts", 2, 1), project.addMapLayer(layers["Mask"].clone())
     processing.run("terradelta:summarize", {**run, "ZONES": zones, "OUTPUT": str(tmp_path / "zones.csv")})
     summed = time.time()
     changes.setSubsetString("fid < 3")
     click(results().check.start_review)
-    assert count(screen.maps.canvases[1].layers()[1]) == len(screen.review) > 40
+    assert count(screen.maps.canvases[1].layers()[1]) == len(screen.review) > 5
     changes.setSubsetString("")
     wait_until(lambda: int(time.time()) > summed)
     assert "By zone" in layers_by_name()
@@ -69,7 +69,7 @@ def test_the_map_and_the_review_follow_what_processing_does_to_their_run(suburb,
 
     QTest.keyClicks(screen, "r")
     changes.startEditing()
-    given = {"BEFORE": suburb[0], "AFTER": suburb[1], "MODEL": "irmad", "OVERWRITE": True, "LOAD": False}
+    given = {"BEFORE": street[0], "AFTER": street[1], "MODEL": "irmad", "OVERWRITE": True, "LOAD": False}
     processing.run("terradelta:detect", {**run, **given})
     wait_until(lambda: "will not reach the run" in message())
     found = record(layers)["result"]["changes"]
@@ -82,10 +82,10 @@ def test_the_map_and_the_review_follow_what_processing_does_to_their_run(suburb,
     screenshot("followed")
 
 
-def test_the_dock_keeps_each_runs_state_apart_and_out_of_the_next_project(suburb, tmp_path):
+def test_the_dock_keeps_each_runs_state_apart_and_out_of_the_next_project(street, tmp_path):
     outlook()
     layers, project, page, screen = detect(), QgsProject.instance(), results(), results().check.review
-    run, zones = run_folder(layers), add_zones(suburb[1], "districts", 2, 1)
+    run, zones = run_folder(layers), add_zones(street[1], "districts", 2, 1)
     project.removeMapLayer(layers["Changes"])
     click(page.check.start_review)
     screen.note.setText("a barn")

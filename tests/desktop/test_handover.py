@@ -95,12 +95,12 @@ def test_a_crowded_sidebar_stays_on_the_page(suburb, tmp_path, tables, rows):
     assert briefing.FOOT - 20 < layout.itemById("legend").sceneBoundingRect().bottom() < briefing.FOOT + 3
 
 
-def test_a_parcel_list_a_district_table_and_a_briefing(suburb, tmp_path):
+def test_a_parcel_list_a_district_table_and_a_briefing(street, tmp_path):
     outlook()
     layers = detect()
     changes, export = layers["Changes"].featureCount(), results().export
-    add_zones(suburb[1], "parcels", 12, 12)
-    districts = add_zones(suburb[1], "districts", 2, 1)
+    add_zones(street[1], "parcels", 12, 12)
+    districts = add_zones(street[1], "districts", 2, 1)
     click(results().check.start_review)
     QTest.keyClicks(results().check.review, "aar")
     results().check.review.close()

@@ -11,6 +11,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from analyst import (
@@ -53,6 +54,11 @@ def away(folder):
     moved.rename(folder)
 
 
+def in_place_of_the_engines_test(code):
+    """It loads every network, and once is enough."""
+    return patch.object(installer, "engine_command", lambda _, python: [str(python), "-I", "-c", code])
+
+
 def install(start):
     iface.messageBar().clearWidgets()
     start()
@@ -60,7 +66,7 @@ def install(start):
     return message()
 
 
-def test_install_use_update_and_remove(no_engine, suburb, tmp_path, monkeypatch):
+def test_install_use_update_and_remove(no_engine, street, tmp_path, monkeypatch):
     panel, folder = dock().engine, interpreter.private_folder()
     assert "3.5 GB to download" in panel.about.text()  # if PyTorch's own index is blocked
     assert not choices().start.isEnabled()
@@ -77,12 +83,13 @@ def test_install_use_update_and_remove(no_engine, suburb, tmp_path, monkeypatch)
         monkeypatch.setattr(installer, "PYTHONS", GIVEN["python"])  # whose libraries the stand-in wheels borrow
         start = partial(pick, panel.upkeep, "wheels")
     iface.messageBar().clearWidgets()
-    start()
-    wait_until(lambda: "Testing" in dock().progress.status.text() or message(), 400)
-    assert not message()
-    screenshot("installing")
-    click(dock().progress.cancel)
-    finish()
+    with in_place_of_the_engines_test("import time; time.sleep(400)"):
+        start()
+        wait_until(lambda: "Testing" in dock().progress.status.text() or message(), 400)
+        assert not message()
+        screenshot("installing")
+        click(dock().progress.cancel)
+        finish()
     assert (panel.install.text(), interpreter.find_python()) == ("Finish installing", None)
     assert "passed its test" in install(start)
     assert (panel.isVisible(), interpreter.find_python()) == (False, folder / "env/bin/python")
@@ -91,14 +98,15 @@ def test_install_use_update_and_remove(no_engine, suburb, tmp_path, monkeypatch)
     outlook()
     found = detect()["Changes"].featureCount()
     save_as(results().export.package, tmp_path / "first.gpkg")
-    assert QgsVectorLayer(f"{tmp_path / 'first.gpkg'}|layername=changes").featureCount() == found > 40
+    assert QgsVectorLayer(f"{tmp_path / 'first.gpkg'}|layername=changes").featureCount() == found > 5
 
     if not os.environ.get("DESKTOP_ONLINE"):
         with away(Path(GIVEN["wheels"])):
             assert "no wheel of uv" in install(partial(pick, panel.upkeep, "Repair"))
         assert interpreter.find_python() == folder / "env/bin/python"
     (folder / "env" / "damaged").touch()
-    assert "passed its test" in install(partial(pick, panel.upkeep, "Repair"))
+    with in_place_of_the_engines_test("import numpy"):
+        assert "passed its test" in install(partial(pick, panel.upkeep, "Repair"))
     assert not (folder / "env" / "damaged").exists()
 
     (folder / "ready").write_text("what an earlier version needed")

@@ -60,7 +60,7 @@ def test_a_run_fills_in_survives_cancel_and_a_killed_engine_and_resumes():
     assert record({node.name(): node.layer() for node in groups()[0].findLayers()})["timings"]["tiles_resumed"] > 5
 
 
-def test_cancel_ends_an_engine_that_does_not_answer(suburb):
+def test_cancel_ends_an_engine_that_does_not_answer(street):
     outlook()
     os.kill(dock().session.engine.pid, signal.SIGSTOP)
     click(choices().start)
@@ -68,7 +68,7 @@ def test_cancel_ends_an_engine_that_does_not_answer(suburb):
     click(dock().progress.cancel)
     finish()
     assert (groups(), message()) == ([], "")
-    assert detect()["Changes"].featureCount() > 40
+    assert detect()["Changes"].featureCount() > 5
 
 
 def test_a_missing_engine_says_what_to_do(suburb):

@@ -17,7 +17,6 @@ from analyst import (
     save_as,
     wait_until,
 )
-from osgeo import gdal
 from qgis.core import QgsDataProvider, QgsProject, QgsRasterLayer
 from qgis.utils import iface
 
@@ -38,8 +37,8 @@ def read_by(run):
 def test_a_run_follows_the_repaired_layers_of_its_imagery(tmp_path):
     old, new, page = tmp_path / "downloads", tmp_path / "archive", results()
     old.mkdir()
-    for name, path in zip(("before.tif", "after.tif"), GIVEN["suburb"]):
-        gdal.Translate(str(old / name), path, srcWin=(400, 0, 256, 256))
+    for name, path in zip(("before.tif", "after.tif"), GIVEN["street"]):
+        shutil.copy(path, old / name)
     before, after = load(old / "before.tif", old / "after.tif")
     outlook()
     detect()

@@ -27,7 +27,7 @@ from qgis.utils import iface
 
 from terradelta.engine.runs.run import Run
 
-BEFORE, AFTER, TRUTH = GIVEN["suburb"]
+BEFORE, AFTER, TRUTH = GIVEN["street"]
 PAIR = {"BEFORE": BEFORE, "AFTER": AFTER}
 
 
@@ -72,7 +72,7 @@ def test_outputs_feed_the_next_algorithm_in_a_model(tmp_path):
     made = processing.run(model, {})["CHILD_RESULTS"]
     assert not made["detect"]["RUN"].startswith(QgsProcessingUtils.tempFolder())
     assert made["assess"]["F1"] > 80
-    assert made["assess"]["FOUND"] > 40
+    assert made["assess"]["FOUND"] > 5
     assert QgsVectorLayer(f"{made['export']['OUTPUT']}|layername=changes").featureCount() == made["detect"]["COUNT"]
     assert made["buffer"]["OUTPUT"]
 
@@ -127,7 +127,7 @@ def test_progress_and_cancel(tmp_path):
     wait_until(lambda: feedback.progress() > 0)
     task.cancel()
     wait_until(lambda: ended, 5)
-    assert (ended, [path.name for path in tmp_path.iterdir()]) == ([False], ["unfinished"])
+    assert (ended, [path.name for path in tmp_path.glob("[!.]*")]) == ([False], ["unfinished"])
 
 
 def test_headless(tmp_path):
@@ -137,4 +137,4 @@ def test_headless(tmp_path):
     command = [program, "run", "terradelta:detect", "--json", "--", *(f"{k}={v}" for k, v in PAIR.items())]
     environment = {**os.environ, "QGIS_CUSTOM_CONFIG_PATH": str(profile.parents[1]), "QT_QPA_PLATFORM": "offscreen"}
     printed = subprocess.check_output([*command, f"RUN={tmp_path}"], env=environment, timeout=120)
-    assert json.loads(printed)["results"]["COUNT"] > 40
+    assert json.loads(printed)["results"]["COUNT"] > 5

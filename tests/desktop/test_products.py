@@ -56,11 +56,15 @@ def test_bands_in_doubt_get_a_question_whose_answer_serves_both_dates(unlabelled
     choices().folds[0].setCollapsed(False)
     screenshot("answered")
     choices().folds[0].setCollapsed(True)
-    assert [band["index"] for band in record(detect())["after"]["colours"]] == [3, 2, 1]
+    choices().settings.labels.setChecked(False)
+    try:
+        assert [band["index"] for band in record(detect())["after"]["colours"]] == [3, 2, 1]
+    finally:
+        choices().settings.labels.setChecked(True)
 
 
 def test_processing_names_the_parameter_that_settles_the_bands(unlabelled, tmp_path):
-    given = {"BEFORE": unlabelled[0], "AFTER": unlabelled[1], "RUN": str(tmp_path / "run")}
+    given = {"BEFORE": unlabelled[0], "AFTER": unlabelled[1], "RUN": str(tmp_path / "run"), "LABELS": False}
     with pytest.raises(QgsProcessingException, match="BEFORE_BANDS"):
         processing.run("terradelta:detect", given)
     assert processing.run("terradelta:detect", {**given, "BEFORE_BANDS": "landsat-5"})["COUNT"] == 0

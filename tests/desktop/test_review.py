@@ -31,10 +31,10 @@ from qgis.utils import iface
 from terradelta.plugin.runs import tally as counting
 
 
-def test_a_newcomer_reviews_a_zone_and_is_led_on_to_what_was_missed(suburb, monkeypatch):
+def test_a_newcomer_reviews_a_zone_and_is_led_on_to_what_was_missed(street, monkeypatch):
     outlook()
     changes = detect()["Changes"].featureCount()
-    add_zones(suburb[1], "districts", 2, 1)
+    add_zones(street[1], "districts", 2, 1)
     iface.mapCanvas().setDestinationCrs(QgsCoordinateReferenceSystem("EPSG:3857"))
     click(results().check.start_review)
     screen, tally = results().check.review, results().tally
@@ -44,7 +44,7 @@ def test_a_newcomer_reviews_a_zone_and_is_led_on_to_what_was_missed(suburb, monk
     choose(screen.filter.zone, "Île 1")
     in_the_west = len(screen.review)
     assert 0 < in_the_west < changes
-    assert screen.review.item().geometry.boundingBox().xMinimum() < suburb[1].extent().center().x()
+    assert screen.review.item().geometry.boundingBox().xMinimum() < street[1].extent().center().x()
     being_drawn = layers_by_name()["Verdicts"].getFeatures()
     QTest.keyClicks(screen, "r" + "a" * (in_the_west - 1))
     assert len(list(being_drawn)) == in_the_west
@@ -58,7 +58,7 @@ def test_a_newcomer_reviews_a_zone_and_is_led_on_to_what_was_missed(suburb, monk
     theirs = iface.mapCanvas().mapTool()
     QTest.keyClick(screen, "m")
     for button, corner in ((LEFT, (0.01, 0.01)), (LEFT, (0.03, 0.01)), (LEFT, (0.03, 0.04)), (RIGHT, (0.03, 0.04))):
-        QTest.mouseClick(iface.mapCanvas().viewport(), button, PLAIN, screen_point(suburb[1], *corner))
+        QTest.mouseClick(iface.mapCanvas().viewport(), button, PLAIN, screen_point(street[1], *corner))
     assert f"({changes - 1} accepted, 1 rejected, 1 missed, 0 unreviewed)" in tally.text()
     assert (iface.mapCanvas().mapTool(), message()) == (theirs, "")
     choose(screen.filter.zones, "districts")
@@ -76,19 +76,19 @@ def test_a_newcomer_reviews_a_zone_and_is_led_on_to_what_was_missed(suburb, monk
     pick(results().check.measure, "reference")
 
 
-def test_a_checked_area_leaves_out_what_the_map_hides_and_is_undone_after_tuning(suburb):
+def test_a_checked_area_leaves_out_what_the_map_hides_and_is_undone_after_tuning(street):
     outlook()
     changes = detect()["Changes"]
     click(results().check.start_review)
     screen, viewport = results().check.review, iface.mapCanvas().viewport()
-    changes.setSubsetString("fid <= 9")
+    changes.setSubsetString("fid <= 3")
     iface.mapCanvas().zoomToFullExtent()
     rejected = screen.review.item().geometry
     QTest.keyClicks(screen, "rc")
-    QTest.mousePress(viewport, LEFT, PLAIN, screen_point(suburb[1], -0.01, -0.01))
-    QTest.mouseRelease(viewport, LEFT, PLAIN, screen_point(suburb[1], 1.01, 1.01))
+    QTest.mousePress(viewport, LEFT, PLAIN, screen_point(street[1], -0.01, -0.01))
+    QTest.mouseRelease(viewport, LEFT, PLAIN, screen_point(street[1], 1.01, 1.01))
     hidden = screen.review.tally.count("unreviewed")
-    assert hidden >= len(screen.review) - 10
+    assert hidden >= len(screen.review) - 4
     assert f"hides {hidden} changes" in message()
 
     changes.setSubsetString("")
@@ -96,7 +96,7 @@ def test_a_checked_area_leaves_out_what_the_map_hides_and_is_undone_after_tuning
     wait_until(lambda: changes.providerType() == "memory")
     copy = QgsProject.instance().addMapLayer(changes.clone())
     wait_until(lambda: screen.review is not None)
-    assert copy.featureCount() == changes.featureCount() > 9
+    assert copy.featureCount() == changes.featureCount() > 3
     QTest.keyClick(screen, "u")
     assert screen.progress.text().startswith("0 accepted, 1 rejected")
     QTest.keyClick(screen, "u")
