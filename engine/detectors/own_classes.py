@@ -1,5 +1,6 @@
 """Land cover in the classes that an analyst taught from polygons."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,26 +16,30 @@ from ...errors import TerraDeltaError
 from ...i18n import tr
 from ...models.catalog import Model
 from ...models.own_classes import STRIDE, OwnClasses
+from ..geo.grid import Grid
 from ..plan import SCORES, Band, Normalisation, Output, Plan, Scene
 from ..runtimes.devices import FallbackRuntime
 from ..scenes.pixels import Samples
 from ..scenes.radiometry import differs_by_haze, haze_correction, measure_levels
 from .base import Detector, Maps, Tiles
 from .needs import MisfitError
-from .regions import inside
+from .value_range import ValueRange
 
 SMOOTHING = 3
 """Side of the square over which logits are averaged, for a lone pixel of a class is mostly noise."""
 THICKEST_HAZE = 0.2
 """In reflectance. A model that was taught on L2A needs all of an L1C image's haze taken off."""
-OTHER_UNITS = 6.0
-"""Imagery this many times brighter or darker than the taught one is taken to be stored on another scale."""
+BRIGHTEST_REFLECTANCE = 2.0
 
 
-def bright_level(samples: Samples) -> float:
-    """What all but the brightest twentieth of a scene stays under."""
-    values = np.concatenate([pixels.values[:, pixels.valid][:, ::7].ravel() for (pixels,) in samples])
-    return float(np.percentile(np.abs(values.astype(np.float32)), 95)) or 1.0
+def stride_phase(grid: Grid) -> tuple[int, int]:
+    """The rows and columns by which a grid starts past a multiple of STRIDE pixels from its CRS's origin.
+
+    The network's answer varies with where its coarse cells fall. Laid from that origin, they fall alike in any clip.
+    """
+    place = grid.transform
+    nudge = 0.27  # corners often lie on whole or half pixels, where rounding could go either way
+    return math.floor(place.f / place.e + nudge) % STRIDE, math.floor(place.c / place.a + nudge) % STRIDE
 
 
 class OwnClassesRuntime:
@@ -58,7 +63,8 @@ class OwnClassesRuntime:
 
 
 class OwnClassesDetector(Detector):
-    margin = STRIDE
+    margin = 2 * STRIDE
+    """One of context, and one within which the network's window moves to its phase."""
 
     def needs(self, scenes: list[Scene]) -> list[list[Band]]:
         """Bands that are known only by their numbers mean nothing in a file with more of them."""
@@ -69,7 +75,13 @@ class OwnClassesDetector(Detector):
                 model=self.card.name,
                 count=len(self.card.bands),
             )
-        return super().needs(scenes)
+        needed = super().needs(scenes)
+        if self.card.units != "any" or self.card.white <= BRIGHTEST_REFLECTANCE:
+            return needed
+        return [  # it learned numbers as they are stored, whatever sensor these may pass for
+            [replace(band, scale=1.0, offset=0.0) for band in bands] if scene.reflectance else bands
+            for scene, bands in zip(scenes, needed, strict=True)
+        ]
 
     def normalise(self, scenes: list[Scene], samples: Samples, match: bool) -> tuple[list[Scene], list[str]]:
         (scene,), card = scenes, self.card
@@ -77,10 +89,8 @@ class OwnClassesDetector(Detector):
             own = measure_levels([pixels for (pixels,) in samples])
             tone = haze_correction(own, card.dark, THICKEST_HAZE) if differs_by_haze(own, card.dark) else None
             return [replace(scene, tone=tone)], []
-        level, are_bytes = bright_level(samples), samples[0][0].values.dtype == np.uint8
-        gain, was_taught_on_bytes = card.white / level, card.white <= 255
-        has_other_depth = not was_taught_on_bytes if are_bytes else was_taught_on_bytes and level / 1.5 > 255
-        if 1 / OTHER_UNITS < gain < OTHER_UNITS and not has_other_depth:
+        gain = ValueRange.measure(samples).gain_onto(ValueRange.taught(card))
+        if math.isclose(gain, 1, rel_tol=1e-3):
             return scenes, []
         tone = Normalisation([gain] * len(card.bands), [0.0] * len(card.bands), display=False)
         return [replace(scene, tone=tone)], [tr("Values are scaled to those that the model was taught on.")]
@@ -91,11 +101,15 @@ class OwnClassesDetector(Detector):
     def load(self, plan: Plan) -> None:
         self._runtime = FallbackRuntime(plan.job.device, partial(OwnClassesRuntime, self.model))
         self.description, self.threads = self._runtime.description, self._runtime.threads
+        self._starts = [-phase % STRIDE for phase in stride_phase(Grid.planned(plan.grid))]
 
     def predict(self, tiles: Tiles) -> Maps:
-        scores = self._runtime(*tiles.dates)
+        (images,), (top, left) = tiles.dates, self._starts
+        side = images.shape[-1]
+        scores = self._runtime(images[..., top : top + side - STRIDE, left : left + side - STRIDE])
         self.description = self._runtime.description
-        return inside(scores, self.margin)
+        end = side - self.margin
+        return scores[..., self.margin - top : end - top, self.margin - left : end - left]
 
 
 DETECTOR = OwnClassesDetector

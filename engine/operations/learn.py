@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from rasterio.windows import Window
 from safetensors.torch import save
 
 from ...errors import TerraDeltaError
@@ -15,7 +16,8 @@ from ...models.catalog import claim_name
 from ...models.legends import natural_colours
 from ...models.library import store_model
 from ...models.own_classes import OwnClasses
-from ..detectors.own_classes import bright_level
+from ..detectors.own_classes import stride_phase
+from ..detectors.value_range import ValueRange
 from ..events import Learned, Progress, ProgressCallback, ignore, with_progress
 from ..geo.grid import Grid
 from ..geo.labelled import LabelledShapes
@@ -44,10 +46,11 @@ def learn(job: LearnJob, progress: ProgressCallback = ignore) -> Learned:
         grid = working_grid(local_grids([reader], overlap), overlap, None)
         if job.coarser > 1 and (size := grid.pixel_size()):
             grid = working_grid([grid], overlap, job.coarser * size)
-        labelled = LabelledShapes(job.examples, grid)
+        in_phase = _from_stride(grid)
+        labelled = LabelledShapes(job.examples, in_phase)
         _check_every_class(labelled, labelled.classes)
         cells = cells_to_read(labelled, rng)
-        read = [reader.read(surroundings(cell, grid)) for cell in with_progress(cells, tr("Reading"), progress)]
+        read = [reader.read(surroundings(cell, in_phase)) for cell in with_progress(cells, tr("Reading"), progress)]
         seen = [(cell, pixels) for cell, pixels in zip(cells, read, strict=True) if pixels.valid.any()]
         card = _card(job, reader, list(bands), grid)
     if not seen:
@@ -73,6 +76,12 @@ def learn(job: LearnJob, progress: ProgressCallback = ignore) -> Learned:
     return Learned(str(store_model(card, weights, folder)), job.name, polygons, right)
 
 
+def _from_stride(grid: Grid) -> Grid:
+    """Extended up and to the left, so that the network learns from the cells that it will see when it maps."""
+    rows, columns = stride_phase(grid)
+    return grid.crop(Window(-columns, -rows, grid.width + columns, grid.height + rows))
+
+
 def _bands_to_learn(scene: Scene) -> dict[str, Band]:
     """All that show the ground, the colours first."""
     colours = dict(zip(RGB, scene.colours, strict=True)) if len(set(scene.colours)) == len(RGB) else {}
@@ -93,7 +102,7 @@ def _card(job: LearnJob, reader: SceneReader, bands: list[str], grid: Grid) -> C
     (_, samples), size = find_samples([reader], grid, grid.footprint), grid.pixel_size()
     reflectance = reader.scene.reflectance and tuple(bands[:3]) == RGB
     dark = measure_levels([pixels for (pixels,) in samples]).dark[:3].clip(0).tolist() if reflectance else []
-    return Card(
+    card = Card(
         name=job.name,
         title=job.name,
         architecture="own_classes",
@@ -102,7 +111,6 @@ def _card(job: LearnJob, reader: SceneReader, bands: list[str], grid: Grid) -> C
         pixel_size=size,
         pixel_range=[size, 2 * size] if size else None,
         classes=natural_colours(list(job.examples)) | {n: c for n, c in job.colours.items() if n in job.examples},
-        white=1.0 if reflectance else bright_level(samples),
         dark=dark,
         min_area=(RESOLVES * (size or 1)) ** 2,
         credit="Features from timm's MobileNetV3 (Ross Wightman; Apache-2.0), trained on ImageNet.",
@@ -110,3 +118,4 @@ def _card(job: LearnJob, reader: SceneReader, bands: list[str], grid: Grid) -> C
         commercial=True,
         limits="It always answers with one of its classes, and suits imagery of the same sensor, season and region.",
     )
+    return card if reflectance else ValueRange.measure(samples).recorded_in(card)

@@ -8,16 +8,19 @@ import numpy as np
 import pytest
 import rasterio
 import shapely
+from affine import Affine
 from scipy import ndimage
 from support import Run, read, read_transitions, run, write
 
 from terradelta import api
 from terradelta.engine.cli import main
 from terradelta.engine.demo.synthetic import CRS, TRANSFORM
+from terradelta.engine.detectors.value_range import ValueRange
 from terradelta.engine.geo.shapes import apply_affine, parse_crs, reproject
 from terradelta.engine.geo.vectors import append_rows
 from terradelta.engine.job import Image, LearnJob
 from terradelta.engine.operations.learn import learn
+from terradelta.engine.scenes.pixels import Pixels
 from terradelta.errors import TerraDeltaError
 from terradelta.models.catalog import find_model
 
@@ -66,6 +69,35 @@ def test_classes_that_differ_only_in_texture_are_learned_and_the_model_stands_al
 def test_the_same_imagery_on_another_scale_gets_the_same_map(taught, tmp_path, factor):
     deep = write(tmp_path / "deep.tif", stripes().astype(np.uint16) * factor)
     assert share_right(api.classify(deep, tmp_path / "run", model=taught[1].path).run) > 0.9
+
+
+@pytest.mark.parametrize(("dtype", "factor"), [("uint16", 4), ("uint16", 257), ("float32", 1 / 255)])
+def test_a_dark_clip_in_another_depth_stays_dark(taught, tmp_path, dtype, factor):
+    clip = write(tmp_path / "clip.tif", (stripes()[..., 2 * WIDTH :] * float(factor)).astype(dtype))
+    assert (read(Path(api.classify(clip, tmp_path / "run", model=taught[1].path).run, "labels.tif")) == 3).all()
+
+
+@pytest.mark.parametrize(
+    ("part", "gain"),
+    [(lambda v: v[v < 400], 1), (lambda v: v // 16, 16), (lambda v: v[v < 400] / 65535, 65535)],
+    ids=["a dark clip", "fewer bits", "a dark clip in fractions"],
+)
+def test_deep_imagery_is_scaled_only_if_it_is_stored_otherwise(part, gain):
+    def measure(values):
+        return ValueRange.measure([[Pixels(values[None, None], np.ones((1, len(values)), bool))]])
+
+    whole = np.random.default_rng(0).triangular(200, 200, 5000, 200_000).astype(np.uint16)
+    assert measure(part(whole)).gain_onto(measure(whole)) == pytest.approx(gain, rel=0.01)
+
+
+def test_a_clip_from_any_corner_gets_the_scores_of_the_whole_image(taught, tmp_path):
+    image, learned = taught
+    clip = write(tmp_path / "clip.tif", stripes()[:, 5:, 11:], transform=TRANSFORM @ Affine.translation(11, 5))
+    whole, part = (
+        read(Path(api.classify(own, tmp_path / own.stem, model=learned.path).run, "scores.tif")).astype(int)
+        for own in (image, clip)
+    )
+    assert np.abs(whole[:, 5:, 11:] - part)[:, 32:, 32:].max() <= 8
 
 
 def test_a_model_taught_on_l2a_maps_l1c_alike(samples, tmp_path):
