@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...i18n import tr
 from ..events import Progress, ProgressCallback
-from ..job import ClassifyJob, RunJob
+from ..job import ClassifyJob, Image, RunJob
 from ..plan import Plan
 from ..planning.planner import make_plan
 from ..runs.files import COVERS, RECORD
@@ -15,7 +15,7 @@ from ..runs.record import Record, now
 from ..runs.run import Run, write_record
 from ..runs.transitions import label_changes
 from ..runtimes.cache import remember_speed
-from ..scenes.offset import offset_in
+from ..scenes.offset import Offset, offset_in
 from ..scenes.reader import OpenFiles
 from ..tiles import cluster
 from .inference import TiledInference
@@ -63,8 +63,19 @@ def label_dates(plan: Plan, scratch: Path, final: Path, progress: ProgressCallba
             cover = ClassifyJob(image, str(scratch / name), plan.labeller, plan.area, device=job.device)
             cover = replace(cover, full_precision=job.full_precision, overwrite=True)
             run = make_run(cover, tr("Labelling {image}", image=scene.name), progress)
-            # Its own notes would say that the analyst set them. The change run's go on to tell of its cloud screen.
             ((key, own),) = run.record.plan.scenes.items()
-            explained = replace(run.record.plan, scenes={key: replace(own, notes=scene.notes[: len(own.notes)])})
+            notes = _credited(own.notes, image, job.images[date])
+            explained = replace(run.record.plan, scenes={key: replace(own, notes=notes)})
             write_record(run.folder, replace(run.record, plan=explained, nearby={}), final / name)
     return {date: Run.open(scratch / name) for date, name in COVERS.items()}
+
+
+def _credited(notes: list[str], settled: Image, given: Image) -> list[str]:
+    """A cover run's notes say that the analyst set whatever the change run settled. These say who did."""
+    corrected = {}
+    if settled.bands != given.bands:
+        corrected[tr("Bands are as you named them.")] = tr("The bands are taken to be in the other date's order.")
+    if given.sentinel2_offset is None:
+        present = bool(settled.sentinel2_offset)
+        corrected[Offset(present, tr("as you set")).note] = Offset(present, tr("as in the change run")).note
+    return [corrected.get(note, note) for note in notes]

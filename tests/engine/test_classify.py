@@ -157,7 +157,9 @@ def test_a_flood_is_labelled_and_a_pond_and_a_ditch_are_not(samples, tmp_path, m
 def test_a_scar_is_burned_among_the_transitions_and_in_its_zone(samples, tmp_path):
     result = run(*sorted((samples / "sentinel2_fire").iterdir()), tmp_path / "run", find="burn")
     assert {row["after"] for row in read_transitions(result.folder)} == {"Burned"}
-    assert "as you set" not in str(Run(result.folder / "cover-before").record["image"]["notes"])
+    notes = str(Run(result.folder / "cover-before").record["image"]["notes"])
+    assert "offset, as in the change run" in notes
+    assert "looked for" not in notes
     api.summarize(result.folder, result.folder / "changes.gpkg", tmp_path / "zones.csv")
     for zone in csv_rows(tmp_path / "zones.csv"):
         after = {name: float(area) for name, area in zone.items() if name.startswith("after_")}
