@@ -21,6 +21,7 @@ from ..series.dates import check_dates, covering_ends, describe_date
 from ..series.dating import date_pixels
 from ..series.declarations import like_the_others, said_of
 from ..series.planning import SEASONAL, dated_outputs, plan_series
+from ..series.sheets import with_sheets_by_year
 from .series_steps import StepMaker
 
 FEWEST_DATES = 3
@@ -98,7 +99,7 @@ def _dates(job: MonitorJob, known: list[SeriesDate], progress: ProgressCallback)
             date = describe_date(like_the_others(image, known), job.area)
             twins = [own for own in dates.keys() - images.keys() if _is_twin(date, dates[own])]
             dates[path] = _again(image, dates.pop(twins[0]), job) if twins else date
-    distinct = {(date.day, *_contents(date)): date for date in dates.values()}
+    distinct = {(date.day, *_contents(date)): date for date in with_sheets_by_year(list(dates.values()))}
     if len({date.day for date in distinct.values()}) < FEWEST_DATES:
         raise TerraDeltaError(
             "Dating changes needs three or more images of different days; for two, use detect. "

@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 
 from ...codec import from_json
 from ...i18n import tr
+from ..detectors.burn import Burn
 from ..events import Event, Progress, ProgressCallback
 from ..geo.grid import Grid
 from ..geo.shapes import as_area
@@ -24,9 +26,11 @@ from ..scenes.discovery import discover_scenes
 from ..scenes.reader import OpenFiles, SceneReader
 from ..scenes.sampling import NothingObservedError
 from ..scenes.states import changed_files
+from ..series.burns import bands_by_role, spectrum_of
 from ..series.dates import image_for, references_of
 from ..series.indices import bands_for, index_of
-from ..series.stack import HIDDEN, INDEX
+from ..series.onsets import Values
+from ..series.stack import HIDDEN, INDEX, SPECTRUM
 from ..tiles.layout import Layout, window_of
 from ..tiles.packing import STEPS
 from ..tiles.store import TileStore
@@ -66,7 +70,8 @@ class StepMaker:
         """Named after all that the step depends on, wherever the files have gone."""
         scenes = [asdict(self._dates[index].scene.moved(lambda _: "")) for index in dates]
         models = sorted([model.name, model.sha256] for model in self._plan.models)
-        return f"{SERIES}/{digest([scenes, models, sorted(self._plan.questions)])[:16]}"
+        kept = [SPECTRUM] if len(dates) == 1 and "burn" in self._plan.questions else []
+        return f"{SERIES}/{digest([scenes, models, sorted(self._plan.questions), *kept])[:16]}"
 
     def _check_unchanged(self, date: int | None) -> None:
         if date is not None and date not in self._checked:
@@ -119,21 +124,36 @@ class StepMaker:
         return as_area(planned_area(self._plan, grid).buffer(margin, quad_segs=2), grid.crs)
 
     def _index(self, step: Step, folder: Path) -> Step:
-        date, layout = self._dates[step.date], Layout(self._plan)
-        with OpenFiles() as files, ExitStack() as written:
+        date, questions = self._dates[step.date], self._plan.questions
+        with OpenFiles() as files:
             # Another date can settle what this one leaves in doubt, such as Sentinel-2's offset.
             _, scene = discover_scenes([self._plan.job.images["before"], date.image], files)
-            bands = (bands_for(question, scene, date.is_index) for question in self._plan.questions)
-            readers = [SceneReader(replace(scene, bands=own), files) for own in bands]
-            where = folder / INDEX, layout.grid, layout.tiling.stride
-            raster = BlockRaster(*where, "uint8", HIDDEN, written, self._plan.questions)
-            for window in (window_of(layout.tiling.block(key)) for key in layout.blocks()):
-                indices = np.array([index_of(reader.read(layout.grid.crop(window)), scene) for reader in readers])
-                raster.write(window, np.rint((indices + 1) / 2 * STEPS))
+            readers = [
+                SceneReader(replace(scene, bands=bands_for(name, scene, date.is_index)), files) for name in questions
+            ]
+
+            def indices(grid: Grid) -> Values:
                 self.tiles += 1
+                return np.array([(index_of(reader.read(grid), scene) + 1) / 2 for reader in readers])
+
+            self._write(folder / INDEX, questions, indices)
+            if "burn" in questions:
+                bands = bands_by_role(scene)
+                reader = SceneReader(replace(scene, bands=list(bands.values())), files)
+                self._write(
+                    folder / SPECTRUM, list(Burn.roles), lambda grid: spectrum_of(reader.read(grid), list(bands))
+                )
+        return step
+
+    def _write(self, path: Path, names: list[str], planes_on: Callable[[Grid], Values]) -> None:
+        """The planes run from 0 to 1."""
+        layout = Layout(self._plan)
+        with ExitStack() as written:
+            raster = BlockRaster(path, layout.grid, layout.tiling.stride, "uint8", HIDDEN, written, names)
+            for window in (window_of(layout.tiling.block(key)) for key in layout.blocks()):
+                raster.write(window, np.rint(planes_on(layout.grid.crop(window)) * STEPS))
                 self._relay(Progress(""))
             raster.finish()
-        return step
 
     def _relay(self, event: Event) -> None:
         if isinstance(event, Progress):

@@ -1,7 +1,6 @@
 """The dates of a series: their order, how much each shows, and which of them the others are compared with."""
 
 from dataclasses import replace
-from datetime import date
 from itertools import product
 
 import numpy as np
@@ -20,8 +19,8 @@ from ..scenes.labels import NDVI
 from ..scenes.pixels import Pixels
 from ..scenes.reader import OpenFiles, SceneReader
 from ..scenes.states import with_states
-from .grounds import SAME_GROUND, adding_ground, grounds_of, grounds_within
-from .seasons import greenness_of, set_aside
+from .grounds import SAME_GROUND, adding_ground, grounds_of, grounds_within, is_covered
+from .seasons import days_of, greenness_of, set_aside
 
 ENOUGH_SHOWN, MOST_REFERENCES = 1.8, 4
 """The earliest dates serve as references until they show the ground about twice over."""
@@ -56,7 +55,7 @@ def describe_date(image: Image, area: Area | None) -> SeriesDate:
     if image.clouds and _is_overcast(scene, patches):
         share *= OVERCAST_WORTH
     shown = round(float(share) * grid.pixel_area() * grid.width * grid.height, 2)
-    return SeriesDate(image, scene, covered, shown, holds_index, greenness)
+    return SeriesDate(image, scene, covered, shown, holds_index, *greenness)
 
 
 def _looks_like_index(scene: Scene, patches: list[Pixels]) -> bool:
@@ -88,7 +87,7 @@ def _check_order(dates: list[SeriesDate], grounds: list[shapely.Geometry]) -> No
     vague = ((own, ground) for own, ground in placed if len(own.scene.time or "") < len(own.day))
     for (one, ground), (other, its_ground) in product(vague, placed):
         is_rival = other is not one and (other.scene.time or "").startswith(one.scene.time or "")
-        if is_rival and (ground & its_ground).area > SAME_GROUND * ground.area:
+        if is_rival and is_covered(ground, its_ground):
             raise TerraDeltaError(
                 "{one} does not name its day, so it may come before or after {other}; "
                 "put the day in its name, as in 2021-06-30, or give --dates.",
@@ -106,12 +105,6 @@ def _check_company(dates: list[SeriesDate], grounds: list[shapely.Geometry]) -> 
             "{image} shows none of the ground of the other dates; leave it out, or check its CRS.",
             image=alone[0].scene.name,
         )
-
-
-def days_of(dates: list[SeriesDate]) -> list[int]:
-    """Counted from the first."""
-    days = [date.fromisoformat(own.day).toordinal() for own in dates]
-    return [day - days[0] for day in days]
 
 
 def is_dense(dates: list[SeriesDate]) -> bool:

@@ -1,6 +1,8 @@
 """From a series' steps to the rasters of a run: each pixel's probability of lasting change, its kind and its dates."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -18,26 +20,26 @@ from ..runs.rasters import CODES, NO_VALUE, VALUES, BlockRaster
 from ..runs.when import ONSET_BANDS
 from ..tiles.layout import Layout, window_of
 from ..tiles.packing import STEPS, Levels, values_of
-from .dates import days_of
+from .burns import only_charred
+from .first_clouds import without_lifted_clouds
 from .indices import find_seasonal
-from .onsets import Onsets
+from .onsets import LIKELY, Onsets, Values
 from .pairwise import DISSENT, DISSENT_ON_BUILDINGS, Comparisons
-from .seasons import set_aside
+from .seasons import days_of, set_aside
 from .sparse import find_sparse
-from .stack import HIDDEN, Locate, strips
+from .stack import HIDDEN, Locate, read_spectrum, strips
 
-LIKELY = 0.25
-"""Pixels this probable have a say in their neighbours' date."""
 VOTING_SIDE, BUILDING_SIDE = 5, 11
+"""Of the square of pixels that vote on a date."""
 
 
 def date_pixels(plan: Plan, series: Series, locate: Locate, folder: Path, progress: ProgressCallback) -> float:
     """Write the rasters into `folder`. Returns the share of the area that fewer than two dates showed."""
     layout = Layout(plan)
-    frame, side = Frame(layout, plan.on_imagery), BUILDING_SIDE if _is_of_buildings(plan) else VOTING_SIDE
+    frame = Frame(layout, plan.on_imagery)
     windows = [window_of(layout.tiling.block(key)) for key in layout.blocks()]
     dated = (
-        (window, _date_block(plan, series, locate, layout.grid.crop(window), folder, side))
+        (window, _date_block(plan, series, locate, layout.grid.crop(window), folder))
         for window in with_progress(windows, tr("Dating the changes"), progress)
     )
     with ExitStack() as files:
@@ -59,29 +61,48 @@ def _is_of_buildings(plan: Plan) -> bool:
     return set(plan.kinds) <= set(BUILDINGS)
 
 
-def _date_block(
-    plan: Plan, series: Series, locate: Locate, grid: Grid, scratch: Path, side: int
-) -> NDArray[np.float32]:
+def _date_block(plan: Plan, series: Series, locate: Locate, grid: Grid, scratch: Path) -> Values:
     """The fields of Onsets (5, rows, columns), NaN where not observed."""
-    aside = set_aside(series.dates, plan.kinds) if series.references else []
-    found = (_onsets(plan, series, strip, aside) for strip in strips(plan, series, locate, grid, scratch))
-    parts = [vars(onsets).values() for onsets in found]
-    values = np.concatenate([np.array(list(part), np.float32) for part in parts], axis=1).reshape(-1, *grid.shape)
-    _follow_neighbours(values[2:], values[0] >= LIKELY, side)
+    by_date = (_by_date(series, strip) for strip in strips(plan, series, locate, grid, scratch))
+    found = _sparse(plan, series, by_date, grid) if series.references else _dense(plan, series, by_date, grid, locate)
+    found = without_lifted_clouds(found, plan.kinds, series.dates, grid)
+    values = np.array(list(vars(found).values()), np.float32)
+    _follow_neighbours(values[2:], values[0] >= LIKELY, BUILDING_SIDE if _is_of_buildings(plan) else VOTING_SIDE)
     values[:, np.isnan(values[0])] = np.nan
     return values
 
 
-def _onsets(plan: Plan, series: Series, strip: Levels, aside: list[list[int]]) -> Onsets:
-    references, days = series.references, np.array(days_of(series.dates), np.float32)
+def _by_date(series: Series, strip: Levels) -> Levels:
+    """From (planes, steps, pixels) to (planes, references, dates, pixels). A dense series counts as one reference."""
+    references = series.references
     by_date = np.full((len(strip), max(len(references), 1), len(series.dates), strip.shape[-1]), HIDDEN, np.uint8)
     for place, step in enumerate(series.steps):
         by_date[:, 0 if step.reference is None else references.index(step.reference), step.date] = strip[:, place]
-    if references:
-        evidence, kinds = values_of(by_date[0]), by_date[1] * (by_date[0] != HIDDEN)
-        dissent = DISSENT_ON_BUILDINGS if _is_of_buildings(plan) else DISSENT
-        return find_sparse(Comparisons(evidence, kinds, references, days, plan.threshold, dissent), plan.kinds, aside)
-    return find_seasonal(2 * values_of(by_date[:, 0]) - 1, days, plan.questions)
+    return by_date
+
+
+def _sparse(plan: Plan, series: Series, by_date: Iterable[Levels], grid: Grid) -> Onsets:
+    days, aside = days_of(series.dates), set_aside(series.dates, plan.kinds)
+    dissent = DISSENT_ON_BUILDINGS if _is_of_buildings(plan) else DISSENT
+    comparisons = (
+        Comparisons(values_of(levels), kinds * (levels != HIDDEN), series.references, days, plan.threshold, dissent)
+        for levels, kinds in by_date
+    )
+    return Onsets.joined((find_sparse(own, plan.kinds, aside) for own in comparisons), grid.shape)
+
+
+def _dense(plan: Plan, series: Series, by_date: Iterable[Levels], grid: Grid, locate: Locate) -> Onsets:
+    """Each question is answered by itself, and overrules those before it."""
+    days, greenest = days_of(series.dates), np.array([date.greenest for date in series.dates], np.float32)
+    parts: dict[str, list[Onsets]] = {question: [] for question in plan.questions}
+    for strip in by_date:
+        for question, (levels,) in zip(plan.questions, strip, strict=True):
+            parts[question].append(find_seasonal(question, 2 * values_of(levels) - 1, days, greenest, plan.kinds))
+    answers = {question: Onsets.joined(own, grid.shape) for question, own in parts.items()}
+    if "burn" in answers:
+        steps = {step.date: step for step in series.steps}
+        answers["burn"] = only_charred(answers["burn"], lambda date: read_spectrum(locate(steps[date]), grid))
+    return reduce(Onsets.overruled_by, answers.values())
 
 
 def _follow_neighbours(dates: NDArray[np.float32], likely: NDArray[np.bool_], side: int) -> None:

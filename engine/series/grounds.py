@@ -31,6 +31,11 @@ def grounds_within(plan: Plan, dates: list[SeriesDate]) -> list[shapely.Geometry
     return list(shapely.intersection(_on_map(dates, grid.crs, grid.middle[0]), planned_area(plan, grid).convex_hull))
 
 
+def is_covered(ground: shapely.Geometry, other: shapely.Geometry) -> bool:
+    """By more than a neighbouring tile's overlap."""
+    return bool((ground & other).area > SAME_GROUND * ground.area)
+
+
 def adding_ground(grounds: list[shapely.Geometry]) -> list[int]:
     """The first, and each that reaches beyond those taken before it."""
     taken, covered = [0], grounds[0]

@@ -58,17 +58,11 @@ def kinds_for(questions: list[str]) -> list[str]:
     return [kind for question in questions for kind in KINDS[question] if kind]
 
 
-def find_seasonal(indices: Values, days: Values, questions: list[str]) -> Onsets:
-    """`indices` is (questions, dates, pixels), with the questions in the order of BANDS."""
-    codes = {kind: code for code, kind in enumerate(kinds_for(questions), 1)}
-    found: Onsets | None = None
-    for question, index in zip(questions, indices, strict=True):
-        onsets, step = find_breaks(index, days)
-        fall, rise = (codes.get(kind or "", 0) for kind in KINDS[question])
-        kind = np.where(step < 0, fall, rise).astype(np.uint8)
-        higher = ((np.arange(len(days))[:, None] < onsets.first_seen) == (step < 0)) & ~np.isnan(index)
-        level = np.where(higher, index, 0).sum(0) / np.maximum(higher.sum(0), 1)
-        counts = (kind > 0) & (level > PRESENT[question])
-        onsets = replace(onsets, probability=onsets.probability * counts, kind=np.maximum(kind, 1))
-        found = onsets if found is None else found.overruled_by(onsets)
-    return found or onsets
+def find_seasonal(question: str, index: Values, days: Values, greenest: Values, kinds: list[str]) -> Onsets:
+    """The breaks in a question's index (dates, pixels) that answer it, named by their places in `kinds`."""
+    onsets, step = find_breaks(index, days, greenest if question == "vegetation" else None)
+    fall, rise = (kinds.index(kind) + 1 if kind else 0 for kind in KINDS[question])
+    kind = np.where(step < 0, fall, rise).astype(np.uint8)
+    higher = ((np.arange(len(days))[:, None] < onsets.first_seen) == (step < 0)) & ~np.isnan(index)
+    level = np.where(higher, index, 0).sum(0) / np.maximum(higher.sum(0), 1)
+    return replace(onsets, kind=np.maximum(kind, 1)).only((kind > 0) & (level > PRESENT[question]))

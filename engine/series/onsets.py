@@ -1,5 +1,6 @@
 """When the lasting change of each pixel began."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 Values = NDArray[np.float32]
 Dates = NDArray[np.intp]
 """Places in the series, counted from 0."""
+LIKELY = 0.25
+"""Pixels this probable belong to a patch of change, and have a say in what becomes of it."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,16 @@ class Onsets:
     first_seen: Dates
     last_unchanged: Dates
     confirmed: NDArray[np.bool_]
+
+    @classmethod
+    def joined(cls, strips: Iterable["Onsets"], shape: tuple[int, int]) -> "Onsets":
+        """Those of a block, from its runs of pixels."""
+        fields = zip(*(vars(strip).values() for strip in strips), strict=True)
+        return cls(*(np.concatenate(parts).reshape(shape) for parts in fields))
+
+    def is_among(self, names: Collection[str], kinds: list[str]) -> NDArray[np.bool_]:
+        """Where the kind has one of these names. `kinds` are those that it counts."""
+        return np.isin(self.kind, [code for code, kind in enumerate(kinds, 1) if kind in names])
 
     def only(self, counted: NDArray[np.bool_]) -> "Onsets":
         """With no change on the other pixels."""

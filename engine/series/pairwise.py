@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from .onsets import Onsets, Values, at, from_each_date_on, last_where
+from .onsets import Dates, Onsets, Values, at, from_each_date_on, last_where
 
 DISSENT, DISSENT_ON_BUILDINGS = 2.5, 0.7
 """A later date that looks unchanged outweighs this many that look changed, so a passing change starts no run.
@@ -45,27 +45,31 @@ def find_lasting(comparisons: Comparisons) -> Onsets:
 
     One among them must differ, on every later date, from those before it.
     """
-    evidence, kinds, references, days, threshold, dissent = vars(comparisons).values()
-    order = np.arange(evidence.shape[1])[:, None]
-    seen = comparisons.seen
-    latest = last_where(seen)
-    least, most = np.fmin.reduce(evidence), np.fmax.reduce(evidence)
-
-    probability = at(least, latest)
-    support = np.nan_to_num(least - probability / 2)
-    run = from_each_date_on(np.where(support > 0, support, dissent * support))
-    first_seen = np.where(np.isnan(least), -np.inf, run).argmax(0)
-    earlier = ~np.isnan(least) & (order < first_seen)
-    passing = (earlier & (most >= threshold)).sum(0)
-    probability = np.where((passing >= 2) & (passing >= RESTLESS * earlier.sum(0)), probability / 4, probability)
-    strongest = np.nan_to_num(evidence[:, latest, np.arange(len(latest))], nan=-1).argmax(0)
-    kind = at(kinds[:, latest, np.arange(len(latest))], strongest)
-
-    for count, date in reversed(list(enumerate(references))[1:]):
+    evidence, seen = comparisons.evidence, comparisons.seen
+    order, latest = np.arange(len(seen))[:, None], last_where(seen)
+    probability, kind, first_seen = _after_the_references(comparisons, latest)
+    for count, date in reversed(list(enumerate(comparisons.references))[1:]):
         against_earlier = np.fmin.reduce(evidence[:count])[date:]
         throughout = np.where(np.isnan(against_earlier[0]), 0, np.fmin.reduce(against_earlier))
-        is_early = (throughout >= threshold) | (throughout > probability)
+        is_early = (throughout >= comparisons.threshold) | (throughout > probability)
         probability, first_seen = np.where(is_early, throughout, probability), np.where(is_early, date, first_seen)
-        kind = np.where(is_early, kinds[:count, date].max(0), kind)
-    last_unchanged = last_where(seen & (order < first_seen))
-    return Onsets(probability, kind.astype(np.uint8), first_seen, last_unchanged, days[first_seen] < days[latest])
+        kind = np.where(is_early, comparisons.kinds[:count, date].max(0), kind)
+    confirmed = comparisons.days[first_seen] < comparisons.days[latest]
+    return Onsets(probability, kind, first_seen, last_where(seen & (order < first_seen)), confirmed)
+
+
+def _after_the_references(comparisons: Comparisons, latest: Dates) -> tuple[Values, NDArray[np.uint8], Dates]:
+    """The probability and kind of the change that each pixel's `latest` date shows, and the date since which it has."""
+    evidence, pixels = comparisons.evidence, np.arange(len(latest))
+    least, most = np.fmin.reduce(evidence), np.fmax.reduce(evidence)
+    probability = at(least, latest)
+    support = np.nan_to_num(least - probability / 2)
+    run = from_each_date_on(np.where(support > 0, support, comparisons.dissent * support))
+    first_seen = np.where(np.isnan(least), -np.inf, run).argmax(0)
+
+    earlier = ~np.isnan(least) & (np.arange(len(least))[:, None] < first_seen)
+    passing = (earlier & (most >= comparisons.threshold)).sum(0)
+    is_restless = (passing >= 2) & (passing >= RESTLESS * earlier.sum(0))
+    strongest = np.nan_to_num(evidence[:, latest, pixels], nan=-1).argmax(0)
+    kind = comparisons.kinds[strongest, latest, pixels]
+    return np.where(is_restless, probability / 4, probability), kind, first_seen

@@ -1,17 +1,21 @@
-"""The dates of a sparse series that are out of season, as a winter's among summers. Each judges only its like."""
+"""The dates of a sparse series that are out of season, as a winter's among summers, or in a drought."""
 
 from dataclasses import replace
-from datetime import date
+from functools import cached_property
+from statistics import median
 
 import numpy as np
+import shapely
 
 from ..geo.grid import sample_windows
 from ..kinds import OTHER
 from ..plan import Scene, SeriesDate
 from ..scenes.reader import OpenFiles, SceneReader
 from .courses import NEXT_YEAR, YEAR
-from .grounds import SAME_GROUND, grounds_of
+from .grounds import grounds_of, is_covered
 from .indices import bands_for, index_of
+from .onsets import Values
+from .surroundings import MOST_DROUGHT
 
 SEASONAL_KINDS = ("vegetation_lost", "vegetation_gained", OTHER)
 SEASON_DAYS = 75
@@ -20,50 +24,99 @@ LEAF_FALL = 0.15
 """The difference in greenness from which another season misleads."""
 
 
-def greenness_of(scene: Scene, is_index: bool, files: OpenFiles) -> float | None:
-    """From all of the scene, so that an area drawn around a clearing does not pass for winter."""
+def days_of(dates: list[SeriesDate]) -> Values:
+    """Counted from the first."""
+    days = np.array([own.day for own in dates], "datetime64[D]")
+    return np.asarray(days - days[0], np.float32)
+
+
+def greenness_of(scene: Scene, is_index: bool, files: OpenFiles) -> list[float]:
+    """A date's `greenness` and `greenest`, if it has them.
+
+    They are of all the scene, so that an area drawn around a clearing does not pass for winter.
+    """
     if not (bands := bands_for("vegetation", scene, is_index)):
-        return None
+        return []
     reader = SceneReader(replace(scene, bands=bands), files)
     patches = (reader.read(reader.grid.crop(window)) for window in sample_windows(reader.grid, 2, 128))
     ndvi = np.concatenate([index_of(patch, scene)[patch.valid] for patch in patches])
     land = ndvi[ndvi > 0] if (ndvi > 0).any() else ndvi
-    return round(float(np.median(land)), 2) if land.size else None
+    return [round(float(level), 2) for level in np.percentile(land, (50, 90))] if land.size else []
 
 
 def set_aside(dates: list[SeriesDate], kinds: list[str]) -> list[list[int]]:
     """For each season in which vegetation is judged, the dates that have no say in it.
 
     The main season is the greenest that was seen in two years, and takes in all dates that are about as green. Any
-    other is among the rest, and was seen in two years too. A bare year is of no season.
+    other is among the rest, and was seen in two years too. A bare year is of no season. Dates of a drought that is
+    still going on have a say in none.
     """
-    green = {
-        index: own.greenness
-        for index, own in enumerate(dates)
-        if own.shown and own.greenness is not None and len(own.scene.time or "") > len("2021")
-    }
-    days = np.array([date.fromisoformat(own.day).toordinal() for own in dates])
-    apart = abs(days[:, None] - days)
-    is_alike = abs((apart + YEAR / 2) % YEAR - YEAR / 2) <= SEASON_DAYS
-
-    def recurring(among: list[int]) -> list[int]:
-        return [index for index in among if (is_alike[index] & (apart[index] >= NEXT_YEAR))[among].any()]
-
-    if not (recurring(list(green)) and set(kinds) & set(SEASONAL_KINDS)):
+    calendar = _Calendar(dates)
+    recurring = calendar.recurring(list(calendar.green))
+    if not (recurring and set(kinds) & set(SEASONAL_KINDS)):
         return [[]]
-    in_season, grounds = is_alike[max(recurring(list(green)), key=green.__getitem__)], grounds_of(dates)
-
-    def is_unlike(index: int) -> bool:
-        least = SAME_GROUND * grounds[index].area
-        usual = [other for other in green if in_season[other] and (grounds[index] & grounds[other]).area > least]
-        place = int(np.searchsorted(usual, index))
-        nearest = usual[max(place - 1, 0) : place + 1]
-        return bool(nearest) and all(abs(green[index] - green[other]) > LEAF_FALL for other in nearest)
-
-    left = [index for index in green if not in_season[index] and is_unlike(index)]
-    aside = [left]
-    while again := recurring(left):
-        season = [index for index in left if is_alike[again[0], index]]
+    main = calendar.season_of(max(recurring, key=calendar.green.__getitem__), list(calendar.green))
+    droughts = [index for index in main if calendar.is_in_drought(index, main)]
+    usual = [index for index in main if index not in droughts]
+    others = [index for index in calendar.green if index not in main and calendar.is_unlike(index, usual)]
+    aside = [others + droughts]
+    left = [index for index in others if not calendar.is_odd(index, others)]
+    while recurring := calendar.recurring(left):
+        season = calendar.season_of(recurring[0], left)
         aside.append([index for index in range(len(dates)) if index not in season])
         left = [index for index in left if index not in season]
     return aside
+
+
+class _Calendar:
+    """Dates are given by their places in the series."""
+
+    def __init__(self, dates: list[SeriesDate]) -> None:
+        self._dates, self._days = dates, days_of(dates)
+        self._apart = abs(self._days[:, None] - self._days)
+        self._is_alike = abs((self._apart + YEAR / 2) % YEAR - YEAR / 2) <= SEASON_DAYS
+        self.green = {
+            index: own.greenness
+            for index, own in enumerate(dates)
+            if own.shown and own.greenness is not None and len(own.scene.time or "") > len("2021")
+        }
+        """The greenness of each date that has a season."""
+
+    @cached_property
+    def _grounds(self) -> list[shapely.Geometry]:
+        return grounds_of(self._dates)
+
+    def season_of(self, index: int, among: list[int]) -> list[int]:
+        return [other for other in among if self._is_alike[index, other]]
+
+    def recurring(self, among: list[int]) -> list[int]:
+        """Those whose season one of the others shows in another year."""
+        return [index for index in among if (self._is_alike[index] & (self._apart[index] >= NEXT_YEAR))[among].any()]
+
+    def is_unlike(self, index: int, season: list[int]) -> bool:
+        """Whether it differs in greenness from the nearest dates of that season on either side."""
+        usual = self._on_its_ground(index, season)
+        place = int(np.searchsorted(usual, index))
+        nearest = usual[max(place - 1, 0) : place + 1]
+        return bool(nearest) and all(abs(self.green[index] - self.green[other]) > LEAF_FALL for other in nearest)
+
+    def is_odd(self, index: int, among: list[int]) -> bool:
+        """Whether it differs in greenness from the rest of its own season, as under snow."""
+        usual = [
+            self.green[other] for other in self._on_its_ground(index, self.season_of(index, among)) if other != index
+        ]
+        return bool(usual) and abs(self.green[index] - median(usual)) > LEAF_FALL
+
+    def is_in_drought(self, index: int, season: list[int]) -> bool:
+        """Whether it is of the latest year, and all of it is modestly less green than on the two dates before that."""
+        if self._apart[index, season[-1]] >= NEXT_YEAR:
+            return False
+        earlier = [other for other in season if self._days[other] <= self._days[index] - NEXT_YEAR]
+        if len(usual := self._on_its_ground(index, earlier)[-2:]) < 2:
+            return False
+        levels = np.array([(own.greenness, own.greenest) for own in self._dates], float)
+        fall, fall_of_greenest = levels[usual].mean(0) - levels[index]
+        return bool(LEAF_FALL <= fall.round(2) < MOST_DROUGHT and fall_of_greenest > fall / 2)
+
+    def _on_its_ground(self, index: int, among: list[int]) -> list[int]:
+        return [other for other in among if is_covered(self._grounds[index], self._grounds[other])]

@@ -1,6 +1,6 @@
 """Lasting change in a sparse series of which some dates mislead, by their season or by a cloud that no mask knew."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,12 +22,24 @@ def find_sparse(comparisons: Comparisons, kinds: list[str], aside: Sequence[Sequ
     if not any(aside):
         return found
     order = np.arange(len(comparisons.days))[:, None]
-    seasons = (_despite_clouds(comparisons.without(np.isin(order, own)), kinds) for own in aside)
-    vegetation, *others = (own.only(_is_among(own, SEASONAL_KINDS, kinds)) for own in seasons)
+    seasons = [comparisons.without(np.isin(order, own)) for own in aside]
+    vegetation, *others = (_of_vegetation(own, kinds) for own in seasons)
     for other in others:
-        is_earlier = ~(vegetation.probability >= comparisons.threshold) | (other.first_seen < vegetation.first_seen)
-        vegetation = vegetation.where(is_earlier & (other.probability >= comparisons.threshold), other)
-    return vegetation.overruled_by(found.only(~_is_among(found, SEASONAL_KINDS, kinds)))
+        is_marked = vegetation.probability >= comparisons.threshold
+        counts = np.where(is_marked, other.first_seen < vegetation.first_seen, ~_is_spanned(other, seasons[0]))
+        vegetation = vegetation.where(counts & (other.probability >= comparisons.threshold), other)
+    return vegetation.overruled_by(found.only(~found.is_among(SEASONAL_KINDS, kinds)))
+
+
+def _of_vegetation(comparisons: Comparisons, kinds: list[str]) -> Onsets:
+    found = _despite_clouds(comparisons, kinds)
+    return found.only(found.is_among(SEASONAL_KINDS, kinds))
+
+
+def _is_spanned(change: Onsets, season: Comparisons) -> NDArray[np.bool_]:
+    """Whether that season shows the ground both before the change and after it, and so would have found it."""
+    seen = season.seen
+    return np.asarray(seen.any(0) & (seen.argmax(0) <= change.last_unchanged) & (last_where(seen) >= change.first_seen))
 
 
 def _despite_clouds(comparisons: Comparisons, kinds: list[str]) -> Onsets:
@@ -35,7 +47,7 @@ def _despite_clouds(comparisons: Comparisons, kinds: list[str]) -> Onsets:
     for hidden in (_despite_a_passing_reference(comparisons), _despite_the_last_date(comparisons, kinds)):
         found = found.where((hidden.probability >= threshold) & (found.probability < threshold), hidden)
     lost = _despite_the_first_date(comparisons, kinds)
-    gives_way = (found.probability < threshold) | _is_among(found, ["vegetation_gained"], kinds)
+    gives_way = (found.probability < threshold) | found.is_among(["vegetation_gained"], kinds)
     return found.where((lost.probability >= threshold) & gives_way, lost)
 
 
@@ -45,7 +57,7 @@ def _despite_the_first_date(comparisons: Comparisons, kinds: list[str]) -> Onset
     against_next_two = (count[comparisons.references, None] == 1) & (count <= 3)
     is_odd = ~(against_next_two & (comparisons.evidence < comparisons.threshold)).any((0, 1))
     found = _clean_breaks(comparisons.without(count == 1))
-    return found.only(is_odd & _is_among(found, LOSSES, kinds) & (at(count, found.first_seen) > 3))
+    return found.only(is_odd & found.is_among(LOSSES, kinds) & (at(count, found.first_seen) > 3))
 
 
 def _despite_a_passing_reference(comparisons: Comparisons) -> Onsets:
@@ -75,7 +87,3 @@ def _clean_breaks(comparisons: Comparisons) -> Onsets:
     is_before = np.array(comparisons.references)[:, None, None] < found.first_seen
     disagrees = np.where(is_after & is_before, evidence < comparisons.threshold, evidence >= comparisons.threshold)
     return found.only(found.confirmed & ~disagrees.any((0, 1)))
-
-
-def _is_among(onsets: Onsets, names: Collection[str], kinds: list[str]) -> NDArray[np.bool_]:
-    return np.isin(onsets.kind, [code for code, kind in enumerate(kinds, 1) if kind in names])

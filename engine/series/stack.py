@@ -11,9 +11,10 @@ from ..geo.grid import Grid
 from ..plan import Plan, Series, Step
 from ..runs.files import KINDS, PROBABILITY
 from ..scenes.raster import Raster
-from ..tiles.packing import STEPS, Levels
+from ..tiles.packing import STEPS, Levels, values_of
+from .onsets import Values
 
-INDEX = "index.tif"
+INDEX, SPECTRUM = "index.tif", "spectrum.tif"
 HIDDEN = 255
 MOST_VALUES = 2**21
 """In one strip of all the steps."""
@@ -29,6 +30,11 @@ def read_step(step: Step, folder: Path, grid: Grid, kinds: list[str]) -> Levels:
     codes[1 : len(step.kinds) + 1] = [kinds.index(kind) + 1 for kind in step.kinds]
     own = _read(folder / KINDS, grid, 1) if len(step.kinds) > 1 else np.ones((1, *grid.shape), np.uint8)
     return np.concatenate([_read(folder / PROBABILITY, grid, STEPS), codes[own]])
+
+
+def read_spectrum(folder: Path, grid: Grid) -> Values:
+    """What the step of one date keeps beside its indices, if burns are looked for."""
+    return values_of(_read(folder / SPECTRUM, grid, 1))
 
 
 def strips(plan: Plan, series: Series, locate: Locate, grid: Grid, scratch: Path) -> Iterator[Levels]:

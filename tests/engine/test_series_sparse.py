@@ -10,16 +10,17 @@ KINDS = ["vegetation_lost", "vegetation_gained", "flooded", "dried", "built"]
 CHANGES = {"F.": "vegetation_lost", ".F": "vegetation_gained", ".W": "flooded", "W.": "dried", ".B": "built"}
 
 
-def change_of(story):
+def change_of(story, aside=()):
     """A letter for each year: Forest, Water, Building, or a dot for bare ground and for a cloud that looks like it."""
-    evidence = np.full((2, len(story), 1), np.nan, np.float32)
+    references = list(range(2 * max(len(aside), 1)))
+    evidence = np.full((len(references), len(story), 1), np.nan, np.float32)
     kinds = np.ones(evidence.shape, np.uint8)
-    for reference in range(2):
+    for reference in references:
         for date in range(reference + 1, len(story)):
             kind = CHANGES.get(story[reference] + story[date])
             evidence[reference, date] = 0.9 if kind else 0
             kinds[reference, date] = KINDS.index(kind) + 1 if kind else 1
-    found = find_sparse(Comparisons(evidence, kinds, [0, 1], 365.0 * np.arange(len(story)), 0.5), KINDS)
+    found = find_sparse(Comparisons(evidence, kinds, references, 365.0 * np.arange(len(story)), 0.5), KINDS, aside)
     return (KINDS[found.kind[0] - 1], found.first_seen[0], found.confirmed[0]) if found.probability[0] > 0.5 else None
 
 
@@ -40,3 +41,9 @@ def test_a_cloud_on_an_early_date_or_on_the_last_hides_no_change(story, change):
 @pytest.mark.parametrize("story", ["F..FFF", ".F....", "..WW.", ".WWW..", "...B.", ".FF.F..", "F.FFF.", "..FFF."])
 def test_what_came_and_went_is_still_left_out(story):
     assert change_of(story) is None
+
+
+@pytest.mark.parametrize(("story", "first_seen"), [("FFFFF..", 5), ("FFFFF.", 5), ("FFFFF.F", None)])
+def test_another_season_dates_a_loss_unless_the_main_one_shows_it_gone(story, first_seen):
+    aside = [list(range(start, len(story), 2)) for start in (1, 0)]
+    assert (change_of(story, aside) or [None] * 3)[1] == first_seen
