@@ -11,12 +11,10 @@ from ..scenes.discovery import discover_scenes
 from ..scenes.listing import name_of
 from ..scenes.products import sharper_copy
 from ..scenes.reader import OpenFiles, coarsest_pixels
-from .selection import select_detector
+from .selection import FINE, LEEWAY, select_detector
 
 WORTH_IT = 1.5
 """The times that the coarser date's pixels must become finer."""
-COLOUR_SERVES = 2.2
-"""Metres up to which a network does as well in colour as on a sharper copy in grey."""
 
 
 def sharper_scenes(job: DetectJob, scenes: list[Scene], files: OpenFiles) -> list[Scene] | None:
@@ -34,7 +32,8 @@ def sharper_scenes(job: DetectJob, scenes: list[Scene], files: OpenFiles) -> lis
         coarse, fine = coarsest_pixels(scenes, files), coarsest_pixels(sharper, files)
         card = select_detector(job, sharper, fine)[0].card
         in_colour = all(len(set(scene.colours)) > 1 for scene in sharper)
-        is_better = fine * WORTH_IT < coarse and (in_colour or coarse > COLOUR_SERVES)
+        # Where colour is fine enough, a network does as well in it as on a sharper copy in grey.
+        is_better = fine * WORTH_IT < coarse and (in_colour or coarse > FINE * LEEWAY)
         if card.learned and card.units == "display" and is_better:
             return [_standing_in(*date) for date in zip(sharper, scenes, copies, strict=True)]
     return None

@@ -145,8 +145,9 @@ class BandNamer:
             ranked.pop("sentinel-2", None)  # only Landsat stores black as 5,000 or more
         if self._product.says(r"(?i)sr_b(and)?6"):
             ranked.pop("landsat-5", None)  # whose sixth band is heat, and no surface reflectance
-        if "sentinel-2" in ranked and "B8" in numbers and not numbers & {"B1", "B5"}:
-            # Landsat's B8 is panchromatic, and is seldom chosen in place of the infrared.
+        # Landsat's B8 is panchromatic, and is seldom chosen in place of the infrared. Its numbers have no leading 0.
+        is_padded = numbers == {"B2", "B3", "B4"} and self._product.says("B02")
+        if "sentinel-2" in ranked and (is_padded or ("B8" in numbers and not numbers & {"B1", "B5"})):
             return [sensor for sensor in ranked.values() if sensor is usual[0] or self._is_called(sensor)]
         return list(ranked.values())
 

@@ -31,7 +31,16 @@ def resample(pixels: Pixels, source: Grid, target: Grid, classes: bool = False) 
         valid = np.ones(target.shape, bool)
     else:
         valid = _warp(pixels.valid[None].astype(np.uint8), source, target, Resampling.nearest)[0] > 0
-    return Pixels(_warp(values, source, target, Resampling.nearest if classes else Resampling.cubic), valid)
+    if classes:
+        return Pixels(_warp(values, source, target, Resampling.nearest), valid)
+    return Pixels(_warp(values, source, target, Resampling.cubic, **_scales(mesh, target)), valid)
+
+
+def _scales(mesh: NDArray[np.float64], target: Grid) -> dict[str, float]:
+    """The target's pixels for one of the source's. GDAL goes by the windows' sides, and so blurs a turned image."""
+    down, across = (mesh[:, 3, 2] - mesh[:, 1, 2]) / target.height, (mesh[:, 2, 3] - mesh[:, 2, 1]) / target.width
+    x, y = 0.5 / np.hypot(down, across)
+    return {"XSCALE": x, "YSCALE": y} if np.isfinite(x + y) and min(x, y) > 0.25 else {}
 
 
 def remap(pixels: Pixels, places: NDArray[Any], classes: bool = False) -> Pixels:
@@ -55,7 +64,7 @@ def _with_gaps_filled(pixels: Pixels) -> NDArray[Any]:
     return np.where(pixels.valid, pixels.values, pixels.average())
 
 
-def _warp(values: NDArray[Any], source: Grid, target: Grid, resampling: Resampling) -> NDArray[Any]:
+def _warp(values: NDArray[Any], source: Grid, target: Grid, resampling: Resampling, **options: float) -> NDArray[Any]:
     if source.crs == target.crs and PICTURE in (source.transform, target.transform):
         # rasterio takes that transform to mean none at all, and turns the image over. Both move off the origin.
         source, target = (replace(grid, transform=_ASIDE @ grid.transform) for grid in (source, target))
@@ -68,6 +77,7 @@ def _warp(values: NDArray[Any], source: Grid, target: Grid, resampling: Resampli
         dst_transform=target.transform,
         dst_crs=target.crs or _ANY_PLANE,
         resampling=resampling,
+        **options,
     )
     return warped
 

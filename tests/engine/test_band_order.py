@@ -122,3 +122,9 @@ def test_false_colour_on_the_screen_does_not_rename_the_bands(samples, tmp_path,
 def test_a_stack_is_known_by_its_pixels_however_it_is_shown(samples, tmp_path):
     path = write(tmp_path / "twelve.tif", read(samples / "sentinel2_levels" / "637U_l2a.tif"), transform=at(10))
     assert names_of(Image(str(path), rendered=[3, 2, 1])) == names_of(path)
+
+
+def test_sentinel2s_colours_at_30_m_are_not_taken_for_landsats_false_colour(tmp_path):
+    misleading = GROUND | {"red": GROUND["rededge2"]}
+    path = stack(tmp_path / "a.tif", "blue green red", 30, "B02 B03 B04", source=misleading)
+    assert names_of(path) == "blue green red"

@@ -35,3 +35,11 @@ def test_they_agree_inside_the_source_across_its_edges_and_beside_it(scale, corn
     inner = warped(off_the_edge, target, Resampling.nearest)[0] > 0
     ours, theirs = resample(whole, SOURCE, target).values, warped(whole.values, target, Resampling.cubic)
     np.testing.assert_allclose(ours[:, inner], theirs[:, inner], atol=1e-3)
+
+
+def test_a_quarter_turn_keeps_every_pixel():
+    values = np.random.default_rng(0).random((1, 20, 80), np.float32)
+    source = Grid(SOURCE.crs, SOURCE.transform, 80, 20)
+    turned = Grid(SOURCE.crs, SOURCE.transform @ Affine(0, 1, 0, 1, 0, 0), 20, 80)
+    moved = resample(Pixels(values, np.ones((20, 80), bool)), source, turned)
+    np.testing.assert_allclose(moved.values, values.swapaxes(1, 2), atol=1e-4)
