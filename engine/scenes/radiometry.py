@@ -11,6 +11,8 @@ from .pixels import Pixels, Samples, shared_ground
 
 TYPICAL_DARK, TYPICAL_MIDDLE = 8.0, 88.0
 """The darkest and the middle level of textured ground in a typical display image."""
+DIM = 44
+"""The middle level under which the networks begin to miss buildings."""
 HIGHEST_KNEE, WHITEST = 200, 1000
 """Stretched levels: that from which highlights are compressed at the latest, and that beyond which all is white."""
 DIMMING = 3.0
@@ -57,6 +59,11 @@ class Levels:
     @property
     def span(self) -> float:
         return max(float(np.mean(self.middle - self.dark)), 1e-12)
+
+    def brightened(self) -> "Levels":
+        """As if exposed for a typical middle. A stretch would make plain ground as rough as a town."""
+        gain = TYPICAL_MIDDLE / self.middle.mean()
+        return Levels(self.dark * gain, self.middle * gain)
 
     def onto(self, target: "Levels") -> Normalisation:
         """One gain for all bands keeps the colours; a dark level for each takes off haze."""
@@ -125,10 +132,12 @@ def display_normalisations(samples: Samples, unlike: float) -> tuple[list[Normal
     ]
     tones: list[Normalisation | None] = [None] * len(levels)
     shown = list(levels)
-    for index, pixels in enumerate(samples[0]):
-        if pixels.values.dtype != np.uint8:
-            shown[index] = typical_levels(len(levels[index].dark))
-            tones[index] = levels[index].onto(shown[index])
+    are_dim = len(levels) > 1 and all(1 < own.middle.mean() < DIM for own in levels)
+    for index, (own, pixels) in enumerate(zip(levels, samples[0], strict=True)):
+        is_picture = pixels.values.dtype == np.uint8
+        if are_dim or not is_picture:
+            shown[index] = own.brightened() if is_picture else typical_levels(len(own.dark))
+            tones[index] = own.onto(shown[index])
 
     matched = [index for index, match in enumerate(match_levels(shown, unlike)) if match]
     for index in matched:

@@ -97,3 +97,12 @@ def test_values_that_follow_the_light_keep_their_bright_roofs_and_a_pictures_cha
     assert finished.record["after"]["tone"]["white"] > 400
     found, wanted = finished.mask == 1, texas_run.mask == 1
     assert (found & wanted).sum() / (found | wanted).sum() > 0.93
+
+
+def test_two_dark_pictures_give_the_changes_of_bright_ones(street, tmp_path):
+    dark = [street.save(tmp_path / path.name, read(path) // 6) for path in (street.before, street.after)]
+    found, wanted = (
+        run(*dates, tmp_path / name).mask == 1
+        for name, dates in (("dark", dark), ("bright", (street.before, street.after)))
+    )
+    assert (found & wanted).sum() / (found | wanted).sum() > 0.93
