@@ -60,11 +60,11 @@ class EvidenceRuntime:
     def __call__(self, *dates: NDArray[Any]) -> Maps:
         with _one_at_a_time, without_tf32():  # the library changes the head's state, and PyTorch uses all cores
             network, card = self._deployed.network, self._deployed.card
-            features = self._deployed.features(*_tensors(dates, self._device))
+            features, buildings = self._deployed.features_and_buildings(*_tensors(dates, self._device))
             maps = evidence(features, network.head, self._index, exclusive=not card.multi_label)
-            if not card.network.get("kinds"):
+            if buildings is None:
                 return maps
-            built, _, rebuilt = kind_shares(network.head(features), network.buildings(features)).split(1, dim=1)
+            built, _, rebuilt = kind_shares(network.head(features), buildings).split(1, dim=1)
             return np.concatenate([maps, (built + rebuilt / 2).cpu().numpy()], axis=1)
 
 

@@ -56,8 +56,8 @@ def evidence_by_date(deployed: Deployed, dates: list[Tensor], place: tuple[int, 
 
 
 def _logits(deployed: Deployed, dates: list[Tensor]) -> Tensor:
-    coarse = deployed.network.head(deployed.features(*dates))
-    return functional.interpolate(coarse, dates[0].shape[2:], mode="bilinear")
+    features, _ = deployed.features_and_buildings(*dates)
+    return functional.interpolate(deployed.network.head(features), dates[0].shape[2:], mode="bilinear")
 
 
 def _region(changed: NDArray[np.bool_], place: tuple[int, int]) -> NDArray[Any]:

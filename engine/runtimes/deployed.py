@@ -33,25 +33,28 @@ class Deployed(nn.Module):
         self.eval().requires_grad_(False)
 
     def forward(self, *dates: Tensor) -> Tensor:
-        features = self.features(*dates)
+        features, buildings = self.features_and_buildings(*dates)
         if not self.card.finds_change:
             return self.network.cell_logits(features)
         if self.card.architecture == FIRST_PASS:
             return self.network.head(features).sigmoid()
         coarse, side = self.network.head(features), int(dates[0].shape[-1])
         change = _enlarged(coarse, side).sigmoid()
-        if self.network.buildings is None:
+        if buildings is None:
             return change
-        kinds = kind_shares(coarse, self.network.buildings(features))
+        kinds = kind_shares(coarse, buildings)
         kinds = kinds * (functional.max_pool2d(coarse, 4, 2, 1).sigmoid() >= NO_CHANGE)
         cells = torch.arange(side, device=kinds.device) // (side // int(kinds.shape[-1]))
         return torch.cat([change, kinds.index_select(3, cells).index_select(2, cells)], dim=1)
 
-    def features(self, *dates: Tensor) -> Tensor:
-        """The last feature map, which the head reads and Grad-CAM weighs."""
+    def features_and_buildings(self, *dates: Tensor) -> tuple[Tensor, Tensor | None]:
+        """The last feature map, which the head reads and Grad-CAM weighs; and any logits of each date's buildings."""
         # Autocast leaves the input's scaling and the scan in f32. A CUDA graph cannot use its cache.
         with torch.autocast(dates[0].device.type, torch.float16, enabled=self._half, cache_enabled=False):
-            return self.network.features(*map(self._in_units, dates)).float()
+            if not self.card.network.get("kinds"):
+                return self.network.features(*map(self._in_units, dates)).float(), None
+            levels = self.network.encode(*map(self._in_units, dates))
+            return self.network.decode(levels).float(), self.network.buildings(levels).float()
 
     def _in_units(self, date: Tensor) -> Tensor:
         date = date.float()

@@ -92,7 +92,8 @@ def measure_levels(samples: list[Pixels]) -> Levels:
     grey = bands.mean(axis=0, dtype=np.float64)
     dark, middle = _dark_and_middle(grey, weights)
     weights[grey > dark + 2.5 * (middle - dark)] = 0  # a textured cloud still gives itself away by brightness
-    return Levels(*np.transpose([_dark_and_middle(band, weights) for band in bands]), float(np.percentile(grey, 99.7)))
+    darks, middles = np.transpose([_dark_and_middle(band, weights) for band in bands])
+    return Levels(darks, middles, float(np.percentile(grey, 99.7)))
 
 
 def _dark_and_middle(values: NDArray[Any], weights: NDArray[np.float64]) -> NDArray[np.float64]:

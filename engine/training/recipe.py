@@ -61,12 +61,14 @@ class Recipe:
     validate_on: str = ""
     with_validation: StrictBool = False
     freeze_first_stage: StrictBool = False
+    only_kinds: StrictBool = False
 
     composed_from: dict[str, Share] = field(default_factory=dict)
     regions: dict[str, Annotated[int, Field(strict=True, ge=0, le=100)]] = field(default_factory=dict)
     drawn: dict[StyleName, Share] = field(default_factory=dict)
     overbuild: Share = 0.0
     lone: Share = 0.0
+    rebuilt: Share = 0.0
     sites: StrictBool = False
 
     splice: Share = 0.5

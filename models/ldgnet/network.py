@@ -1,5 +1,6 @@
 """The whole network: two encoders, three DGMs, four DADF levels and a head."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import timm
@@ -11,7 +12,7 @@ from .. import int8
 from .dadf import DifferenceAwareDynamicFusion, PlainFusion
 from .dgm import DifferenceGuidingModule
 from .excitation import LocalExcitation
-from .heads import SubPixelHead
+from .heads import BuildingHead, Levels, SubPixelHead
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
 CHANNELS = (24, 40, 80, 160)
@@ -58,8 +59,8 @@ class LDGNet(nn.Module):
         self.guides = nn.ModuleList(DifferenceGuidingModule(width) for width in CHANNELS[:3] if dgm)
         fusion = DifferenceAwareDynamicFusion if dadf else PlainFusion
         self.decoder = nn.ModuleList(map(fusion, CHANNELS, SCAN_CHANNELS, (*CHANNELS[1:], None)))
-        self.buildings = _linear_head(2) if kinds else None
-        self.head: nn.Module = _linear_head(1)
+        self.buildings = BuildingHead(CHANNELS) if kinds else None
+        self.head: nn.Module = _linear_head()
         if kinds:
             plain, self.head = self.head, SubPixelHead(CHANNELS[0])
             self.head.imitate(*plain.parameters())
@@ -69,24 +70,29 @@ class LDGNet(nn.Module):
 
     def features(self, before: Tensor, after: Tensor) -> Tensor:
         """The last fusion's output, at a quarter of the scaled input's size."""
-        dates = [self._prepare(date) for date in (before, after)]
         if self.training or len(self.views) == 1:
-            return self._fuse(dates)
+            return self.decode(self.encode(before, after))
+        dates = [self._prepare(date) for date in (before, after)]
         seen = [torch.cat([_mirror(dates[date ^ swapped], axes) for swapped, axes in self.views]) for date in (0, 1)]
-        parts = zip(self._fuse(seen).chunk(len(self.views)), self.views, strict=True)
+        parts = zip(self.decode(self._encode(seen)).chunk(len(self.views)), self.views, strict=True)
         return torch.stack([_mirror(fused, axes) for fused, (_, axes) in parts]).mean(0)  # the head is linear
 
-    def _fuse(self, dates: list[Tensor]) -> Tensor:
+    def encode(self, before: Tensor, after: Tensor) -> Levels:
+        return self._encode([self._prepare(date) for date in (before, after)])
+
+    def _encode(self, dates: Sequence[Tensor]) -> Levels:
         difference = (dates[0] - dates[1]).abs()  # equation 1
         levels = []
         for index, stage in enumerate(self.encoder):
             # Equation 2. Together, the dates share batch statistics; apart, each fits the processor's cache.
-            dates = stage(torch.cat(dates)).chunk(2) if self.training else [stage(date) for date in dates]
+            dates = stage(torch.cat(list(dates))).chunk(2) if self.training else [stage(date) for date in dates]
             if index < len(self.guides):
                 difference = self.difference_encoder[index](difference)
                 dates = self.guides[index](dates, difference)  # equation 3
             levels.append(dates)
+        return levels
 
+    def decode(self, levels: Levels) -> Tensor:
         fused = None
         for fusion, level in zip(reversed(self.decoder), reversed(levels), strict=True):
             fused = fusion(*level, fused)
@@ -104,10 +110,10 @@ class LDGNet(nn.Module):
         return functional.interpolate(date, scale_factor=2.0, mode="bilinear") if self.scale > 1 else date
 
 
-def _linear_head(outputs: int) -> nn.Conv2d:
-    head = nn.Conv2d(CHANNELS[0], outputs, 1)
+def _linear_head() -> nn.Conv2d:
+    head = nn.Conv2d(CHANNELS[0], 1, 1)
     nn.init.normal_(head.weight, std=0.02)
-    nn.init.constant_(head.get_parameter("bias"), -2.0)  # change is rare, and so are buildings
+    nn.init.constant_(head.get_parameter("bias"), -2.0)  # change is rare
     return head
 
 

@@ -5,6 +5,7 @@ import shapely
 from affine import Affine
 from support import read, run, write
 
+from terradelta.benchmarks.accuracy.kinds import with_other_houses
 from terradelta.engine.demo.synthetic import TRANSFORM
 
 
@@ -31,3 +32,11 @@ def test_the_default_marks_most_of_a_new_street_in_coarse_pixels(street, tmp_pat
         dates.append(write(tmp_path / path.name, values, transform=TRANSFORM @ Affine.scale(metres / 0.5)))
     (found,) = read(run(*dates, tmp_path / "run").folder / "mask.tif")
     assert np.mean(found[street.truth] == 1) > 0.5
+
+
+@pytest.mark.parametrize("commercial", [False, True])
+def test_a_house_that_gave_way_to_another_is_rebuilt(texas, tmp_path, commercial):
+    later = read(texas.after)[:, :512, :512]
+    earlier = with_other_houses(later.transpose(1, 2, 0), texas.truth[:512, :512]).transpose(2, 0, 1)
+    dates = write(tmp_path / "earlier.tif", earlier), write(tmp_path / "later.tif", later)
+    assert share_of("rebuilt", run(*dates, tmp_path / "run", commercial=commercial)) > 0.6

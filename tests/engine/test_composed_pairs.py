@@ -24,6 +24,7 @@ from terradelta.engine.training.composed.footprints import read_folders
 from terradelta.engine.training.composed.landscape import Paving
 from terradelta.engine.training.composed.layer import read_layer
 from terradelta.engine.training.composed.lone import set_alone
+from terradelta.engine.training.composed.rebuilding import set_forerunners
 from terradelta.engine.training.composed.regions import Region, Sheet
 from terradelta.engine.training.composed.roofs import Light
 from terradelta.engine.training.conditions import in_desert
@@ -80,6 +81,19 @@ def test_a_building_is_change_exactly_where_one_date_lacks_it(town, tmp_path):
     assert (earlier ^ later)[batch.truth].float().mean() > 0.6  # the rest is rebuilt
     assert all((one & ~other & batch.truth).any() for one, other in ((earlier, later), (later, earlier)))
     assert (earlier & later & ~batch.truth).any()
+
+
+def test_a_forerunner_stands_on_the_earlier_date_where_a_building_is_new():
+    (ground, _), (source, label) = meadow(), meadow(np.s_[20:34, 20:44])
+    new, stood_at_all = meadow(np.s_[120:140, 100:116])[1] == BUILDING, False
+    for seed in range(6):
+        earlier, stood = set_forerunners(
+            ground / np.float32(255), new, source / np.float32(255), label == BUILDING, seeded(seed)
+        )
+        assert np.count_nonzero(roofs(earlier) ^ stood) <= 0.3 * stood.sum()
+        assert (stood & new).sum() >= 0.6 * stood.sum()
+        stood_at_all |= stood.any()
+    assert stood_at_all
 
 
 @pytest.mark.parametrize("style", get_args(StyleName))

@@ -69,8 +69,9 @@ class Batches(Dataset[Batch]):
             if self.composed and rng.random() < self.recipe.overbuild:
                 sample = self.composed.overbuild(sample, rng)
         if self.composed and self.recipe.lone and rng.random() < self.recipe.lone:
-            source = self._crop(rng, on_change=1) if self.pools and rng.random() < 0.5 else self.composed.sample(rng)
-            sample = self.composed.with_lone_buildings(sample, source, rng)
+            sample = self.composed.with_lone_buildings(sample, self._donor(self.composed, rng), rng)
+        if self.composed and self.recipe.rebuilt and rng.random() < self.recipe.rebuilt:
+            sample = self.composed.with_forerunners(sample, self._donor(self.composed, rng), rng)
         if rng.random() < 0.5:  # what is removed counts as much as what is built
             sample = sample.swapped()
         if self.recipe.at_edge and rng.random() < self.recipe.at_edge:
@@ -78,6 +79,10 @@ class Batches(Dataset[Batch]):
         turns, mirrored = rng.randrange(4), rng.random() < 0.5
         parts = [*self._degrade([sample.before, sample.after], rng), *sample[2:]]
         return tuple((part.flip(2) if mirrored else part).rot90(turns, (1, 2)) for part in parts)
+
+    def _donor(self, composed: "ComposedPool", rng: Random) -> Sample:
+        """Another crop, from which to take buildings."""
+        return self._crop(rng, on_change=1) if self.pools and rng.random() < 0.5 else composed.sample(rng)
 
     def _crop(self, rng: Random, on_change: float) -> Sample:
         (pool,) = rng.choices(self.pools, [pool.share for pool in self.pools])

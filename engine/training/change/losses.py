@@ -8,6 +8,8 @@ from .sample import Sample
 
 REACH = 3
 """Half the width of the widest gap, and of a rim, in pixels."""
+UNCHANGED_WEIGHT = 0.15
+"""In the loss of each date's buildings, which matter most where they changed."""
 
 
 def change_loss(logits: Tensor, truth: Tensor, known: Tensor, gap_weight: float = 1) -> Tensor:
@@ -25,9 +27,9 @@ def change_loss(logits: Tensor, truth: Tensor, known: Tensor, gap_weight: float 
 
 def buildings_loss(logits: Tensor, sample: Sample) -> Tensor:
     """How badly the logits of each date's buildings, a cell for every few pixels, miss those that are mapped."""
-    cell = sample.truth.shape[-1] // logits.shape[-1]
-    buildings, mapped = (functional.avg_pool2d(mask.float(), cell) for mask in (sample.buildings, sample.mapped))
-    return cross_entropy(logits, buildings, mapped == 1)
+    cell, masks = sample.truth.shape[-1] // logits.shape[-1], (sample.buildings, sample.mapped, sample.truth)
+    buildings, mapped, changed = (functional.avg_pool2d(mask.float(), cell) for mask in masks)
+    return cross_entropy(logits, buildings, (mapped == 1) * (changed + UNCHANGED_WEIGHT))
 
 
 def cross_entropy(logits: Tensor, truth: Tensor, weights: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from .crops import Batches, Pool
 from .datasets import find_pairs, region_folders
 from .examples import Example, load_examples
 from .first_pass import FirstPassTask
+from .kinds import KindsTask
 from .task import ChangeTask
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def change_task(dataset: Path, card: Card, recipe: Recipe, footprints: Path | No
         batches, validation = _on_footprints(dataset, card, recipe, footprints)
     else:
         batches, validation = _on_pairs(dataset, card, recipe), _validation(dataset, card, recipe)
-    task = FirstPassTask if card.architecture == FIRST_PASS else ChangeTask
+    task = FirstPassTask if card.architecture == FIRST_PASS else KindsTask if recipe.only_kinds else ChangeTask
     return task(batches, validation, card, recipe)
 
 

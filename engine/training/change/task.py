@@ -37,12 +37,12 @@ class ChangeTask:
 
     def loss(self, network: Any, *batch: Tensor) -> Tensor:
         sample = Sample(*batch)
-        features = network.features(sample.before, sample.after)
+        levels = network.encode(sample.before, sample.after)
         truth, known = (functional.avg_pool2d(mask.float(), self._stride) >= 0.5 for mask in sample[2:4])
-        logits = functional.interpolate(network.head(features), truth.shape[2:], mode="bilinear")
+        logits = functional.interpolate(network.head(network.decode(levels)), truth.shape[2:], mode="bilinear")
         loss = change_loss(logits, truth, known, self.recipe.gap_weight)
         if network.buildings:
-            loss = loss + BUILDINGS_WEIGHT * buildings_loss(network.buildings(features), sample)
+            loss = loss + BUILDINGS_WEIGHT * buildings_loss(network.buildings(levels), sample)
         return loss
 
     def validate(self, network: nn.Module) -> dict[str, float]:

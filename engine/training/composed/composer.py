@@ -46,11 +46,6 @@ class Composition:
         nothing = np.zeros(dates[0].shape[:2], bool)
         return cls(dates, [nothing if buildings is None else buildings] * 2, nothing, nothing, ~nothing)
 
-    def rebuilt(self) -> Mask:
-        """The whole of each change in which a new building stands where another stood."""
-        numbers = cv2.connectedComponents((self.gone | self.new).astype(np.uint8), connectivity=4)[1]
-        return np.isin(numbers, numbers[self.gone & self.new])
-
 
 @dataclass(frozen=True)
 class Composer:

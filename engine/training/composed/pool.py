@@ -17,6 +17,7 @@ from ..recipe import Recipe, seeded
 from .composer import Composer, Composition
 from .earthworks import clear_ground
 from .lone import set_alone
+from .rebuilding import set_forerunners, whole_of_overlaps
 from .regions import PIXEL_SIZE, Region
 
 
@@ -61,6 +62,19 @@ class ComposedPool:
         set_alone(pair, self._as_composition(source), rng)
         return self._as_sample(pair)._replace(mapped=torch.zeros_like(ground.mapped))
 
+    def with_forerunners(self, pair: Sample, source: Sample, rng: Random) -> Sample:
+        """Some of its new buildings replace one of the source's. The whole of such a change is rebuilt."""
+        earlier, donors = (date.permute(1, 2, 0).contiguous().numpy() for date in (pair.before, source.after))
+        new, roofs = pair.truth & pair.mapped & ~pair.buildings[:1], source.buildings[1:] & source.mapped
+        earlier, stood = set_forerunners(earlier, new[0].numpy(), donors, roofs[0].numpy(), rng)
+        rebuilt = torch.from_numpy(whole_of_overlaps(stood, new[0].numpy()))[None]
+        return pair._replace(
+            before=torch.from_numpy(earlier).permute(2, 0, 1),
+            truth=pair.truth | rebuilt,
+            buildings=pair.buildings | rebuilt,
+            mapped=pair.mapped | rebuilt,
+        )
+
     def _as_composition(self, real: Sample) -> Composition:
         dates = [resize(date, self._composer.side).permute(1, 2, 0).contiguous().numpy() for date in real[:2]]
         truth, known = (resize(mask.float(), self._composer.side)[0].numpy() > 0.5 for mask in real[2:4])
@@ -73,7 +87,7 @@ class ComposedPool:
         before, after = (
             resize(torch.from_numpy(date.clip(0, 1)).permute(2, 0, 1), self._recipe.crop) for date in pair.dates
         )
-        rebuilt, known = pair.rebuilt(), masks(pair.known)
+        rebuilt, known = whole_of_overlaps(pair.gone, pair.new), masks(pair.known)
         buildings = masks(*(standing | rebuilt for standing in pair.buildings))
         return Sample(before, after, masks(pair.gone | pair.new), known, buildings, known)
 
