@@ -31,7 +31,7 @@ def predict_tiles(
     seen = [index for index, own in enumerate(wanted) if own.any()]
     outputs: dict[int, Maps] = {}
     if seen:
-        shown = as_tiles([tiles[index] for index in seen], side)
+        shown = as_tiles([(tiles[index], valid[index]) for index in seen], side)
         maps = predict(replace(shown, views=[views[index] for index in seen if views]))
         if np.isnan(maps.max()):
             raise TerraDeltaError("The model's numbers overflowed on this imagery; run again at full precision.")
@@ -39,11 +39,10 @@ def predict_tiles(
     return [_where_observed(outputs.get(index), own, channels) for index, own in enumerate(wanted)]
 
 
-def as_tiles(tiles: list[list[Pixels]], side: int) -> Tiles:
-    """Each is given as its pixels in every scene, and must have some that are observed."""
+def as_tiles(tiles: list[tuple[list[Pixels], NDArray[np.bool_]]], side: int) -> Tiles:
+    """Each is given as its pixels in every scene, and the ground that they share, of which there must be some."""
     observed, filled = np.zeros((len(tiles), side, side), bool), []
-    for whole, tile in zip(observed, tiles, strict=True):
-        valid = shared_ground(tile)
+    for whole, (tile, valid) in zip(observed, tiles, strict=True):
         whole[: valid.shape[0], : valid.shape[1]] = valid
         filled.append(fill_gaps(tile, valid, side))
     return Tiles([np.stack(date) for date in zip(*filled, strict=True)], observed)

@@ -22,6 +22,6 @@ def view_around(key: Key, tiling: Tiling, grid: Grid, read: Callable[[Grid], lis
 
     def read_view() -> Tiles | None:
         dates = read(grid.crop(Window(left, top, side, side)).coarser(WIDER))
-        return as_tiles([dates], tiling.size) if shared_ground(dates).any() else None
+        return as_tiles([(dates, valid)], tiling.size) if (valid := shared_ground(dates)).any() else None
 
     return View((top, left), (rows, columns), read_view)

@@ -14,7 +14,6 @@ from .hiding import FOR_HEATMAP, hide, unhide
 from .layers import (
     add_layer,
     hide_layers,
-    intact_covers,
     layers_in,
     nodes_of,
     raster_layer,
@@ -43,7 +42,7 @@ def follow_heatmaps(run: Run) -> None:
     """The mask and the land cover have much the same colours, so they make way while any of the run's is on."""
     heatmaps = nodes_of(layers_in(run.folder / GRADCAM, run.folder / EXPLAINED_PLACES))
     shown = [node for node in heatmaps if node.itemVisibilityChecked()]
-    under = layers_in(*(part.map_file for part in (run, *intact_covers(run).values())))
+    under = layers_in(*(part.map_file for part in (run, *run.labelled_dates().values())))
     if not shown:
         unhide(FOR_HEATMAP, under)
     elif not any(node.customProperty(_WAS_SHOWN) for node in shown):

@@ -138,14 +138,6 @@ def runs_on_map() -> list[Run]:
     return intact_runs(dict.fromkeys(filter(None, folders)))
 
 
-def intact_covers(run: Run) -> dict[str, Run]:
-    """A change run's land cover for each date; empty if it has none, or has lost some."""
-    try:
-        return run.labelled_dates()
-    except TerraDeltaError:
-        return {}
-
-
 def vector_layer(source: str, name: str, provider: str = "ogr") -> QgsVectorLayer:
     options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
     options.skipCrsValidation = True  # results of plain pictures have no CRS

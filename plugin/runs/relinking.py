@@ -12,7 +12,6 @@ from pathlib import Path
 from ...engine.runs.access import changing
 from ...engine.runs.files import AMENDING, RECORD
 from ...engine.runs.run import Run, save_record, way_to
-from .layers import intact_covers
 
 Moves = Mapping[str, str]
 """From the real path of a file that is gone to its new one."""
@@ -29,7 +28,7 @@ def relink(run: Run, moves: Moves) -> bool:
 
 
 def _parts(run: Run) -> list[Run]:
-    return [run, *intact_covers(run).values()]
+    return [run, *run.labelled_dates().values()]
 
 
 def _new_ways(run: Run, moves: Moves) -> dict[str, str]:

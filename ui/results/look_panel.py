@@ -14,7 +14,6 @@ from ...i18n import tr
 from ...models.legends import SPECTRAL
 from ...plugin.choices.areas import crs_text
 from ...plugin.runs.imagery import date_layers
-from ...plugin.runs.layers import intact_covers
 from ...plugin.session import Session
 from ..choices.terms_panel import TermsPanel
 from ..draw_tools import ToolLoan
@@ -60,7 +59,7 @@ class LookPanel(QWidget):
         self._run = run
         if run:
             change, learned = run.kind == "change", bool(run.model.sha256)
-            cover = intact_covers(run).get("after") or run
+            cover = run.labelled_dates().get("after") or run
             classes = [name for name in cover.classes if name not in SPECTRAL and cover.plan.detector == "classifier"]
             names = {**({tr("Change"): "change"} if change and learned else {}), **dict(zip(classes, classes))}
             fill_menu(self.explain_all, {text: partial(self._explain_area, name) for text, name in names.items()})
