@@ -73,9 +73,10 @@ class Spectra:
         return float(contrast + np.clip(warmth + haze / 2, -0.3, 0.3))  # haze takes warmth away
 
     def red_edge_among(self, first: int, second: int, red: int) -> int | None:
-        """Of two bands in which plants are bright, the one that is more like red. None if they are not such a pair."""
-        to_red = self._unlike[red, [first, second]]
-        return (first, second)[int(to_red.argmin())] if self._unlike[first, second] < min(to_red.min(), ALIKE) else None
+        """The dimmer of two bands that are more like each other than like red. None if they are not."""
+        if self._unlike[first, second] >= min(*self._unlike[red, [first, second]], ALIKE):
+            return None
+        return first if self._high[first] < self._high[second] else second
 
     def are_visible(self, names: list[str]) -> bool:
         """Whether the bands called red, green and blue are as alike as visible bands are."""
