@@ -48,8 +48,6 @@ class Layer:
 
 def layers_of(path: str) -> list[Layer]:
     """Those that have shapes. Raises DataSourceError if it is no vector file."""
-    if path.lower().endswith(TEXT_TABLES):
-        return [_text_table(path)]
     with plain_path(path) as file:
         return [
             Layer(path, member, index, name, kind)
@@ -64,7 +62,8 @@ def polygon_layers(path: str, name: str | None = None, *, or_points: bool = Fals
     if path.lower().endswith(WORKBOOKS):
         raise TerraDeltaError("{path} is a workbook; save its sheet as CSV.", path=path)
     unwanted = ("Line",) if or_points else ("Line", "Point")
-    layers = [own for own in layers_of(path) if not any(kind in own.geometry_type for kind in unwanted)]
+    found = [_text_table(path, or_points)] if path.lower().endswith(TEXT_TABLES) else layers_of(path)
+    layers = [own for own in found if not any(kind in own.geometry_type for kind in unwanted)]
     if not layers:
         raise TerraDeltaError("{path} holds no polygons; give a file that does.", path=path)
     if name is None and len(layers) > 1:  # the file means what it meant before a run was exported into it
@@ -83,11 +82,11 @@ def polygon_layers(path: str, name: str | None = None, *, or_points: bool = Fals
     )
 
 
-def _text_table(path: str) -> Layer:
+def _text_table(path: str, or_points: bool) -> Layer:
     """GDAL would leave out in silence a shape that it cannot read."""
     table = Layer(path, "", 0, PurePosixPath(path).stem, "Unknown")
     about, _, _, sample = table.read(pyogrio.raw.read, read_geometry=False, max_features=100, encoding=ANY_TEXT)
-    if not (columns := find_shape_columns(dict(zip(about["fields"], sample, strict=True)))):
+    if not (columns := find_shape_columns(dict(zip(about["fields"], sample, strict=True)), or_points)):
         if table.read(pyogrio.read_info, encoding=ANY_TEXT)["geometry_type"]:  # a .csvt file beside it names them
             return table
         raise TerraDeltaError(

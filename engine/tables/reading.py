@@ -17,6 +17,7 @@ from rasterio.crs import CRS
 from ...errors import TerraDeltaError
 from ...i18n import tr
 from ...redact import redact_all
+from ..geo.grid import WGS84
 from ..geo.layers import Layer, polygon_layers
 from ..geo.shape_columns import ANY_TEXT
 from ..geo.shapes import enclosed, parse_crs, polygonal
@@ -52,11 +53,12 @@ class LayerReader:
         options = {"force_total_bounds": True, "encoding": ANY_TEXT}
         self._abouts = {layer: self._read(layer, pyogrio.read_info, **options) for layer in self._layers}
         self._about = self._abouts[self._layers[0]]
-        columns = self._layers[0].columns
-        crs = self._about["crs"] or ("EPSG:4326" if columns and columns.in_degrees else None)
-        self.crs = parse_crs(crs) if crs else None
+        self.crs = parse_crs(self._about["crs"]) if self._about["crs"] else None
         extents = np.array([about["total_bounds"] or (np.nan,) * 4 for about in self._abouts.values()])
         self.bounds = (*np.fmin.reduce(extents[:, :2]), *np.fmax.reduce(extents[:, 2:]))
+        if (columns := self._layers[0].columns) and columns.in_degrees:
+            belies_prj = self.crs and self.crs.is_projected and np.abs(self.bounds).max() <= 360
+            self.crs = self.crs if self.crs and not belies_prj else WGS84
 
     def shapes(self) -> NDArray[Any]:
         """Valid and flat; empty for a feature without a polygon."""

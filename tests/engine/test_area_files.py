@@ -137,6 +137,33 @@ def test_a_csv_files_points(tmp_path, header, x, y, crs):
 
 
 @pytest.mark.parametrize(
+    ("header", "cell"),
+    [
+        (".geo", '{{"type":"Point","coordinates":[{x},{y}]}}'),
+        ("geometry", "POINT (465000 5080000)"),
+        ("geometry", "POLYGON ((465000 5080000, 465010 5080000, 465010 5080010, 465000 5080000))"),
+        ("geometry", "CURVEPOLYGON (CIRCULARSTRING (465000 5080000, 465010 5080000, 465000 5080000))"),
+        ("remark", "Point (GPS)"),
+        ("remark", "Surface (2 lanes)"),
+        ("checksum", "01" + "ab3f" * 15),
+        ("longitude", "{x}"),
+    ],
+)
+def test_longitude_and_latitude_hold_beside_other_columns(tmp_path, header, cell):
+    rows = [[x, y, cell.format(x=x, y=y), "a"] for x, y in [(14, 45), (24, 46)]]
+    with (tmp_path / "a.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([["lon", "lat", header, "class"], *rows])
+    (area,) = read_labelled(str(tmp_path / "a.csv")).values()
+    assert (shapely.from_wkt(area.wkt).bounds, area.crs) == ((14, 45, 24, 46), "EPSG:4326")
+
+
+@pytest.mark.parametrize("header", ["WKT", "geometry"])
+def test_a_bounding_box_is_not_the_area(tmp_path, header):
+    (tmp_path / "a.csv").write_text(f'bbox,{header}\n"{shapely.box(14, 45, 16, 47)}","{PLOT}"\n')
+    assert shapely.from_wkt(read_area(str(tmp_path / "a.csv")).wkt).bounds == PLOT.bounds
+
+
+@pytest.mark.parametrize(
     ("text", "problem"),
     [
         ("lat,lon,class\n1,2,a\n45°52' N,14°33' E,a", "Row 3 .* “45°52' N, 14°33' E”"),
