@@ -47,15 +47,25 @@ class ValueRange:
     def gain_onto(self, taught: "ValueRange") -> float:
         """Matching the brightness comes last, for a clip is darker or brighter than the whole image."""
         gains = [1.0]
-        if self.step and taught.step:
+        if self.step and taught.step and self._has_depth_of(taught, taught.step / self.step):
             may_be_resampled = self.step == 1 and not self.is_bytes  # which fills in the values between steps
             gains.insert(int(may_be_resampled), taught.step / self.step)
         return next((gain for gain in gains if self._could_be_part_of(taught, gain)), taught.white / self.white)
 
+    @property
+    def bits(self) -> int:
+        """That the values fill, or a byte's."""
+        return max(round(self.top / (self.step or 1)), BYTE).bit_length()
+
+    def _has_depth_of(self, taught: "ValueRange", gain: float) -> bool:
+        """A dark clip fills fewer bits too, but only a lesser depth halves the darkest values."""
+        if self.bits == taught.bits == 8:
+            return True
+        return self.bits <= taught.bits and gain * self.dark > 0.6 * taught.dark
+
     def _could_be_part_of(self, taught: "ValueRange", gain: float) -> bool:
         dark, white, step = gain * self.dark, gain * self.white, taught.step or 1
-        fits_a_byte = round(taught.top / step) <= BYTE
-        has_other_depth = white / step > 1.5 * BYTE if fits_a_byte else self.is_bytes
+        has_other_depth = white / step > 1.5 * BYTE if taught.bits == 8 else self.is_bytes
         is_darker_than_any_part = white < taught.white / OTHER_UNITS and dark < taught.dark / 3
         return not (has_other_depth or is_darker_than_any_part or white > OTHER_UNITS * taught.white)
 

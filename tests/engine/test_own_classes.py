@@ -90,6 +90,16 @@ def test_deep_imagery_is_scaled_only_if_it_is_stored_otherwise(part, gain):
     assert measure(part(whole)).gain_onto(measure(whole)) == pytest.approx(gain, rel=0.01)
 
 
+@pytest.mark.parametrize(("taught_as", "given_as"), [((11, 1), (12, 16)), ((12, 16), (10, 1)), ((12, 16), (11, 1))])
+def test_the_step_between_values_does_not_scale_another_depth(taught_as, given_as):
+    ground = np.random.default_rng(0).triangular(0.1, 0.2, 0.9, (1, 1, 200_000))
+    taught, given = (
+        ValueRange.measure([[Pixels((ground * 2**bits).astype(np.uint16) * step, ground[0] > 0)]])
+        for bits, step in (taught_as, given_as)
+    )
+    assert given.gain_onto(taught) * given.white == pytest.approx(taught.white, rel=0.01)
+
+
 def test_a_clip_from_any_corner_gets_the_scores_of_the_whole_image(taught, tmp_path):
     image, learned = taught
     clip = write(tmp_path / "clip.tif", stripes()[:, 5:, 11:], transform=TRANSFORM @ Affine.translation(11, 5))
