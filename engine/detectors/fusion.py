@@ -68,8 +68,7 @@ class Fusion:
 
     def _water(self) -> Maps:
         ground, share = self._ground, self._share
-        believed = share["water"] - 0.5 * self._cells(ground.maybe_leaves)  # it takes an even canopy for a lake
-        seen = ramp(believed, 0.15, 0.5) * self._cells(ground.maybe_water)
+        seen = ramp(share["water"], 0.15, 0.5) * self._cells(ground.maybe_water)
         if ground.water is None:
             return seen
         wet = self._cells(ground.water)

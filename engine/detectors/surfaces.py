@@ -72,19 +72,10 @@ class Surfaces:
     def maybe_water(self) -> Maps:
         """Dim and without plants, as water is even under haze or the sun's glint."""
         dim = ramp(self.brightness, 0.16, 0.11)
-        if self.nir is None:  # woods and water can then be of one colour, but water is glassy nearby
-            glassy = ramp(self.roughness * (1 + self.maybe_leaves), 0.012, 0.006)
-            return dim * ramp(self.roughness, 0.05, 0.03) * most_around(glassy, 7)
+        if self.nir is None:  # woods and water then come in the same colours, but water is glassy nearby
+            return dim * ramp(self.roughness, 0.05, 0.03) * most_around(ramp(self.roughness, 0.012, 0.006), 7)
         dim *= ramp(self.nir, 0.13, 0.1) * ramp(self.nir - self.green, 0.06, 0.04)
         return dim if self._swir is None else dim * ramp(self._swir / self.nir, 1.15, 1.0)
-
-    @cached_property
-    def maybe_leaves(self) -> Maps:
-        """Dark, and greener than blue, as woods are and most water is not. Near infrared leaves no such doubt."""
-        if self.nir is not None:
-            return np.zeros_like(self.red)
-        green = mean_around(self.green, 5)
-        return ramp(green - mean_around(self.blue, 5), 0.003, 0.008) * ramp(green, 0.06, 0.04)
 
     @cached_property
     def foam(self) -> Maps:
