@@ -245,8 +245,6 @@ class SeriesDate:
     """Whether its one band is a ready-made vegetation index."""
     greenness: float | None = field(default=None, compare=False)
     """The median NDVI of the whole scene's land, if its bands give one."""
-    greenest: float | None = field(default=None, compare=False)
-    """The NDVI that a tenth of that land reaches. A drought lowers it, and a clearing does not."""
 
     @property
     def day(self) -> str:

@@ -87,7 +87,7 @@ def _day_before_year(text: str) -> str | None:
 def numbered_month(name: str) -> str | None:
     """The month in a name such as `ortho_2018_11`, whose number may as well be that of a map sheet."""
     time = acquisition_time(name) or ""
-    return time if len(time) == len("2021-06") and time.replace("-", "_") in name.replace("-", "_") else None
+    return time if len(time) == len("2021-06") and time.replace("-", "_") in name else None
 
 
 def first_day(time: str) -> date:

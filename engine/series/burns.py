@@ -8,9 +8,9 @@ from scipy import ndimage
 from ..detectors.burn import SEED_LIMITS, Burn
 from ..detectors.char import Scorching
 from ..detectors.regions import Mask, box_sum, closed, mostly
-from ..detectors.spectral import Spectrum
 from ..plan import Band, Scene
 from ..scenes.pixels import Pixels
+from .courses import YEAR
 from .onsets import LIKELY, Dates, Onsets, Values
 
 GAP = 2
@@ -29,23 +29,47 @@ def spectrum_of(pixels: Pixels, roles: list[str]) -> Values:
     return np.array([roots.get(role, np.full(pixels.valid.shape, np.nan)) for role in Burn.roles], np.float32)
 
 
-def only_charred(falls: Onsets, read_spectrum: Callable[[int], Values]) -> Onsets:
+def only_charred(falls: Onsets, days: Values, read_spectrum: Callable[[int], Values]) -> Onsets:
     """Of a block's falls in the burn ratio, the scars that grow from char through ground of the same date."""
-    fell = falls.probability >= LIKELY
-    before, after = (_on_own_dates(dates, fell, read_spectrum) for dates in (falls.last_unchanged, falls.first_seen))
-    shared = [role for role in Burn.roles if not np.isnan(before[role] + after[role]).all() or role in ("nir", "swir")]
-    scorching = Scorching(*({role: date[role] for role in shared} for date in (before, after)))
-    seeds = mostly(fell & scorching.is_char(SEED_LIMITS[0]), 1, 0.5)
-    candidates, scars = fell & scorching.is_land & ~scorching.is_harvest, np.zeros_like(fell)
+    charred, candidates = _signs_of_fire(falls, days, read_spectrum)
+    seeds, scars = mostly(charred, 1, 0.5), np.zeros_like(charred)
     for date in np.unique(falls.first_seen[seeds]):
         theirs = candidates & (falls.first_seen == date)
         scars |= theirs & ndimage.binary_propagation(seeds & theirs, mask=box_sum(theirs, GAP) > 0)
     return falls.only(closed(scars))
 
 
-def _on_own_dates(dates: Dates, wanted: Mask, read_spectrum: Callable[[int], Values]) -> Spectrum:
-    """Each wanted pixel's reflectance on its own date."""
+def _signs_of_fire(falls: Onsets, days: Values, read_spectrum: Callable[[int], Values]) -> Mask:
+    """Two planes: where char shows in the year from each fall, and where neither water nor a harvest does.
+
+    Smoke can hide char at first, and slash is burned later. But a lone date may be a shadow, so a sign must show on
+    two clear dates running, unless it does on the first or the last.
+    """
+    fell = falls.probability >= LIKELY
+    before = _on_own_dates(falls.last_unchanged, fell, read_spectrum)
+    held, previous = np.zeros((2, *fell.shape), bool), np.array([fell, fell])
+    for date, day in enumerate(days):
+        if not (due := fell & (falls.first_seen <= date) & (day - days[falls.first_seen] < YEAR)).any():
+            continue
+        after = read_spectrum(date)
+        due &= ~np.isnan(after).all(0)
+        scorching = _scorching(before[:, due], after[:, due])
+        signs = np.array([scorching.is_char(SEED_LIMITS[0]), scorching.is_land & ~scorching.is_harvest])
+        held[:, due] |= signs & previous[:, due]
+        previous[:, due] = signs
+    return held | previous
+
+
+def _scorching(*dates: Values) -> Scorching:
+    """Between two dates' planes of `spectrum_of`, in the bands that both have."""
+    is_lacking = np.isnan(np.add(*dates)).all(1)
+    shared = {role: place for place, role in enumerate(Burn.roles) if role in ("nir", "swir") or not is_lacking[place]}
+    return Scorching(*({role: np.square(roots[place]) for role, place in shared.items()} for roots in dates))
+
+
+def _on_own_dates(dates: Dates, wanted: Mask, read_spectrum: Callable[[int], Values]) -> Values:
+    """Each wanted pixel's spectrum on its own date."""
     roots = np.full((len(Burn.roles), *dates.shape), np.nan, np.float32)
     for date in np.unique(dates[wanted]):
         np.copyto(roots, read_spectrum(date), where=wanted & (dates == date))
-    return dict(zip(Burn.roles, np.square(roots), strict=True))
+    return roots

@@ -21,7 +21,6 @@ from ..runs.when import ONSET_BANDS
 from ..tiles.layout import Layout, window_of
 from ..tiles.packing import STEPS, Levels, values_of
 from .burns import only_charred
-from .first_clouds import without_lifted_clouds
 from .indices import find_seasonal
 from .onsets import LIKELY, Onsets, Values
 from .pairwise import DISSENT, DISSENT_ON_BUILDINGS, Comparisons
@@ -65,7 +64,6 @@ def _date_block(plan: Plan, series: Series, locate: Locate, grid: Grid, scratch:
     """The fields of Onsets (5, rows, columns), NaN where not observed."""
     by_date = (_by_date(series, strip) for strip in strips(plan, series, locate, grid, scratch))
     found = _sparse(plan, series, by_date, grid) if series.references else _dense(plan, series, by_date, grid, locate)
-    found = without_lifted_clouds(found, plan.kinds, series.dates, grid)
     values = np.array(list(vars(found).values()), np.float32)
     _follow_neighbours(values[2:], values[0] >= LIKELY, BUILDING_SIDE if _is_of_buildings(plan) else VOTING_SIDE)
     values[:, np.isnan(values[0])] = np.nan
@@ -93,15 +91,15 @@ def _sparse(plan: Plan, series: Series, by_date: Iterable[Levels], grid: Grid) -
 
 def _dense(plan: Plan, series: Series, by_date: Iterable[Levels], grid: Grid, locate: Locate) -> Onsets:
     """Each question is answered by itself, and overrules those before it."""
-    days, greenest = days_of(series.dates), np.array([date.greenest for date in series.dates], np.float32)
+    days = days_of(series.dates)
     parts: dict[str, list[Onsets]] = {question: [] for question in plan.questions}
     for strip in by_date:
         for question, (levels,) in zip(plan.questions, strip, strict=True):
-            parts[question].append(find_seasonal(question, 2 * values_of(levels) - 1, days, greenest, plan.kinds))
+            parts[question].append(find_seasonal(question, 2 * values_of(levels) - 1, days, plan.kinds))
     answers = {question: Onsets.joined(own, grid.shape) for question, own in parts.items()}
     if "burn" in answers:
         steps = {step.date: step for step in series.steps}
-        answers["burn"] = only_charred(answers["burn"], lambda date: read_spectrum(locate(steps[date]), grid))
+        answers["burn"] = only_charred(answers["burn"], days, lambda date: read_spectrum(locate(steps[date]), grid))
     return reduce(Onsets.overruled_by, answers.values())
 
 

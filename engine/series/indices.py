@@ -58,9 +58,9 @@ def kinds_for(questions: list[str]) -> list[str]:
     return [kind for question in questions for kind in KINDS[question] if kind]
 
 
-def find_seasonal(question: str, index: Values, days: Values, greenest: Values, kinds: list[str]) -> Onsets:
+def find_seasonal(question: str, index: Values, days: Values, kinds: list[str]) -> Onsets:
     """The breaks in a question's index (dates, pixels) that answer it, named by their places in `kinds`."""
-    onsets, step = find_breaks(index, days, greenest if question == "vegetation" else None)
+    onsets, step = find_breaks(index, days)
     fall, rise = (kinds.index(kind) + 1 if kind else 0 for kind in KINDS[question])
     kind = np.where(step < 0, fall, rise).astype(np.uint8)
     higher = ((np.arange(len(days))[:, None] < onsets.first_seen) == (step < 0)) & ~np.isnan(index)

@@ -58,7 +58,7 @@ def dated_outputs(kinds: list[str]) -> list[Output]:
 def _season_notes(dates: list[SeriesDate], kinds: list[str]) -> list[str]:
     unused = set.intersection(*map(set, set_aside(dates, kinds)))
     days = ", ".join(dict.fromkeys(dates[index].day for index in sorted(unused)))
-    return [tr("Vegetation is not judged on dates of drought or of another season: {days}.", days=days)] if days else []
+    return [tr("Vegetation is not judged on dates of another season: {days}.", days=days)] if days else []
 
 
 def _questions_for_all(job: MonitorJob, dates: list[SeriesDate], files: OpenFiles) -> list[str]:

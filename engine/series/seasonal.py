@@ -37,13 +37,10 @@ MOST_HAZE = 0.4
 """How far haze can lower an index. A rise from a lone first date must be more."""
 
 
-def find_breaks(index: Values, days: Values, greenest: Values | None = None) -> tuple[Onsets, Values]:
-    """For (dates, pixels), NaN where hidden: each pixel's best break, and how far the index stepped there.
-
-    If the index is NDVI, `greenest` is that of the whole scene's greenest ground on each date.
-    """
+def find_breaks(index: Values, days: Values) -> tuple[Onsets, Values]:
+    """For (dates, pixels), NaN where hidden: each pixel's best break, and how far the index stepped there."""
     seen, rough = ~np.isnan(index), best_step(index, days)
-    common = common_course(index, rough, days, greenest)
+    common = common_course(index, rough, days)
     breaks = _or_later_fall(_refined(rough, index, common, days), index, common, days)
 
     probability = np.asarray(1 - 1 / (1 + breaks.strength**6), np.float32)

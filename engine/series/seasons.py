@@ -1,4 +1,4 @@
-"""The dates of a sparse series that are out of season, as a winter's among summers, or in a drought."""
+"""The dates of a sparse series that are out of season, as a winter's among summers. Each judges only its like."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -15,7 +15,6 @@ from .courses import NEXT_YEAR, YEAR
 from .grounds import grounds_of, is_covered
 from .indices import bands_for, index_of
 from .onsets import Values
-from .surroundings import MOST_DROUGHT
 
 SEASONAL_KINDS = ("vegetation_lost", "vegetation_gained", OTHER)
 SEASON_DAYS = 75
@@ -30,36 +29,30 @@ def days_of(dates: list[SeriesDate]) -> Values:
     return np.asarray(days - days[0], np.float32)
 
 
-def greenness_of(scene: Scene, is_index: bool, files: OpenFiles) -> list[float]:
-    """A date's `greenness` and `greenest`, if it has them.
-
-    They are of all the scene, so that an area drawn around a clearing does not pass for winter.
-    """
+def greenness_of(scene: Scene, is_index: bool, files: OpenFiles) -> float | None:
+    """From all of the scene, so that an area drawn around a clearing does not pass for winter."""
     if not (bands := bands_for("vegetation", scene, is_index)):
-        return []
+        return None
     reader = SceneReader(replace(scene, bands=bands), files)
     patches = (reader.read(reader.grid.crop(window)) for window in sample_windows(reader.grid, 2, 128))
     ndvi = np.concatenate([index_of(patch, scene)[patch.valid] for patch in patches])
     land = ndvi[ndvi > 0] if (ndvi > 0).any() else ndvi
-    return [round(float(level), 2) for level in np.percentile(land, (50, 90))] if land.size else []
+    return round(float(np.median(land)), 2) if land.size else None
 
 
 def set_aside(dates: list[SeriesDate], kinds: list[str]) -> list[list[int]]:
     """For each season in which vegetation is judged, the dates that have no say in it.
 
     The main season is the greenest that was seen in two years, and takes in all dates that are about as green. Any
-    other is among the rest, and was seen in two years too. A bare year is of no season. Dates of a drought that is
-    still going on have a say in none.
+    other is among the rest, and was seen in two years too. A bare year is of no season.
     """
     calendar = _Calendar(dates)
     recurring = calendar.recurring(list(calendar.green))
     if not (recurring and set(kinds) & set(SEASONAL_KINDS)):
         return [[]]
     main = calendar.season_of(max(recurring, key=calendar.green.__getitem__), list(calendar.green))
-    droughts = [index for index in main if calendar.is_in_drought(index, main)]
-    usual = [index for index in main if index not in droughts]
-    others = [index for index in calendar.green if index not in main and calendar.is_unlike(index, usual)]
-    aside = [others + droughts]
+    others = [index for index in calendar.green if index not in main and calendar.is_unlike(index, main)]
+    aside = [others]
     left = [index for index in others if not calendar.is_odd(index, others)]
     while recurring := calendar.recurring(left):
         season = calendar.season_of(recurring[0], left)
@@ -72,8 +65,8 @@ class _Calendar:
     """Dates are given by their places in the series."""
 
     def __init__(self, dates: list[SeriesDate]) -> None:
-        self._dates, self._days = dates, days_of(dates)
-        self._apart = abs(self._days[:, None] - self._days)
+        self._dates, days = dates, days_of(dates)
+        self._apart = abs(days[:, None] - days)
         self._is_alike = abs((self._apart + YEAR / 2) % YEAR - YEAR / 2) <= SEASON_DAYS
         self.green = {
             index: own.greenness
@@ -106,17 +99,6 @@ class _Calendar:
             self.green[other] for other in self._on_its_ground(index, self.season_of(index, among)) if other != index
         ]
         return bool(usual) and abs(self.green[index] - median(usual)) > LEAF_FALL
-
-    def is_in_drought(self, index: int, season: list[int]) -> bool:
-        """Whether it is of the latest year, and all of it is modestly less green than on the two dates before that."""
-        if self._apart[index, season[-1]] >= NEXT_YEAR:
-            return False
-        earlier = [other for other in season if self._days[other] <= self._days[index] - NEXT_YEAR]
-        if len(usual := self._on_its_ground(index, earlier)[-2:]) < 2:
-            return False
-        levels = np.array([(own.greenness, own.greenest) for own in self._dates], float)
-        fall, fall_of_greenest = levels[usual].mean(0) - levels[index]
-        return bool(LEAF_FALL <= fall.round(2) < MOST_DROUGHT and fall_of_greenest > fall / 2)
 
     def _on_its_ground(self, index: int, among: list[int]) -> list[int]:
         return [other for other in among if is_covered(self._grounds[index], self._grounds[other])]

@@ -165,22 +165,22 @@ def ndvi_of(folder, days, planes):
     return [write(folder / f"NDVI_{day}.tif", own, transform=GRID) for day, own in zip(days, planes, strict=True)]
 
 
-def test_neither_a_snowy_winter_nor_a_drought_at_the_end_is_a_loss(tmp_path):
-    days = sorted([*DAYS[:2], DAYS[3], "2017-01-01", "2018-01-01", "2019-01-01"])
-    images = ndvi_of(tmp_path, days, [0.8, 0.45, 0.8, 0.45, 0.2, 0.55])
-    result = api.monitor(images, tmp_path / "run")
+def test_a_snowy_winter_is_no_loss(tmp_path):
+    days = sorted([*DAYS[:2], "2017-01-01", "2018-01-01", "2019-01-01"])
+    result = api.monitor(ndvi_of(tmp_path, days, [0.8, 0.45, 0.8, 0.45, 0.2]), tmp_path / "run")
     assert result.changes == 0
-    assert f"2019-01-01, {DAYS[3]}" in StoredRun.open(result.run).plan.notes[-1]
+    assert "2019-01-01" in StoredRun.open(result.run).plan.notes[-1]
 
 
-def test_a_cloud_on_the_first_date_of_ndvi_is_no_gain_but_a_bare_field_is(tmp_path):
-    cloud, first = np.zeros((2, 1, 96, 128))
-    cloud[:, 40:80, 70:110], first[EARLY] = 0.6, 0.6
-    images = ndvi_of(tmp_path, DAYS[:3], [0.8 - first - ndimage.gaussian_filter(cloud, 4), 0.8, 0.801])
-    assert api.monitor(images, tmp_path / "run").size == pytest.approx(160**2, rel=0.05)
+@pytest.mark.parametrize("levels", [(0.8, 0.8, 0.5), (0.2, 0.8, 0.8)])
+def test_an_image_clipped_to_one_stand_shows_its_clearing_or_regrowth(tmp_path, levels):
+    images = ndvi_of(tmp_path, DAYS[:3], [level + index / 1e4 for index, level in enumerate(levels)])
+    assert api.monitor(images, tmp_path / "run").size == pytest.approx(960 * 1280, rel=0.05)
 
 
-def test_a_dense_series_tells_a_burn_from_a_clearing_and_a_lake(tmp_path):
+@pytest.mark.parametrize("burned", [12, 14])
+def test_a_dense_series_tells_a_burn_from_a_clearing_and_a_lake(tmp_path, burned):
+    """Felled ground may be burned later. A shadow on one date is no char."""
     green, *changed = np.reshape(
         [[450, 250, 3300, 600], [500, 600, 900, 2000], [1100, 1400, 2200, 2400], [500, 350, 200, 300]], (4, 4, 1, 1)
     )
@@ -189,18 +189,22 @@ def test_a_dense_series_tells_a_burn_from_a_clearing_and_a_lake(tmp_path):
         values = green + np.random.default_rng(index).normal(0, 10, (4, 40, 64))
         for place, spectrum in zip((EARLY, MIDDLE, CLOUDED), changed, strict=True):
             values[place] += (spectrum - green) * (index > 11)
+        if 11 < index < burned:
+            values[EARLY] += changed[1] - changed[0]
+        if index == 13:
+            values[MIDDLE] *= 0.4
         day = date(2019, 1, 10) + timedelta(40 * index)
         paths.append(write(tmp_path / f"{day}.tif", (values / 1e4).astype(np.float32), transform=GRID, names=names))
     run = api.monitor(paths, tmp_path / "run", find="burn,vegetation").run
     assert [row[0] for row in dates_by_place(run)] == ["burned", "vegetation_lost", "vegetation_lost"]
 
 
-@pytest.mark.parametrize("numbers", [(11, 12), (12, 13)])
-def test_map_sheets_are_no_months(tmp_path, numbers):
+@pytest.mark.parametrize(("numbers", "month"), [(("_11", "_12"), "01"), (("_12", "_13"), "01"), (("-07", "-08"), "07")])
+def test_map_sheets_are_no_months_but_iso_months_are(tmp_path, numbers, month):
     sheets = dict(zip(numbers, ((0, 80), (64, 128)), strict=True)).items()
-    tiles = [clearing(tmp_path, i, *span, f"{2016 + i}_{number}.tif") for i in range(3) for number, span in sheets]
+    tiles = [clearing(tmp_path, i, *span, f"{2016 + i}{number}.tif") for i in range(3) for number, span in sheets]
     run = api.monitor(tiles, tmp_path / "run", find="vegetation").run
-    assert dates_by_place(run) == [["vegetation_lost", "2017-01-01", "2018-01-01", False]]
+    assert dates_by_place(run)[0] == ["vegetation_lost", f"2017-{month}-01", f"2018-{month}-01", False]
 
 
 def test_too_few_or_undated_images_are_refused(years, tmp_path):

@@ -26,11 +26,11 @@ def crop(years):
     return np.where(abs(years % 1 - 0.55) < 0.2, 0.8, 0.2)
 
 
-def change_of(plot, years, around=None, greenest=None):
+def change_of(plot, years, around=None):
     """The sign of a plot's change and the year in which it was first seen, or None."""
     ndvi = np.column_stack([plot, *[evergreen(years) if around is None else around] * 200])
     ndvi += np.random.default_rng(0).normal(0, 0.02, ndvi.shape)
-    onsets, step = find_breaks(ndvi.astype(np.float32), np.float32((years - years[0]) * YEAR), greenest)
+    onsets, step = find_breaks(ndvi.astype(np.float32), np.float32((years - years[0]) * YEAR))
     return (np.sign(step[0]), years[onsets.first_seen[0]]) if onsets.probability[0] > 0.5 else None
 
 
@@ -64,17 +64,10 @@ def test_a_drought_that_has_passed_is_no_loss_but_a_clearing_during_it_is():
     assert change_of(np.where(years < 3.5, forest, BARE), years, forest) == (-1, 3.5)
 
 
-def test_a_drought_that_goes_on_is_no_loss_but_a_clearing_during_it_is():
-    forest = deciduous(FOUR_YEARS) - 0.25 * (FOUR_YEARS >= 3.3)
-    cleared = np.where(FOUR_YEARS < 3.5, forest, 0.05)
-    assert change_of(forest, FOUR_YEARS, forest, greenest=forest + 0.1) is None
-    assert change_of(cleared, FOUR_YEARS, forest, greenest=forest + 0.1) == (-1, first(FOUR_YEARS, 3.5))
-
-
-@pytest.mark.parametrize(("fall", "of_greenest"), [(0.3, 0), (0.6, 0.6)])
-def test_a_thinning_of_all_the_area_or_a_clearing_of_all_the_scene_is_no_drought(fall, of_greenest):
-    forest, greenest = (evergreen(FOUR_YEARS) - own * (FOUR_YEARS >= 3.5) for own in (fall, of_greenest))
-    assert change_of(forest, FOUR_YEARS, forest, greenest) == (-1, first(FOUR_YEARS, 3.5))
+@pytest.mark.parametrize("fall", [0.3, 0.6])
+def test_a_loss_of_the_whole_scene_is_no_drought(fall):
+    forest = evergreen(FOUR_YEARS) - fall * (FOUR_YEARS >= 3.5)
+    assert change_of(forest, FOUR_YEARS, forest) == (-1, first(FOUR_YEARS, 3.5))
 
 
 @pytest.mark.parametrize("cut", [3.2, 3.5, 3.85])
