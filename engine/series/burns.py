@@ -62,7 +62,7 @@ def _signs_of_fire(falls: Onsets, days: Values, read_spectrum: Callable[[int], V
 
 def _scorching(*dates: Values) -> Scorching:
     """Between two dates' planes of `spectrum_of`, in the bands that both have."""
-    is_lacking = np.isnan(np.add(*dates)).all(1)
+    is_lacking = [np.isnan(plane).all() for plane in np.add(*dates)]
     shared = {role: place for place, role in enumerate(Burn.roles) if role in ("nir", "swir") or not is_lacking[place]}
     return Scorching(*({role: np.square(roots[place]) for role, place in shared.items()} for roots in dates))
 
