@@ -155,6 +155,15 @@ def test_thick_cloud_in_a_picture_is_no_change_but_a_white_roof_or_sand_is(stree
         assert not (run(street.after, Image(str(later), clouds=False), tmp_path / "kept").mask == 255).any()
 
 
+def test_a_cloud_many_times_as_bright_as_the_ground_is_hidden_in_a_sensors_values(street, tmp_path):
+    earlier = 200 + 6000 * (read(street.after) / 255) ** 2.2
+    rows, columns = np.indices(earlier.shape[1:]) - 190
+    share = np.clip((130 - np.hypot(rows, columns) + 12 * field(4, 380, 12)) / 30, 0, 1)
+    dates = {"earlier.tif": earlier, "later.tif": earlier + (11_000 - earlier) * share**2 * (3 - 2 * share)}
+    mask = run(*(write(tmp_path / name, own.astype(np.uint16)) for name, own in dates.items()), tmp_path / "run").mask
+    assert (mask[share > 0.4] == 255).all()
+
+
 @settings(max_examples=4)
 @given(st.integers(380, 540), st.integers(380, 540), st.integers(1, 100))
 def test_the_same_clouds_are_found_in_any_area(weather, left, top, side):

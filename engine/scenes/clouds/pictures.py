@@ -25,8 +25,11 @@ DETAIL, BLANK = 4, 21
 """The levels by which a blank cell may differ from those around it, and the side of a square of such cells."""
 LEAST_BLANK, LEAST_BLANK_SHARE = 400, 0.15
 """The cells of a cloud that lie in the middle of such a square, and their share of it."""
-SHARPEST = 0.25
-"""Of its rise, the most that a cloud's rim gains from one cell to the next."""
+SHARPEST, SHARPEST_SHAPELESS, SHAPELESS = 0.25, 0.38, 0.2
+"""Of its rise, the most that a cloud's rim gains from one cell to the next; more if its squareness is under the last.
+
+A stretch steepens the rim of a cloud that is many times as bright as the ground.
+"""
 VEIL, REACH = 20, 24
 """The rise down to which a cloud's fringe is followed, and the cells for which it is."""
 
@@ -77,7 +80,8 @@ def _clouds_among(white: Cells, green: Reflectance, rise: Bytes) -> Cells:
     sizes, blanks, rises = (np.bincount(labels.ravel(), own) for own in (None, blank.ravel(), rise.ravel()))
     steps, squareness = rims(labels, count, green)
     is_blank = blanks >= np.maximum(LEAST_BLANK, LEAST_BLANK_SHARE * sizes)
-    clouds = is_blank & (steps * sizes < SHARPEST * rises) & (squareness < SQUAREST_CLOUD)
+    is_soft = steps * sizes < np.where(squareness < SHAPELESS, SHARPEST_SHAPELESS, SHARPEST) * rises
+    clouds = is_blank & is_soft & (squareness < SQUAREST_CLOUD)
     return np.asarray(clouds[labels])
 
 
