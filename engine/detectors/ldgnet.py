@@ -9,6 +9,7 @@ from ..plan import KIND, PROBABILITY, Output, Plan, Scene
 from .base import Maps, NetworkDetector, Tiles
 from .first_pass import FirstPass, load_first_pass
 from .large_roofs import LargeRoofs
+from .rebuilt import settle_rebuilt
 
 BUILDING_KINDS = ["built", "demolished", "rebuilt"]
 """In the order of the network's shares."""
@@ -31,8 +32,10 @@ class ChangeNetwork(NetworkDetector):
 
     def predict(self, tiles: Tiles) -> Maps:
         maps = self._from_close_by(tiles)
-        for index, view in enumerate(tiles.views if self.card.network.get("kinds") else ()):
-            self._large_roofs.add(maps[index], [date[index] for date in tiles.dates], view)
+        for index, own in enumerate(maps if self.card.network.get("kinds") else ()):
+            if tiles.views:
+                self._large_roofs.add(own, [date[index] for date in tiles.dates], tiles.views[index])
+            settle_rebuilt(own)
         return maps
 
     def _from_close_by(self, tiles: Tiles) -> Maps:

@@ -7,6 +7,7 @@ from support import read, run, write
 
 from terradelta.benchmarks.accuracy.kinds import with_other_houses
 from terradelta.engine.demo.synthetic import TRANSFORM
+from terradelta.engine.detectors.rebuilt import settle_rebuilt
 
 
 def share_of(kind, finished):
@@ -40,3 +41,13 @@ def test_a_house_that_gave_way_to_another_is_rebuilt(texas, tmp_path, commercial
     earlier = with_other_houses(later.transpose(1, 2, 0), texas.truth[:512, :512]).transpose(2, 0, 1)
     dates = write(tmp_path / "earlier.tif", earlier), write(tmp_path / "later.tif", later)
     assert share_of("rebuilt", run(*dates, tmp_path / "run", commercial=commercial)) > 0.6
+
+
+def test_a_building_is_rebuilt_as_a_whole_or_not_at_all():
+    maps = np.zeros((4, 64, 64), np.float32)
+    maps[0, 8:24, 8:40] = maps[0, 32:48, 8:40] = 0.9
+    maps[1], maps[3] = 0.7, 0.3
+    maps[1, 8:24, 8:16], maps[3, 8:24, 8:16] = maps[1, 32:48, 8:32], maps[3, 32:48, 8:32] = 0.3, 0.7
+    settle_rebuilt(maps)
+    kinds = maps[1:].argmax(axis=0)
+    assert ({*kinds[8:24, 8:40].ravel()}, {*kinds[32:48, 8:40].ravel()}) == ({0}, {2})
