@@ -53,7 +53,9 @@ def find_lasting(comparisons: Comparisons) -> Onsets:
         throughout = np.where(np.isnan(against_earlier[0]), 0, np.fmin.reduce(against_earlier))
         is_early = (throughout >= comparisons.threshold) | (throughout > probability)
         probability, first_seen = np.where(is_early, throughout, probability), np.where(is_early, date, first_seen)
-        kind = np.where(is_early, comparisons.kinds[:count, date].max(0), kind)
+        kinds = comparisons.kinds[:count].max(0)
+        now = at(kinds, latest)  # a plot that was cleared may have been built on since
+        kind = np.where(is_early, np.where(now > 0, now, kinds[date]), kind)
     confirmed = comparisons.days[first_seen] < comparisons.days[latest]
     return Onsets(probability, kind, first_seen, last_where(seen & (order < first_seen)), confirmed)
 

@@ -6,12 +6,13 @@ import pytest
 from terradelta.engine.series.pairwise import Comparisons
 from terradelta.engine.series.sparse import find_sparse
 
-KINDS = ["vegetation_lost", "vegetation_gained", "flooded", "dried", "built"]
+KINDS = ["vegetation_lost", "vegetation_gained", "flooded", "dried", "built", "demolished", "rebuilt"]
 CHANGES = {"F.": "vegetation_lost", ".F": "vegetation_gained", ".W": "flooded", "W.": "dried", ".B": "built"}
+CHANGES |= {"H.": "demolished", "HB": "rebuilt"}
 
 
 def change_of(story, aside=()):
-    """A letter for each year: Forest, Water, Building, or a dot for bare ground and for a cloud that looks like it."""
+    """A letter for each year: Forest, Water, Building, old House, or a dot for bare ground and for a cloud that looks like it."""
     references = list(range(2 * max(len(aside), 1)))
     evidence = np.full((len(references), len(story), 1), np.nan, np.float32)
     kinds = np.ones(evidence.shape, np.uint8)
@@ -47,3 +48,7 @@ def test_what_came_and_went_is_still_left_out(story):
 def test_another_season_dates_a_loss_unless_the_main_one_shows_it_gone(story, first_seen):
     aside = [list(range(start, len(story), 2)) for start in (1, 0)]
     assert (change_of(story, aside) or [None] * 3)[1] == first_seen
+
+
+def test_a_house_that_was_pulled_down_and_replaced_is_rebuilt():
+    assert (change_of("H...")[0], change_of("H.BB")[0]) == ("demolished", "rebuilt")
