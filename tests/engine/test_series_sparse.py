@@ -12,7 +12,7 @@ CHANGES |= {"H.": "demolished", "HB": "rebuilt"}
 
 
 def change_of(story, aside=()):
-    """A letter for each year: Forest, Water, Building, old House, or a dot for bare ground and for a cloud that looks like it."""
+    """A letter for each year: Forest, Water, Building, old House, or a dot for bare ground or a cloud like it."""
     references = list(range(2 * max(len(aside), 1)))
     evidence = np.full((len(references), len(story), 1), np.nan, np.float32)
     kinds = np.ones(evidence.shape, np.uint8)
