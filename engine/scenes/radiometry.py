@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..plan import Normalisation
+from ..plan import RGB, Normalisation
 from .pixels import Pixels, Samples, shared_ground
 
 TYPICAL_DARK, TYPICAL_MIDDLE = 8.0, 88.0
@@ -69,6 +69,8 @@ class Levels:
         """One gain for all bands keeps the colours; a dark level for each takes off haze."""
         gain = target.span / self.span
         bias = target.dark - self.dark * gain
+        if len(bias) > len(RGB):  # a network of further bands has learned from no photograph, but from this very map
+            return Normalisation([gain] * len(bias), bias.tolist())
         knee, white = min(target.middle.mean(), HIGHEST_KNEE), np.clip(self.bright * gain + bias.mean(), 255, WHITEST)
         return Normalisation([gain] * len(bias), bias.tolist(), knee=round(knee), white=round(white))
 
