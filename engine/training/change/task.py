@@ -9,6 +9,7 @@ from torch.utils.data import Dataset
 
 from ....models import int8
 from ....models.card import Card
+from ....models.ldgnet.heads import Levels
 from ..recipe import Recipe
 from ..trainer import Batch, device_of
 from .examples import Example
@@ -42,8 +43,11 @@ class ChangeTask:
         logits = functional.interpolate(network.head(network.decode(levels)), truth.shape[2:], mode="bilinear")
         loss = change_loss(logits, truth, known, self.recipe.gap_weight)
         if network.buildings:
-            loss = loss + BUILDINGS_WEIGHT * buildings_loss(network.buildings(levels), sample)
+            loss = loss + BUILDINGS_WEIGHT * buildings_loss(self.buildings(network, levels), sample)
         return loss
+
+    def buildings(self, network: Any, levels: Levels) -> Tensor:
+        return network.buildings(levels)
 
     def validate(self, network: nn.Module) -> dict[str, float]:
         return validate(network, self.validation, [self.card.threshold])[0]

@@ -7,13 +7,14 @@ import torch
 from torch import Tensor, nn
 
 from ....models.card import Card
+from ....models.ldgnet.heads import Levels
 from ..composed.pool import ComposedPool
 from ..recipe import Recipe
 from .crops import Batches, Pool
 from .examples import Example
 from .task import ChangeTask
 
-BLENDS = (0.4, 0.5, 0.6, 0.75, 1.0)
+BLENDS = (0.35, 0.45, 0.6, 0.75, 1.0)
 """Shares of the way from the parent's weights to the fine-tuned ones."""
 GAIN_KEPT = 0.6
 
@@ -44,6 +45,10 @@ class TeachingTask(ChangeTask):
         for layer in network.train().modules():
             if isinstance(layer, nn.BatchNorm2d):
                 layer.eval()
+
+    def buildings(self, network: Any, levels: Levels) -> Tensor:
+        """Their head follows the encoder, and does not hold it back from the new kind of place."""
+        return super().buildings(network, [[date.detach() for date in level] for level in levels])
 
     def settle(self, network: nn.Module, parent: dict[str, Tensor], parents_f1: float) -> dict[str, float]:
         """Move the network back towards its parent (Wortsman et al., 2022), and return its scores there.
