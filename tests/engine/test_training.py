@@ -188,7 +188,7 @@ def test_a_refit_trains_on_validation_too_and_claims_no_score(street, tmp_path):
 
 def test_teaching_only_the_kinds_leaves_the_changes_as_they_were(street, tmp_path):
     start = find_model("ldgnet-buildings")
-    recipe = read_recipe("ldgnet-buildings-kinds", steps=2, batch=2, crop=64, composed_from={}, rebuilt=0.0)
+    recipe = read_recipe("ldgnet-buildings-kinds", steps=2, batch=2, crop=64, composed_from={}, unchanged_from={})
     taught = Model.at(trainer.train(lay_out(tmp_path / "data", street), recipe, tmp_path / "out", "cpu", start))
     old, new = (load_file(model.weights) for model in (start, taught))
     assert {name.partition(".")[0] for name in old if not torch.equal(old[name], new[name])} == {"buildings"}
