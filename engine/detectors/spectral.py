@@ -42,10 +42,11 @@ class SpectralDetector(Detector):
     def essential(self, cast: dict[str, str]) -> tuple[str, ...]:
         """The roles that it cannot do without, given those that are filled. The others guard against false alarms."""
 
-    def cast(self, scenes: list[Scene]) -> dict[str, str]:
+    @classmethod
+    def cast(cls, scenes: list[Scene]) -> dict[str, str]:
         """The band that plays each role, of those that all the scenes have."""
         shared = shared_names(scenes)
-        able = {role: [name for name in names if name in shared] for role, names in self.roles.items()}
+        able = {role: [name for name in names if name in shared] for role, names in cls.roles.items()}
         return {role: names[0] for role, names in able.items() if names}
 
     def needs(self, scenes: list[Scene]) -> list[list[Band]]:

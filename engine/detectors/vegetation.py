@@ -33,7 +33,8 @@ class Vegetation(SpectralDetector):
     def essential(self, cast: dict[str, str]) -> tuple[str, ...]:
         return (NDVI,) if NDVI in cast else ("nir", "red")
 
-    def cast(self, scenes: list[Scene]) -> dict[str, str]:
+    @classmethod
+    def cast(cls, scenes: list[Scene]) -> dict[str, str]:
         return {NDVI: NDVI} if all(map(is_index, scenes)) else super().cast(scenes)
 
     def fit(self, scenes: list[Scene], samples: Iterable[list[Pixels]]) -> dict[str, Any]:

@@ -26,7 +26,7 @@ from ..scenes.discovery import discover_scenes
 from ..scenes.reader import OpenFiles, SceneReader
 from ..scenes.sampling import NothingObservedError
 from ..scenes.states import changed_files
-from ..series.burns import bands_by_role, spectrum_of
+from ..series.burns import spectrum_of
 from ..series.dates import image_for, references_of
 from ..series.indices import bands_for, index_of
 from ..series.onsets import Values
@@ -138,10 +138,10 @@ class StepMaker:
 
             self._write(folder / INDEX, questions, indices)
             if "burn" in questions:
-                bands = bands_by_role(scene)
-                reader = SceneReader(replace(scene, bands=list(bands.values())), files)
+                cast = Burn.cast([scene])
+                reader = SceneReader(replace(scene, bands=list(filter(None, map(scene.band, cast.values())))), files)
                 self._write(
-                    folder / SPECTRUM, list(Burn.roles), lambda grid: spectrum_of(reader.read(grid), list(bands))
+                    folder / SPECTRUM, list(Burn.roles), lambda grid: spectrum_of(reader.read(grid), list(cast))
                 )
         return step
 

@@ -8,19 +8,12 @@ from scipy import ndimage
 from ..detectors.burn import SEED_LIMITS, Burn
 from ..detectors.char import Scorching
 from ..detectors.regions import Mask, box_sum, closed, mostly
-from ..plan import Band, Scene
 from ..scenes.pixels import Pixels
 from .courses import YEAR
 from .onsets import LIKELY, Dates, Onsets, Values
 
 GAP = 2
 """Half the widest gap that a scar steps over, in pixels."""
-
-
-def bands_by_role(scene: Scene) -> dict[str, Band]:
-    """Those in which char shows, as far as the scene has them."""
-    able = {role: [band for band in map(scene.band, names) if band] for role, names in Burn.roles.items()}
-    return {role: bands[0] for role, bands in able.items() if bands}
 
 
 def spectrum_of(pixels: Pixels, roles: list[str]) -> Values:
