@@ -20,7 +20,7 @@ CONTEXT = 48
 """Pixels to read around a window, so that a collar's corner that pokes into it is seen to be large."""
 LEAST_INSIDE, LEAST_AT_EDGE = 1500, 24
 """Pixels in a patch before it counts as padding and not as shadow."""
-MARKERS, HUGE = (-999, -9999, -99999, -32767, -32768), 1e30
+MARKERS, HUGE = (-999, -9999, -99999, -28672, -32767, -32768), 1e30
 """Values that are never measurements, and the magnitude from which none is."""
 NINES = 9999
 """A usual fill, which cloud can have too, but never all over a patch."""

@@ -26,6 +26,7 @@ MASKS = {
     "opera": r"(?!)",
     "ls_map": r"ls.map",
     "cfmask": r"cfmask(?!.conf)|fmask.?4$",
+    "modis_state": r"(sur_refl_)?state(.?qa|_(250m|500m|1km))",
     "qa60": r"qa60",
     "msk_classi": r"msk.classi(.b00)?(?!.(opaque|cirrus|snow))",
     "udm2": r"(ortho.)?udm2",
@@ -64,7 +65,8 @@ def _tokens(patterns: dict[str, str]) -> re.Pattern[str]:
 
 
 _MASK, _WORD, _POLARISATION = _tokens(MASKS), _tokens(WORDS), _tokens({name: name for name in RADAR})
-_NUMBER = _tokens({"number": r"((sr|st|toa|ta|bt|sre|fre)_?)?(b|band[ _]?|nn)0?(?P<digits>8a|\d\d?)(_vcid_\d)?"})
+_LEVELS = "sr|st|toa|ta|bt|sre|fre|sur_refl"
+_NUMBER = _tokens({"number": rf"(({_LEVELS})_?)?(b|band[ _]?|nn)0?(?P<digits>8a|3n|\d\d?)(_vcid_\d)?"})
 _RATIO = re.compile(r"(?i)B\d\w?\)? ?/ ?\(?B\d")
 _RESOLUTION = re.compile(r"(?i)[_-]([126]0)m(?![a-z0-9])")
 IMAGE_NUMBER = re.compile(r"(?i)(?<=-\d{6}-[0-9a-f]{6}-)00\d")

@@ -41,6 +41,11 @@ def _bands(*indexes: int) -> Test:
     return lambda values: np.asarray(values[[index for index in indexes if index < len(values)]].any(axis=0))
 
 
+def _modis_clouds(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """The first two bits say cloudy or mixed, and together "not set". Then come shadow and a second opinion."""
+    return np.asarray(_flags(1)(values) ^ _flags(1 << 1)(values) | _flags(1 << 2, 1 << 10)(values))
+
+
 @dataclass(frozen=True)
 class Scheme:
     title: str
@@ -74,6 +79,7 @@ SCHEMES = {
     "fmask": Scheme("Fmask", _flags(1, 1 << 1, 1 << 2, 1 << 3), _flags(1 << 4), margin=1),
     # As python-fmask and Digital Earth Australia write it: no data, cloud, shadow.
     "fmask_classes": Scheme("Fmask", _classes(0, 2, 3), _classes(4)),
+    "modis_state": Scheme("State QA", _modis_clouds, _flags(1 << 12, 1 << 15), margin=1),
     # Its bands are clear, snow, shadow, light haze, heavy haze and cloud.
     "udm2": Scheme("udm2", _bands(2, 3, 4, 5), _bands(1), bands=6),
     "udm": Scheme("udm", _flags(1, 1 << 1), thorough=False),

@@ -207,7 +207,7 @@ def _of_band_files(scene: dict[str, str], beside: list[str]) -> Product | None:
 
 def _spectral_order(code: str) -> tuple[float, str]:
     if is_number(code):
-        return float(code[1:].replace("A", ".5")), code
+        return float(re.sub("[AN]", ".5", code[1:])), code
     return 100 + [*reversed(WORDS), *RADAR].index(code), code
 
 

@@ -104,7 +104,7 @@ def _by_description(descriptions: list[str], raster: Raster) -> list[str | None]
     codes = [band_code(text) for text in descriptions]
     counted = [code for code in codes if code and code not in MASKS]
     merely_counted = counted == [f"B{number + 1}" for number in range(len(counted))]
-    if merely_counted and not any(re.search(r"(?i)sr_b", text) for text in descriptions):
+    if merely_counted and not any(re.search(r"(?i)sr_b|sur_refl_b|reflectance_band", text) for text in descriptions):
         return [code if code in MASKS else None for code in codes]
     return codes
 

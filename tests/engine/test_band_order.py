@@ -101,7 +101,7 @@ def test_a_sensor_can_be_named_and_one_band_can_be_called_radar(tmp_path):
     np.testing.assert_allclose(pixels_of(Image(str(path), bands="vv"), ["vv"]).values, decibels, atol=1e-4)
 
 
-@pytest.mark.parametrize(("bands", "problem"), [("red,green", "2 are named"), ("modis", "neither a band nor a sensor")])
+@pytest.mark.parametrize(("bands", "problem"), [("red,green", "2 are named"), ("goes", "neither a band nor a sensor")])
 def test_names_that_cannot_be_right_are_refused(tmp_path, bands, problem):
     with pytest.raises(TerraDeltaError, match=problem):
         scenes_of(Image(str(stack(tmp_path / "a.tif", SHUFFLED, 10)), bands=bands))

@@ -29,8 +29,10 @@ EIGHT, FIVE = ({code[1:]: name for code, name in table.items() if int(code[1:]) 
 PADDED = {code if len(code) == 3 else f"B0{code[1]}": name for code, name in MSI.items()}
 SCENE = "LC08_L2SP_119038_20140317_20200907_02_T1"
 FOUR = ("blue", "green", "red", "nir")
+MODIS = {"1": "red", "2": "nir", "3": "blue", "4": "green", "5": "nir", "6": "swir16", "7": "swir22"}
 
 BAND_FILES = {
+    "MOD09A1.061_sur_refl_b0{}_doy2020001_aid0001.tif": ("modis", "2020-01-01", MODIS, {"metres": 463}),
     "LC09_L2SP_119038_20220317_20220319_02_T1_SR_B{}.TIF": ("landsat-8", "2022-03-17", EIGHT, LEVEL_2),
     "LT05_L2SP_119038_20000317_20200907_02_T1_SR_B{}.TIF": ("landsat-5", "2000-03-17", FIVE, LEVEL_2),
     "LE07_L1TP_119038_20000317_20170212_01_T1_sr_band{}.tif": ("landsat-5", "2000-03-17", FIVE, {"dtype": np.int16}),
@@ -98,7 +100,37 @@ def test_landsat_bytes_need_their_gains_but_keep_their_names(tmp_path):
     assert (tuple(band.name for band in old.bands), old.reflectance, old.time) == (SIX, False, "2000-03-17")
 
 
+@pytest.mark.parametrize(
+    ("pattern", "numbers", "names"),
+    [
+        ("LM02_L1TP_170034_19770710_20200907_02_T2_B{}.TIF", "4 5 6 7", "green red rededge2 nir"),
+        ("AST_L1T_00306102004_B{}.tif", "01 02 3N 04", "green red nir swir16"),
+        ("CBERS_4_MUX_20200610_157_125_L4_BAND{}.tif", "5 6 7 8", "blue green red nir"),
+        ("CBERS_4_AWFI_20200610_157_123_L4_BAND{}.tif", "13 14 15 16", "blue green red nir"),
+        ("AMAZONIA_1_WFI_20220810_035_019_L4_BAND{}.tif", "1 2 3 4", "blue green red nir"),
+    ],
+)
+def test_numbers_mean_what_their_own_maker_says(tmp_path, pattern, numbers, names):
+    band_files(tmp_path, pattern, dict(zip(numbers.split(), names.split(), strict=True)), scale=0.003, dtype=np.uint8)
+    assert names_of(tmp_path) == names
+
+
+@pytest.mark.parametrize("label", ["sur_refl_b0{}", "Nadir_Reflectance_Band{}", None])
+def test_modis_starts_with_red(tmp_path, label):
+    path = tmp_path / ("export.tif" if label else "modis.tif")
+    labels = label and [label.format(number) for number in MODIS]
+    check_reflectance(stack(path, " ".join(MODIS.values()), 500, labels), "modis")
+
+
+def test_modis_state_hides_cloud_and_shadow_but_not_what_is_unset(tmp_path):
+    band_files(tmp_path, "MOD09GA.061_sur_refl_b0{}_1_doy2020001_aid0001.tif", MODIS, metres=463)
+    states = np.tile(np.array([0, 1, 2, 3, 1 << 2, 1 << 10], np.uint16).repeat(5) | 1 << 3, (1, 30, 1))
+    write(tmp_path / "MOD09GA.061_state_1km_1_doy2020001_aid0001.tif", states, transform=at(926))
+    assert pixels_of(tmp_path, SIX).valid[30, 5::10].tolist() == [True, False, False, True, False, False]
+
+
 STACKS = {
+    "Sentinel-2 exported as coarsely as MODIS": ("sentinel-2", 500, "B2 B3 B4 B8 B11 B12", {}),
     "Earth Engine's Landsat 8": ("landsat-8", 30, "SR_B2 SR_B3 SR_B4 SR_B5 SR_B6 SR_B7", LEVEL_2),
     "Earth Engine's Landsat 5": ("landsat-5", 30, "SR_B1 SR_B2 SR_B3 SR_B4 SR_B5 SR_B7", LEVEL_2),
     "Earth Engine's Sentinel-2": ("sentinel-2", 10, "B2 B3 B4 B8 B11 B12", {"scale": 1, "dtype": np.float32}),

@@ -35,7 +35,7 @@ class Sensor:
 
     def orders(self, count: int, rare: bool = False) -> list[list[str]]:
         stacks = (stack.split() for stack in (self.rare_stacks if rare else self.stacks))
-        return [[self.band_name(code) or code for code in stack] for stack in stacks if len(stack) == count]
+        return [[self.band_name(code) or "" for code in stack] for stack in stacks if len(stack) == count]
 
     def is_stacked_as(self, codes: set[str]) -> bool:
         """Whether these are a usual choice of its bands."""

@@ -1,4 +1,4 @@
-"""Landsat 4 to 9: Level 1 and Level 2, of Collections 1 and 2 and from before them."""
+"""Landsat 1 to 9: Level 1 and Level 2, of Collections 1 and 2 and from before them."""
 
 import math
 import re
@@ -19,6 +19,7 @@ OLI = {
 TM = {"B1": "blue", "B2": "green", "B3": "red", "B4": "nir", "B5": "swir16", "B6": "lwir", "B7": "swir22", "B8": "pan"}
 TM_BEFORE_2012 = {f"{code}0": name for code, name in TM.items()} | {"B61": "lwir", "B62": "lwir"}
 MSS = {"B1": "green", "B2": "red", "B3": "rededge2", "B4": "nir"}
+FIRST_MSS = dict(zip(("B4", "B5", "B6", "B7"), MSS.values(), strict=True))
 
 LEVEL_1 = Scaling(2e-5, -0.1)
 """Of Landsat 8 and 9, before the sun's elevation is allowed for."""
@@ -118,6 +119,15 @@ SENSORS = (
         identifier=r"(?<![A-Za-z])LM(0[45]_|[45]\d{13})",
         bands=MSS,
         stacks=("B1 B2 B3 B4",),
+        describe=describe,
+    ),
+    Sensor(
+        "landsat-1",
+        "Landsat 1, 2 or 3",
+        identifier=r"(?<![A-Za-z])LM(0[1-3]_|[1-3]\d{13})",
+        nickname=r"(?i)(?<![a-z])(MSS|landsat[ _-]?0?[1-3])(?![a-z0-9])",
+        bands=FIRST_MSS,
+        stacks=("B4 B5 B6 B7",),
         describe=describe,
     ),
 )
