@@ -51,6 +51,11 @@ def size_text(size: float, pixel_size: float | None) -> str:
     return unit_for(size, pixel_size).text(size)
 
 
+def two_figures(value: float) -> float:
+    """Rounded as a number, for as text 250 would become 2.5e+02."""
+    return float(f"{value:.2g}")
+
+
 def duration_text(seconds: float) -> str:
     if seconds < 90:
         return f"{max(seconds, 1):.0f} s"

@@ -1,6 +1,7 @@
 """What was decided for a run, as the dock shows it before one starts."""
 
 from ...i18n import tr
+from ..formatting import two_figures
 from ..job import DetectJob
 from ..plan import Plan
 
@@ -10,7 +11,7 @@ def decisions(plan: Plan) -> list[str]:
     lines = [f"{scene.name}: {' '.join(scene.notes)}" for scene in plan.scenes.values()]
     notes = list(plan.notes)
     if size := plan.grid.pixel_size:
-        notes.insert(0, tr("The pixels are {size:.2g} m.", size=size))
+        notes.insert(0, tr("The pixels are {size:g} m.", size=two_figures(size)))
     if plan.labeller:
         everywhere = isinstance(plan.job, DetectJob) and plan.job.label_all
         notes.append(

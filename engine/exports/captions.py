@@ -88,7 +88,7 @@ def method_text(findings: Findings) -> str:
     plan, names = run.plan, ", ".join(model.name for model in run.plan.models)
     opening = [f"{names}."]
     if run.kind == "change":
-        area = f"{plan.min_area:g} {'m²' if run.pixel_size else tr('pixels')}"
+        area = f"{plan.min_area:,.10g} {'m²' if run.pixel_size else tr('pixels')}"
         settings = tr("threshold {threshold:g}, minimum area {area}", threshold=plan.threshold, area=area)
         opening = [f"{names}, {settings}.", *(model.change for model in plan.models)]
     unobserved = tr("{share:.1%} of the area was not observed.", share=run.record.result.unobserved)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ...i18n import tr
 from ...models.legends import rgb_of
+from ..formatting import two_figures
 from ..runs.layers import stock_style
 
 SHADES = ("#fed976", "#feb24c", "#fd8d3c", "#f03b20", "#bd0026")
@@ -22,7 +23,7 @@ def shaded_by_change(percent: NDArray[np.float64]) -> str:
     """About as many changed zones get each shade. The limits are round numbers."""
     changed = percent[percent > 0]
     quantiles = np.quantile(changed, np.linspace(0, 1, len(SHADES) + 1)[1:-1]) if len(changed) else changed
-    limits = sorted({limit for value in quantiles if (limit := float(f"{value:.2g}")) < changed.max()})
+    limits = sorted({limit for value in quantiles if (limit := two_figures(value)) < changed.max()})
     shades = [SHADES[round(place)] for place in np.linspace(len(SHADES) - 1, 0, len(limits) + 1)][::-1]
     rules: list[Rule] = [
         ("changed_pct = 0 AND unobserved_pct < 100", tr("No change"), None),

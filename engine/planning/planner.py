@@ -11,6 +11,7 @@ from ...models.card import Card
 from ..detectors.base import Detector
 from ..detectors.needs import is_index
 from ..detectors.registry import planned_detector
+from ..formatting import two_figures
 from ..geo.grid import Grid
 from ..geo.shapes import as_area, clip_area, reproject, share_of
 from ..geo.wrapping import nearest_turn
@@ -115,7 +116,7 @@ def _with_defaults(job: RunJob, detector: Detector, grid: Grid) -> RunJob:
     card = detector.card
     min_area = card.min_area if grid.crs else card.min_area / (card.pixel_size or 1) ** 2
     # Half a pixel short, for a pixel's area varies a little over a grid.
-    min_area = max(min_area, float(f"{(detector.least_pixels - 0.5) * grid.pixel_area():.2g}"))
+    min_area = max(min_area, two_figures((detector.least_pixels - 0.5) * grid.pixel_area()))
     defaults = {"threshold": card.threshold, "min_area": min_area}
     left_open = (field.name for field in fields(job) if field.name in defaults and getattr(job, field.name) is None)
     return replace(job, **{name: defaults[name] for name in left_open})  # type: ignore[arg-type]

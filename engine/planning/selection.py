@@ -9,6 +9,7 @@ from ..detectors.base import Detector
 from ..detectors.combined import Combined
 from ..detectors.needs import MisfitError, is_index, is_radar
 from ..detectors.registry import make_detector
+from ..formatting import two_figures
 from ..job import RunJob
 from ..plan import Band, Scene
 from ..scenes.sensors.sentinel1 import SENTINEL1
@@ -127,10 +128,10 @@ class Selection:
             raise MisfitError("{model} does not allow commercial use", model=card.name)
         if card.pixel_range and self._pixel_size and self._pixel_size > card.pixel_range[1] * LEEWAY:
             raise MisfitError(
-                "{model} needs pixels of {coarsest:g} m or finer, and these are {pixel_size:.3g} m",
+                "{model} needs pixels of {coarsest:g} m or finer, and these are {pixel_size:g} m",
                 model=card.name,
                 coarsest=card.pixel_range[1],
-                pixel_size=self._pixel_size,
+                pixel_size=two_figures(self._pixel_size),
             )
         detector.needs(self._scenes)
         detector.question = question

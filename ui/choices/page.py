@@ -11,7 +11,7 @@ from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtWidgets import QFormLayout, QToolButton, QVBoxLayout, QWidget
 
 from ...engine.events import Outcome, Preview
-from ...engine.formatting import duration_text, size_text
+from ...engine.formatting import duration_text, size_text, two_figures
 from ...errors import TerraDeltaError
 from ...i18n import tr
 from ...plugin.choices.dates import likely_pair
@@ -184,7 +184,7 @@ class ChoicesPage(QWidget):
 
     def _show_outlook(self, seen: Preview) -> None:
         self.question.show_preview(seen)
-        pixels = [tr("{size:.2g} m pixels", size=seen.pixel_size)] if seen.pixel_size else []
+        pixels = [tr("{size:g} m pixels", size=two_figures(seen.pixel_size))] if seen.pixel_size else []
         time = tr("about {time}", time=duration_text(seen.seconds))
         self.outlook.setText(seen.problem or " · ".join([size_text(seen.size, seen.pixel_size), *pixels, time]))
         self.notes.setText(" ".join(seen.notes))
