@@ -11,6 +11,7 @@ from qgis.core import QgsMapLayer, QgsMultiBandColorRenderer, QgsRasterLayer, Qg
 from ...engine.job import Image
 from ...errors import TerraDeltaError
 from ...redact import redact
+from ..parts import whole_of, without_offsets
 from .areas import Region, crs_text
 from .footprint import Footprint
 from .nodata import nodata_of
@@ -45,19 +46,28 @@ class DateChoice:
 
 
 def likely_pair(layers: list[QgsRasterLayer]) -> list[QgsRasterLayer]:
-    """Up to two files, in the order that their names suggest. A web layer is never picked unasked."""
+    """Up to two images, in the order that their names suggest. A web layer is never picked unasked."""
+    images = list({whole_of(layer.source()): layer for layer in layers if layer.providerType() == "gdal"}.values())
+    dated = sorted(filter(_date_in, images), key=lambda layer: (_date_in(layer), _side_of(layer)))
+    hinted = sorted((layer for layer in images if _date_in(layer) or _side_of(layer)), key=_side_of)
+    for ordered in (dated, hinted):
+        if len(ordered) > 1:
+            return [ordered[0], ordered[-1]]
+    return sorted(images[:2], key=_side_of)
 
-    def hint(layer: QgsRasterLayer) -> str:
-        name = layer.name().lower()
-        if date := re.search(r"(?<!\d)(19|20)\d\d([-_]?[01]\d[-_]?[0-3]\d)?(?!\d)", name):
-            return re.sub(r"\D", "", date[0])
-        if re.search(r"(?<![a-z])(before|pre|old|t1)(?![a-z])", name):
-            return "0"
-        return "9" if re.search(r"(?<![a-z])(after|post|new|t2)(?![a-z])", name) else ""
 
-    files = [layer for layer in layers if layer.providerType() == "gdal"]
-    hinted = sorted(filter(hint, files), key=hint)
-    return [hinted[0], hinted[-1]] if len(hinted) > 1 else files[:2]
+def _date_in(layer: QgsRasterLayer) -> str:
+    date = re.search(r"(?<!\d)(19|20)\d\d([-_]?[01]\d[-_]?[0-3]\d)?(?!\d)", layer.name())
+    return re.sub(r"\D", "", date[0]) if date else ""
+
+
+def _side_of(layer: QgsRasterLayer) -> int:
+    """Below 0 if its name says that it is the earlier, and above if the later. Its folder's name counts for less."""
+    for weight, name in ((2, layer.name()), (1, Path(layer.source()).parent.name)):
+        for side, words in ((-1, "before|pre|old|t1"), (1, "after|during|post|new|t2")):
+            if re.search(rf"(?<![a-z])({words})(fire|flood|event)?(?![a-z])", name.lower()):
+                return weight * side
+    return 0
 
 
 def _of_layer(layer: QgsRasterLayer) -> DateChoice:
@@ -74,7 +84,15 @@ def _of_layer(layer: QgsRasterLayer) -> DateChoice:
         rendered=_shown_bands(layer),
         nodata=nodata_of(layer),
     )
+    if _has_fellow_parts(layer):
+        return DateChoice(replace(image, path=whole_of(image.path), name=without_offsets(name)))
     return DateChoice(image, Footprint.of(layer))
+
+
+def _has_fellow_parts(layer: QgsRasterLayer) -> bool:
+    """A part of an export stands for the whole if its project has others of them."""
+    sources = {other.source() for other in layer.project().mapLayers().values()} if layer.project() else set()
+    return whole_of(layer.source()) in map(whole_of, sources - {layer.source()})
 
 
 def _shown_bands(layer: QgsRasterLayer) -> list[int] | None:

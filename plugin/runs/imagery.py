@@ -20,6 +20,7 @@ from ...engine.job import Image
 from ...engine.plan import Scene
 from ...engine.runs.run import Run
 from ...errors import TerraDeltaError
+from ..parts import JOINED, parts_of
 from .layers import raster_layer
 
 PRODUCT = "terradelta/product"
@@ -47,13 +48,12 @@ def _date_layer(image: Image, scene: Scene) -> QgsRasterLayer:
         if layer.source() == image.path and layer.isValid() and _has_chosen_colours(layer, scene):
             return _in_plain_view(layer)
 
-    layer = raster_layer(files[0], name)
+    layer = raster_layer(_readable(files[0]), name)
     if not layer.isValid():
         raise _missing(name, files[0])
     if len(set(files)) == 3:
-        stack, numbers = f"/vsimem/terradelta-{uuid4().hex}.vrt", [1, 2, 3]
-        gdal.BuildVRT(stack, files, separate=True, resolution="highest", bandList=[1]).FlushCache()
-        layer = raster_layer(stack, name)
+        stack = _virtual(list(map(_readable, files)), separate=True, resolution="highest", bandList=[1])
+        layer, numbers = raster_layer(stack, name), [1, 2, 3]
     if len(set(numbers)) == 3:
         renderer = QgsMultiBandColorRenderer(layer.dataProvider(), *numbers)
         renderer.setAlphaBand(layer.renderer().alphaBand())
@@ -65,7 +65,19 @@ def _date_layer(image: Image, scene: Scene) -> QgsRasterLayer:
     return layer
 
 
+def _readable(file: str) -> str:
+    return _virtual(parts_of(file)) if file.startswith(JOINED) else file
+
+
+def _virtual(files: list[str], **options: object) -> str:
+    path = f"/vsimem/terradelta-{uuid4().hex}.vrt"
+    gdal.BuildVRT(path, files, **options).FlushCache()
+    return path
+
+
 def _is_lost(file: str) -> bool:
+    if file.startswith(JOINED):
+        return not parts_of(file)
     return os.path.isabs(file) and not file.startswith("/vsi") and not os.path.exists(file)
 
 
@@ -73,7 +85,7 @@ def _missing(name: str, path: str) -> TerraDeltaError:
     return TerraDeltaError(
         "The imagery of {name} is no longer at {path}; move it back, or repair its layer's source.",
         name=name,
-        path=path,
+        path=path.removeprefix(JOINED),
     )
 
 

@@ -101,7 +101,9 @@ class MoreDates(QToolButton):
 
 
 def date_choices(keys: Sequence[str]) -> list[DateChoice]:
-    return [DateChoice.of(QgsProject.instance().mapLayer(key) or key, None, None, None) for key in keys]
+    """An image in parts counts once."""
+    choices = (DateChoice.of(QgsProject.instance().mapLayer(key) or key, None, None, None) for key in keys)
+    return list({choice.image.path: choice for choice in choices}.values())
 
 
 def _is_imagery(layer: object) -> bool:
