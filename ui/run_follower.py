@@ -16,7 +16,7 @@ from ..errors import TerraDeltaError
 from ..i18n import tr
 from ..plugin.runs.dated_legend import add_new_dates
 from ..plugin.runs.heatmaps import follow_heatmaps
-from ..plugin.runs.layers import file_of, is_result, restyle, run_of, show_run, title_of
+from ..plugin.runs.layers import file_of, is_result, restyle, retitle, run_of, show_run, title_of
 from ..plugin.runs.reopening import Released, identity
 from ..plugin.runs.zones import follow_shaded
 from .messages import tell
@@ -84,6 +84,7 @@ class RunFollower(QObject):
             restyle(run)
         self._legends[run.folder] = legend
         self._show_gained(run)
+        retitle(run)
         add_new_dates(run)
         follow_shaded(run, names)
         follow_heatmaps(run)

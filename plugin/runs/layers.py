@@ -28,6 +28,7 @@ from ...errors import TerraDeltaError
 from ...i18n import tr
 
 _OURS = "terradelta/result"
+_TITLE = "terradelta/title"
 FOR_LAYOUT = "terradelta/for-layout"
 """The property of a print layout's own layers, which do not stand for their run on the map."""
 _WITH_LEGENDS = ("changes", "zones", "labels", "gradcam", "errors", "severity", "magnitude")
@@ -43,6 +44,7 @@ def show_run(run: Run, names: Collection[str] = ()) -> None:
     group, layers = _group_of(run), layers_of(run)
     if group is None:
         group, names = _new_group(title_of(run)), [layer.name for layer in layers]
+        group.setCustomProperty(_TITLE, title_of(run))
     above: list[QgsMapLayer] = []
     for layer in layers:
         present = find_layer(run, layer.file)
@@ -91,6 +93,14 @@ def restyle(run: Run) -> None:
     for layer in layers_of(run):
         for shown in layers_in(layer.file):
             set_style(shown, layer.style)
+
+
+def retitle(run: Run) -> None:
+    """Its group names its first and last dates, which may change. What the analyst has called it stays."""
+    group = _group_of(run)
+    if group is not None and (earlier := group.customProperty(_TITLE)) and earlier != title_of(run):
+        group.setName(group.name().replace(earlier, title_of(run)))
+        group.setCustomProperty(_TITLE, title_of(run))
 
 
 def check_edits_saved(run: Run) -> None:

@@ -19,3 +19,9 @@ def play(canvas: QgsMapCanvas, days: list[str]) -> None:
     controller.setNavigationMode(QgsTemporalNavigationObject.NavigationMode.Animated)
     controller.rewindToStart()
     controller.playForward()
+
+
+def stop_playing(canvas: QgsMapCanvas) -> None:
+    """Until then, the map leaves out whatever was first seen after the current frame."""
+    canvas.temporalController().pause()
+    canvas.temporalController().setNavigationMode(QgsTemporalNavigationObject.NavigationMode.NavigationOff)

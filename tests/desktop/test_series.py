@@ -13,6 +13,7 @@ from analyst import (
     click,
     detect,
     finish,
+    groups,
     in_dialog,
     layers_by_name,
     load,
@@ -32,6 +33,7 @@ from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface
 
 from terradelta.engine.runs.run import Run
+from terradelta.plugin.choices.dates import DateChoice
 from terradelta.plugin.runs.imagery import date_layers
 
 YEARS = range(2018, 2023)
@@ -102,9 +104,12 @@ def test_more_dates_give_a_dated_map_that_plays_and_grows(years):
     in_dialog(lambda dialog: dialog.accept())
     pick(results().check.measure, "sample")
     finish()
+    click(series.play)
     in_dialog(tick_all)
     click(series.add)
     wait_until(lambda: "New since the last review: 1" in results().summary.text())
+    assert not iface.mapCanvas().mapSettings().isTemporal()
+    wait_until(lambda: groups()[0].name().endswith(years[-1].stem))
     assert "that you edited" in message()
     assert "sample was closed" in message()
     assert list(layers_by_name()) == names
@@ -150,6 +155,19 @@ def test_default_colours_give_way_to_true_colour_and_chosen_ones_stay(years, tmp
     processing.run("terradelta:detect", {**given, "LABELS": False})
     after.renderer().setRedBand(4)
     assert [layer.renderer().redBand() for (layer,) in date_layers(Run.open(tmp_path / "run"))] == [3, 4]
+
+
+def test_an_export_in_parts_is_one_image_once_several_of_them_are_in_the_project(years, tmp_path):
+    parts = [str(path.with_stem(f"{path.stem}-{0:010}-{left:010}")) for path in years[:2] for left in (0, 48)]
+    for part, (path, left) in zip(parts, product(years, (0, 48))):
+        gdal.Translate(part, str(path), srcWin=[left, 0, 48, 96])
+    alone, *_ = load(parts[0])
+    assert DateChoice.of(alone, None, None, None).image.path == parts[0]
+    load(*parts[1:])
+    before, after = (date.imagery for date in choices().dates)
+    given = {"BEFORE": before, "AFTER": after, "FIND": ["vegetation"], "LABELS": False, "LOAD": False}
+    run = Run.open(processing.run("terradelta:detect", {**given, "RUN": str(tmp_path / "run")})["RUN"])
+    assert [(layer.name(), layer.width()) for (layer,) in date_layers(run)] == [(path.stem, 96) for path in years[:2]]
 
 
 def test_both_tiles_of_a_series_are_shown_for_review(years, tmp_path):

@@ -19,7 +19,7 @@ from ...engine.runs.run import Run
 from ...i18n import tr
 from ...plugin.choices.areas import crs_text
 from ...plugin.runs.layers import layers_in
-from ...plugin.runs.playing import play
+from ...plugin.runs.playing import play, stop_playing
 from ...plugin.runs.reopening import Released
 from ...plugin.session import Session
 from ..choices.more_dates import DatesDialog, date_choices
@@ -37,6 +37,7 @@ class SeriesPanel(QWidget):
         self._iface, self._canvas, self._session = iface, iface.mapCanvas(), session
         self._terms = terms
         self._run: Run | None = None
+        self._played: list[str] = []
         self.files = Released()
         self._pointer, self._loan = QgsMapToolEmitPoint(self._canvas), ToolLoan(self._canvas)
         self.play, self.add = button(tr("Play"), self._play), button(tr("Add dates…"), self._ask_for_dates)
@@ -54,6 +55,9 @@ class SeriesPanel(QWidget):
     def show_run(self, run: Run | None) -> None:
         self._run = run if run and run.plan.series else None
         self.setVisible(self._run is not None)
+        if self._played and self._run and self._played != _days_of(self._run):
+            self._played = []
+            stop_playing(self._canvas)
         if self._run is None:
             self.stop()
 
@@ -65,9 +69,10 @@ class SeriesPanel(QWidget):
         self.dialog.hide()
 
     def _play(self) -> None:
-        if self._run and self._run.plan.series:
+        if self._run:
+            self._played = _days_of(self._run)
             self._iface.mainWindow().findChild(QDockWidget, "Temporal Controller").show()
-            play(self._canvas, sorted({date.day for date in self._run.plan.series.dates}))
+            play(self._canvas, self._played)
 
     def _ask_for_history(self, point: QgsPointXY) -> None:
         if self._run and not self._session.busy:
@@ -99,3 +104,7 @@ class SeriesPanel(QWidget):
             self.files.let_go(layers_in(*replaced))
             self.extending.emit(run)
             self._session.perform(tr("adding dates"), job, lambda _: self.files.reopen())
+
+
+def _days_of(run: Run) -> list[str]:
+    return sorted({date.day for date in run.plan.series.dates}) if run.plan.series else []
