@@ -22,8 +22,9 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import Qt, QThread
 
-from ...engine.events import Event, Outcome, Progress
+from ...engine.events import Classified, Detected, Event, Outcome, Progress
 from ...engine.exports.wording import summary_text
+from ...engine.runs.run import Run
 from ...errors import TerraDeltaError
 from ...i18n import tr
 from ..choices.areas import Region
@@ -62,7 +63,8 @@ class Algorithm(QgsProcessingAlgorithm):
         feedback = feedback or QgsProcessingFeedback()
         with _as_processing_errors():
             self._outcome = outcome = self._work(processing_engine(), _Feedback(feedback))
-            feedback.pushInfo(summary_text(outcome))
+            notes = Run.open(outcome.run).plan.notes if isinstance(outcome, (Detected, Classified)) else []
+            feedback.pushInfo(" ".join([summary_text(outcome), *notes]))
             return self.outputs_of(outcome)
 
     def postProcessAlgorithm(self, context: QgsProcessingContext, feedback: Any) -> Parameters:

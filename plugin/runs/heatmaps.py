@@ -6,9 +6,10 @@ from pathlib import Path
 
 from ...engine.events import Explained
 from ...engine.runs.evidence import evidence_styles
-from ...engine.runs.files import EXPLAINED_PLACES, GRADCAM
+from ...engine.runs.files import COVERS, EXPLAINED_PLACES, GRADCAM, LABELS
 from ...engine.runs.layers import Layer, stock_style
 from ...engine.runs.run import Run
+from ...engine.runs.severity import RASTER as SEVERITY
 from ...i18n import tr
 from .hiding import FOR_HEATMAP, hide, unhide
 from .layers import (
@@ -39,10 +40,11 @@ def show_heatmap(explained: Explained) -> None:
 
 
 def follow_heatmaps(run: Run) -> None:
-    """The mask and the land cover have much the same colours, so they make way while any of the run's is on."""
+    """The mask, burn severity and land cover have much the same colours, so they make way while one is on."""
     heatmaps = nodes_of(layers_in(run.folder / GRADCAM, run.folder / EXPLAINED_PLACES))
     shown = [node for node in heatmaps if node.itemVisibilityChecked()]
-    under = layers_in(*(part.map_file for part in (run, *run.labelled_dates().values())))
+    covers = (run.folder / cover / LABELS for cover in COVERS.values())
+    under = layers_in(run.map_file, run.folder / SEVERITY, *covers)
     if not shown:
         unhide(FOR_HEATMAP, under)
     elif not any(node.customProperty(_WAS_SHOWN) for node in shown):

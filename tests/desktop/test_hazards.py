@@ -1,5 +1,7 @@
 """A fire and a flood, from download to report, with nothing set."""
 
+import shutil
+
 import numpy as np
 import processing
 import pytest
@@ -12,6 +14,7 @@ from analyst import (
     detect,
     dock,
     finish,
+    groups,
     layers_by_name,
     load,
     outlook,
@@ -22,8 +25,13 @@ from analyst import (
     wait_until,
 )
 from osgeo import gdal
+from qgis.core import QgsRasterLayer
 from qgis.PyQt.QtTest import QTest
 from qgis.utils import iface
+
+from terradelta.engine.events import Explained
+from terradelta.plugin.choices.dates import likely_pair
+from terradelta.plugin.runs.heatmaps import show_heatmap
 
 
 def report(tmp_path):
@@ -42,6 +50,7 @@ def test_a_fire_is_graded_explained_tuned_and_reported(sample, tmp_path):
     wait_until(lambda: not dock().session.busy, 180)  # the classifier may have to be compiled first
     layers = layers_by_name()
     assert "Burn severity: high" in results().summary.text()
+    assert "severity is rough" in results().notes.text()
 
     click(results().look.explain)
     QTest.mouseClick(iface.mapCanvas().viewport(), LEFT, PLAIN, screen_point(layers["Burn severity"], 0.55, 0.45))
@@ -51,6 +60,10 @@ def test_a_fire_is_graded_explained_tuned_and_reported(sample, tmp_path):
     screenshot("fire-spectra", results().look.spectra)
     results().look.stop()
 
+    run = results().picker.run
+    show_heatmap(Explained(str(run.folder), str(shutil.copy(run.map_file, run.folder / "gradcam.tif")), "change", 0))
+    assert not groups()[0].findLayer(layers["Burn severity"]).isVisible()
+
     summary = results().summary.text()
     results().tune.min_area.setValue(results().tune.min_area.maximum())
     wait_until(lambda: results().summary.text() != summary)
@@ -59,6 +72,19 @@ def test_a_fire_is_graded_explained_tuned_and_reported(sample, tmp_path):
     assert layers["Burn severity"].source().endswith("severity.tif")
     assert "Herbaceous vegetation → Herbaceous" not in (page := report(tmp_path))
     assert "Burn severity" in page
+
+
+def test_the_earlier_date_is_told_by_names_and_folders():
+    for paths in (
+        ["pre_fire/creek_20200817", "post_fire/creek_20200817"],
+        ["creek_2020_prefire", "creek_2020_postfire"],
+        ["pre_flood", "flood"],
+        ["river", "river_during"],
+        ["new/2018", "old/2020"],
+        ["new/before", "new/truth", "new/after"],
+    ):
+        layers = [QgsRasterLayer(f"/{path}.tif", path.split("/")[-1]) for path in paths]
+        assert likely_pair(layers) == likely_pair(layers[::-1]) == [layers[0], layers[-1]]
 
 
 @pytest.fixture

@@ -43,12 +43,13 @@ class ResultsPage(QWidget):
         self.check, self.look = CheckPanel(iface, session, terms), LookPanel(iface.mapCanvas(), session, terms)
         self.tune, self.export = TunePanel(session, cluster), ExportPanel(session)
         self.series = SeriesPanel(iface, session, terms)
+        self.notes = text_label(small=True)
         self._panels = self.tune, self.look, self.series, self.check, self.export
         self._edited = QTimer(self, singleShot=True)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(10)
-        for widget in (self.picker, self.summary, self.tally, *self._panels):
+        for widget in (self.picker, self.summary, self.notes, self.tally, *self._panels):
             layout.addWidget(widget)
         self.picker.picked.connect(self._show)
         review = self.check.review
@@ -89,6 +90,8 @@ class ResultsPage(QWidget):
 
     def _show(self, run: Run | None) -> None:
         self.summary.setText(run_text(run) if run else tr("Results appear here once a run has finished."))
+        self.notes.setText(" ".join(run.plan.notes) if run else "")
+        self.notes.setVisible(bool(self.notes.text()))
         for panel in self._panels:
             panel.setVisible(run is not None and (run.kind == "change" or panel is not self.tune))
             panel.show_run(run)
