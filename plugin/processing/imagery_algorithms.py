@@ -43,8 +43,8 @@ class _Making(Algorithm):
             QgsProcessingParameterString("MODEL", tr("Model (by default, the one that fits)"), optional=True)
         )
         self.add_number("THRESHOLD", tr("Threshold (by default, the model's)"), 1)
-        commercial = tr("Only models for commercial use")
-        self.addParameter(QgsProcessingParameterBoolean("COMMERCIAL", commercial, False))
+        commercial = tr("Only models for commercial use (always, if you told the dock so)")
+        self.addParameter(QgsProcessingParameterBoolean("COMMERCIAL", commercial, is_commercial()))
         self.add_advanced(
             QgsProcessingParameterNumber("WORKERS", tr("Dask workers to start"), optional=True, minValue=0),
             QgsProcessingParameterString("SCHEDULER", tr("Address of a Dask scheduler"), optional=True),

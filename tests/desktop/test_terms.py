@@ -5,7 +5,7 @@ from functools import partial
 import processing
 import pytest
 from analyst import choices, choose, click, finish, groups, message, outlook, pick, results, screenshot
-from qgis.core import QgsProcessingException, QgsSettings
+from qgis.core import QgsApplication, QgsProcessingException, QgsSettings
 from qgis.PyQt.QtWidgets import QApplication
 from qgis.utils import iface
 
@@ -51,6 +51,8 @@ def test_commercial_work_is_offered_only_what_allows_it(street):
     assert not offered & {"ldgnet-buildings", "ldgnet-land", "ldgnet-sentinel2"}
     outlook()
     assert page.model.combo.currentData() in offered
+    algorithm = QgsApplication.processingRegistry().createAlgorithmById("terradelta:detect")
+    assert algorithm.parameterDefinition("COMMERCIAL").defaultValue()
     with pytest.raises(QgsProcessingException, match="does not allow commercial use"):
         processing.run("terradelta:detect", {"BEFORE": street[0], "AFTER": street[1], "MODEL": "ldgnet-buildings"})
 
