@@ -26,10 +26,10 @@ from ..scenes.discovery import discover_scenes
 from ..scenes.reader import OpenFiles, SceneReader
 from ..scenes.sampling import NothingObservedError
 from ..scenes.states import changed_files
-from ..series.burns import spectrum_of
 from ..series.dates import image_for, references_of
 from ..series.indices import bands_for, index_of
 from ..series.onsets import Values
+from ..series.spectra import spectrum_of
 from ..series.stack import HIDDEN, INDEX, SPECTRUM
 from ..tiles.layout import Layout, window_of
 from ..tiles.packing import STEPS

@@ -1,38 +1,30 @@
 """Telling a burn from a clearing or a new lake in a dense series. The burn ratio falls in all, but only one chars."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import ndimage
 
-from ..detectors.burn import SEED_LIMITS, Burn
+from ..detectors.burn import SEED_LIMITS
 from ..detectors.char import Scorching
 from ..detectors.regions import Mask, box_sum, closed, mostly
-from ..scenes.pixels import Pixels
 from .courses import YEAR
 from .onsets import LIKELY, Dates, Onsets, Values
+from .spectra import ReadSpectrum, by_role, no_spectrum
 
 GAP = 2
 """Half the widest gap that a scar steps over, in pixels."""
 
 
-def spectrum_of(pixels: Pixels, roles: list[str]) -> Values:
-    """A plane for each of a burn's roles, NaN if hidden or lacking. As square roots, dark values fit in bytes."""
-    roots = dict(zip(roles, np.where(pixels.valid, np.sqrt(pixels.values.clip(0, 1)), np.nan), strict=True))
-    return np.array([roots.get(role, np.full(pixels.valid.shape, np.nan)) for role in Burn.roles], np.float32)
-
-
-def only_charred(falls: Onsets, days: Values, read_spectrum: Callable[[int], Values]) -> Onsets:
+def only_charred(falls: Onsets, days: Values, read_spectrum: ReadSpectrum) -> Onsets:
     """Of a block's falls in the burn ratio, the scars that grow from char through ground of the same date."""
     charred, candidates = _signs_of_fire(falls, days, read_spectrum)
-    seeds, scars = mostly(charred, 1, 0.5), np.zeros_like(charred)
+    seeds, scars = mostly(charred, 2, 0.7), np.zeros_like(charred)
     for date in np.unique(falls.first_seen[seeds]):
         theirs = candidates & (falls.first_seen == date)
         scars |= theirs & ndimage.binary_propagation(seeds & theirs, mask=box_sum(theirs, GAP) > 0)
     return falls.only(closed(scars))
 
 
-def _signs_of_fire(falls: Onsets, days: Values, read_spectrum: Callable[[int], Values]) -> Mask:
+def _signs_of_fire(falls: Onsets, days: Values, read_spectrum: ReadSpectrum) -> Mask:
     """Two planes: where char shows in the year from each fall, and where neither water nor a harvest does.
 
     Smoke can hide char at first, and slash is burned later. But a lone date may be a shadow, so a sign must show on
@@ -46,23 +38,16 @@ def _signs_of_fire(falls: Onsets, days: Values, read_spectrum: Callable[[int], V
             continue
         after = read_spectrum(date)
         due &= ~np.isnan(after).all(0)
-        scorching = _scorching(before[:, due], after[:, due])
+        scorching = Scorching(*by_role(before[:, due], after[:, due]))
         signs = np.array([scorching.is_char(SEED_LIMITS[0]), scorching.is_land & ~scorching.is_harvest])
         held[:, due] |= signs & previous[:, due]
         previous[:, due] = signs
     return held | previous
 
 
-def _scorching(*dates: Values) -> Scorching:
-    """Between two dates' planes of `spectrum_of`, in the bands that both have."""
-    is_lacking = [np.isnan(plane).all() for plane in np.add(*dates)]
-    shared = {role: place for place, role in enumerate(Burn.roles) if role in ("nir", "swir") or not is_lacking[place]}
-    return Scorching(*({role: np.square(roots[place]) for role, place in shared.items()} for roots in dates))
-
-
-def _on_own_dates(dates: Dates, wanted: Mask, read_spectrum: Callable[[int], Values]) -> Values:
+def _on_own_dates(dates: Dates, wanted: Mask, read_spectrum: ReadSpectrum) -> Values:
     """Each wanted pixel's spectrum on its own date."""
-    roots = np.full((len(Burn.roles), *dates.shape), np.nan, np.float32)
+    roots = no_spectrum(dates.shape)
     for date in np.unique(dates[wanted]):
         np.copyto(roots, read_spectrum(date), where=wanted & (dates == date))
     return roots

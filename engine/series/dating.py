@@ -21,11 +21,13 @@ from ..runs.when import ONSET_BANDS
 from ..tiles.layout import Layout, window_of
 from ..tiles.packing import STEPS, Levels, values_of
 from .burns import only_charred
+from .fresh_scars import find_fresh_scars
 from .indices import find_seasonal
 from .onsets import LIKELY, Onsets, Values
 from .pairwise import DISSENT, DISSENT_ON_BUILDINGS, Comparisons
 from .seasons import days_of, set_aside
 from .sparse import find_sparse
+from .spectra import no_spectrum
 from .stack import HIDDEN, Locate, read_spectrum, strips
 
 VOTING_SIDE, BUILDING_SIDE = 5, 11
@@ -99,7 +101,13 @@ def _dense(plan: Plan, series: Series, by_date: Iterable[Levels], grid: Grid, lo
     answers = {question: Onsets.joined(own, grid.shape) for question, own in parts.items()}
     if "burn" in answers:
         steps = {step.date: step for step in series.steps}
-        answers["burn"] = only_charred(answers["burn"], days, lambda date: read_spectrum(locate(steps[date]), grid))
+
+        def spectrum(date: int) -> Values:
+            return read_spectrum(locate(steps[date]), grid) if date in steps else no_spectrum(grid.shape)
+
+        lasting = only_charred(answers["burn"], days, spectrum)
+        fresh = find_fresh_scars(days, spectrum, plan.kinds.index("burned") + 1)
+        answers["burn"] = lasting.where((fresh.probability > 0) & (lasting.probability < plan.threshold), fresh)
     return reduce(Onsets.overruled_by, answers.values())
 
 
