@@ -43,14 +43,12 @@ def greenness_of(scene: Scene, is_index: bool, files: OpenFiles) -> float | None
 def set_aside(dates: list[SeriesDate], kinds: list[str]) -> list[list[int]]:
     """For each season in which vegetation is judged, the dates that have no say in it.
 
-    The main season is the greenest that was seen in two years, and takes in all dates that are about as green. Any
-    other is among the rest, and was seen in two years too. A bare year is of no season.
+    The main season takes in all dates that are about as green. Any other is among the rest, and was seen in two
+    years. A bare year is of no season.
     """
     calendar = _Calendar(dates)
-    recurring = calendar.recurring(list(calendar.green))
-    if not (recurring and set(kinds) & set(SEASONAL_KINDS)):
+    if not (set(kinds) & set(SEASONAL_KINDS) and (main := calendar.main_season())):
         return [[]]
-    main = calendar.season_of(max(recurring, key=calendar.green.__getitem__), list(calendar.green))
     others = [index for index in calendar.green if index not in main and calendar.is_unlike(index, main)]
     aside = [others]
     left = [index for index in others if not calendar.is_odd(index, others)]
@@ -67,7 +65,8 @@ class _Calendar:
     def __init__(self, dates: list[SeriesDate]) -> None:
         self._dates, days = dates, days_of(dates)
         self._apart = abs(days[:, None] - days)
-        self._is_alike = abs((self._apart + YEAR / 2) % YEAR - YEAR / 2) <= SEASON_DAYS
+        self._apart_in_year = abs((self._apart + YEAR / 2) % YEAR - YEAR / 2)
+        self._is_alike = self._apart_in_year <= SEASON_DAYS
         self.green = {
             index: own.greenness
             for index, own in enumerate(dates)
@@ -78,6 +77,19 @@ class _Calendar:
     @cached_property
     def _grounds(self) -> list[shapely.Geometry]:
         return grounds_of(self._dates)
+
+    def main_season(self) -> list[int]:
+        """The greenest that was seen in two years, unless two days are plainly greener, as in a series of one year."""
+        ranked = sorted(self.green, key=self.green.__getitem__, reverse=True)
+        middles = self.recurring(ranked)[:1]
+        for index in ranked:
+            if middles and self.green[index] - self.green[middles[0]] <= LEAF_FALL:
+                break
+            peers = [other for other in ranked if abs(self.green[index] - self.green[other]) <= LEAF_FALL]
+            if self._apart[index, peers].any():
+                middles = [min(peers, key=lambda own: self._apart_in_year[own, peers].sum())]
+                break
+        return self.season_of(middles[0], list(self.green)) if middles else []
 
     def season_of(self, index: int, among: list[int]) -> list[int]:
         return [other for other in among if self._is_alike[index, other]]

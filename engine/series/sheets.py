@@ -1,5 +1,6 @@
 """Map sheets whose numbers pass for months, as in `ortho_2018_11` and `ortho_2018_12`."""
 
+import re
 from dataclasses import replace
 from itertools import permutations
 
@@ -9,9 +10,10 @@ from .grounds import grounds_of, is_covered
 
 
 def with_sheets_by_year(dates: list[SeriesDate]) -> list[SeriesDate]:
-    """If a year has several such numbers, and no ground is ever shown under two, only the years are dates."""
+    """If two names differ in nothing but such a number, and no ground is shown under two, only the years are dates."""
     months = {index: month for index, own in enumerate(dates) if (month := _doubtful_month(own))}
-    if len({month[:4] for month in months.values()}) == len(set(months.values())):
+    named = {(re.sub(rf"(?<={month[:4]})_\d+", "", dates[index].scene.name), month) for index, month in months.items()}
+    if len({rest for rest, _ in named}) == len(named):
         return dates
     grounds = grounds_of(dates)
     unlike = ((one, other) for one, other in permutations(months, 2) if months[one][5:] != months[other][5:])

@@ -172,6 +172,15 @@ def test_a_snowy_winter_is_no_loss(tmp_path):
     assert "2019-01-01" in StoredRun.open(result.run).plan.notes[-1]
 
 
+@pytest.mark.parametrize("months", [(5, 6, 8, 11), (2, 5, 8, 11), (1, 3, 6, 8, 10, 12)])
+def test_a_single_year_shows_its_clearing_and_no_fall_of_leaves(tmp_path, months):
+    planes = [np.full((1, 96, 128), 0.8 if 4 < month < 10 else 0.4 + month / 1e3) for month in months]
+    for month, plane in zip(months, planes, strict=True):
+        plane[EARLY] = 0.1 if month > 7 else plane[EARLY]
+    run = api.monitor(ndvi_of(tmp_path, [date(2021, month, 15) for month in months], planes), tmp_path / "run").run
+    assert [row[::2] for row in dates_by_place(run)] == [["vegetation_lost", "2021-08-15"]]
+
+
 @pytest.mark.parametrize("levels", [(0.8, 0.8, 0.5), (0.2, 0.8, 0.8)])
 def test_an_image_clipped_to_one_stand_shows_its_clearing_or_regrowth(tmp_path, levels):
     images = ndvi_of(tmp_path, DAYS[:3], [level + index / 1e4 for index, level in enumerate(levels)])
@@ -199,8 +208,11 @@ def test_a_dense_series_tells_a_burn_from_a_clearing_and_a_lake(tmp_path, burned
     assert [row[0] for row in dates_by_place(run)] == ["burned", "vegetation_lost", "vegetation_lost"]
 
 
-@pytest.mark.parametrize(("numbers", "month"), [(("_11", "_12"), "01"), (("_12", "_13"), "01"), (("-07", "-08"), "07")])
-def test_map_sheets_are_no_months_but_iso_months_are(tmp_path, numbers, month):
+@pytest.mark.parametrize(
+    ("numbers", "month"),
+    [(("_11", "_12"), "01"), (("_12", "_13"), "01"), (("-07", "-08"), "07"), (("_07_west", "_08_east"), "07")],
+)
+def test_a_number_that_alone_tells_map_sheets_apart_is_no_month(tmp_path, numbers, month):
     sheets = dict(zip(numbers, ((0, 80), (64, 128)), strict=True)).items()
     tiles = [clearing(tmp_path, i, *span, f"{2016 + i}{number}.tif") for i in range(3) for number, span in sheets]
     run = api.monitor(tiles, tmp_path / "run", find="vegetation").run
