@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -26,6 +27,8 @@ class DateChoice:
     footprint: Footprint | None = None
     web: WebLayer | None = None
     hidden: Region | None = None
+    layout: tuple[object, ...] = ()
+    """The type and the name of each of a layer's bands."""
 
     @classmethod
     def of(
@@ -43,6 +46,14 @@ class DateChoice:
     def knowing(self, bands: str, clouds: bool) -> DateChoice:
         """With its sensor or bands as the analyst named them, if at all, and whether its clouds are to be hidden."""
         return replace(self, image=replace(self.image, bands=bands or None, clouds=clouds))
+
+    def like(self, others: Sequence[DateChoice]) -> DateChoice:
+        """With what was said of all these alike; of their bands, only if its own are stored as theirs are."""
+        are_stored_alike = self.layout and all(other.layout == self.layout for other in others)
+        names = ("clouds", "bands", "rgb") if are_stored_alike else ("clouds",)
+        said = {name: [getattr(other.image, name) for other in others] for name in names}
+        shared = {name: own[0] for name, own in said.items() if own.count(own[0]) == len(own)}
+        return replace(self, image=replace(self.image, **shared))
 
 
 def likely_pair(layers: list[QgsRasterLayer]) -> list[QgsRasterLayer]:
@@ -84,9 +95,10 @@ def _of_layer(layer: QgsRasterLayer) -> DateChoice:
         rendered=_shown_bands(layer),
         nodata=nodata_of(layer),
     )
+    layout = tuple((provider.sourceDataType(band), layer.bandName(band)) for band in range(1, layer.bandCount() + 1))
     if _has_fellow_parts(layer):
-        return DateChoice(replace(image, path=whole_of(image.path), name=without_offsets(name)))
-    return DateChoice(image, Footprint.of(layer))
+        return DateChoice(replace(image, path=whole_of(image.path), name=without_offsets(name)), layout=layout)
+    return DateChoice(image, Footprint.of(layer), layout=layout)
 
 
 def _has_fellow_parts(layer: QgsRasterLayer) -> bool:

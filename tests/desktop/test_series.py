@@ -28,6 +28,7 @@ from analyst import (
 )
 from osgeo import gdal
 from qgis.core import QgsFillSymbol, QgsProject, QgsTemporalNavigationObject
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface
@@ -136,6 +137,16 @@ def test_more_dates_give_a_dated_map_that_plays_and_grows(years):
     finally:
         controller.setNavigationMode(QgsTemporalNavigationObject.NavigationMode.NavigationOff)
         iface.mainWindow().findChild(QDockWidget, "Temporal Controller").hide()
+
+
+def test_files_that_arrive_together_give_their_first_and_last_dates_whose_settings_serve_the_rest(years):
+    layers, page = load(*years[:3]), choices()
+    assert [date.imagery for date in page.dates] == layers[::2]
+    page.more_dates.set_imagery(layers)
+    for date, shared in zip(page.dates, (None, "naip")):
+        date.names.combo.setEditText("naip")
+        QTest.keyClick(date.names.combo.lineEdit(), Qt.Key.Key_Return)
+        assert page.more_dates.choices([date.choice() for date in page.dates])[0].image.bands == shared
 
 
 def test_processing_dates_changes_and_the_map_gains_its_new_date(years, tmp_path):

@@ -87,8 +87,9 @@ class MoreDates(QToolButton):
         self.set_imagery([])
 
     def choices(self, besides: Sequence[DateChoice]) -> list[DateChoice]:
+        """They have no settings of their own, so they take those that the others share."""
         taken = {choice.image.path for choice in besides}
-        return [choice for choice in date_choices(self._keys) if choice.image.path not in taken]
+        return [choice.like(besides) for choice in date_choices(self._keys) if choice.image.path not in taken]
 
     def _ask(self) -> None:
         dialog = DatesDialog(self, self._keys)

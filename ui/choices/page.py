@@ -54,6 +54,7 @@ class ChoicesPage(QWidget):
         self.find_imagery = QToolButton(autoRaise=True, text=tr("Find imagery…"), toolTip=tr("Search a catalogue"))
         self.search_dialog = SearchDialog(canvas, session, self.area)
         self._settling = QTimer(self, singleShot=True, interval=SETTLE_MS)
+        self._guessing = QTimer(self, singleShot=True)
         self._lay_out()
         self._connect()
         self._layers_changed()
@@ -126,6 +127,7 @@ class ChoicesPage(QWidget):
         project.layersAdded.connect(self._layers_changed)
         self.own_classes.saved.connect(lambda name: self.model.offer(name, change=False))
         self._settling.timeout.connect(self._preview)
+        self._guessing.timeout.connect(self._guess_dates)
         self.find_imagery.clicked.connect(lambda: self.search_dialog.open_for(self._change))
         self.search_dialog.added.connect(self._use_layers)
         self.start.clicked.connect(self._start)
@@ -148,10 +150,12 @@ class ChoicesPage(QWidget):
         self.start.setEnabled(find_python() is not None)
 
     def _layers_changed(self) -> None:
-        rasters = [layer for layer in QgsProject.instance().mapLayers().values() if isinstance(layer, QgsRasterLayer)]
         for date in self.dates:
-            date.leave_out([layer for layer in rasters if is_result(layer)])
-        pair = likely_pair([layer for layer in rasters if not is_result(layer)])
+            date.leave_out(list(filter(is_result, _rasters())))
+        self._guessing.start()  # files that are dropped together arrive one by one
+
+    def _guess_dates(self) -> None:
+        pair = likely_pair([layer for layer in _rasters() if not is_result(layer)])
         if len(pair) >= len(self._used_dates()) and not any(date.imagery for date in self.dates):
             for date, layer in zip(reversed(self.dates), reversed(pair)):
                 date.layer.setLayer(layer)
@@ -204,3 +208,7 @@ class ChoicesPage(QWidget):
             self._start()
         else:
             tell(tr("{model} does not allow commercial use; choose another.", model=picked), Qgis.MessageLevel.Warning)
+
+
+def _rasters() -> list[QgsRasterLayer]:
+    return [layer for layer in QgsProject.instance().mapLayers().values() if isinstance(layer, QgsRasterLayer)]
