@@ -75,6 +75,15 @@ def seasonal_mean(values: Values, used: NDArray[np.bool_], days: Values) -> Valu
     return np.asarray((totals / np.where(counts > 0, counts, np.nan))[fortnight])
 
 
+def in_new_season(seen: NDArray[np.bool_], first_seen: Dates, days: Values) -> NDArray[np.bool_]:
+    """Whether the two sides of a break hardly share a time of year, as where a first winter follows summers."""
+    is_after = np.arange(len(days))[:, None] >= first_seen
+    sides = seen & ~is_after, seen & is_after
+    shorter = np.where(sides[0].sum(0) < sides[1].sum(0), *sides)
+    known = shorter & ~np.isnan(seasonal_mean(np.zeros(seen.shape, np.float32), seen & ~shorter, days))
+    return np.asarray(2 * known.sum(0) < shorter.sum(0))
+
+
 def may_break(seen: NDArray[np.bool_], days: Values) -> NDArray[np.bool_]:
     elapsed = days[:, None] - days[seen.argmax(0)]
     return np.asarray(seen & ((seen.cumsum(0) > LEAST_BEFORE) | (elapsed >= NEXT_YEAR)))

@@ -20,6 +20,7 @@ from .courses import (
     best_step,
     fit,
     harmonics,
+    in_new_season,
     may_break,
     robust_fit,
     seasonal_mean,
@@ -35,6 +36,8 @@ STANDING_DAYS = 730
 """Regrowth or a lake that lasted this long is a loss when it goes, though the ground is then as it first was."""
 MOST_HAZE = 0.4
 """How far haze can lower an index. A rise from a lone first date must be more."""
+MOST_SEASON = 0.4
+"""How far leaf fall or snow can move an index beyond its surroundings'. A step into a new season must be more."""
 
 
 def find_breaks(index: Values, days: Values) -> tuple[Onsets, Values]:
@@ -87,8 +90,9 @@ def _refine(index: Values, first_seen: Dates, common: Values, days: Values) -> B
     usual = common + robust_fit(values - common, before, design, STIFF)
     _, inverse = fit(values, before.astype(np.float32), design, STIFF)
     anomaly, count = values - usual, np.maximum(after.sum(0), 1)
-    known = after & ~np.isnan(seasonal_mean(values, before, days))
-    step = _step(anomaly, after | (order == first_seen), known, days)
+    like_for_like = np.where(after, anomaly - seasonal_mean(anomaly, before, days), np.nan)
+    known = ~np.isnan(like_for_like)
+    step = _step(anomaly, after | (order == first_seen), like_for_like, days)
     variance = (before * np.minimum(np.square(anomaly), 4 * OUTLIER**2)).sum(0) / np.maximum(before.sum(0) - 3, 1)
     season = design.T @ after / count  # the course is least sure in seasons that it has not seen
     error = np.maximum(variance, LEAST_NOISE**2) * (1 / count + np.einsum("ap,pab,bp->p", season, inverse, season))
@@ -100,21 +104,23 @@ def _refine(index: Values, first_seen: Dates, common: Values, days: Values) -> B
     recurs = (known & (anomaly * np.sign(step) < abs(step) / 3)).any(0)
     has_returned |= recurs & (before.sum(0) < LEAST_BEFORE)  # so few dates do not show how crops rotate
     was_hazy = (before.sum(0) == 1) & (step > 0) & (step < MOST_HAZE)
-    return Breaks(first_seen, step, score * ~(has_returned | was_hazy))
+    is_seasonal = in_new_season(seen, first_seen, days) & (abs(step) < MOST_SEASON)
+    return Breaks(first_seen, step, score * ~(has_returned | was_hazy | is_seasonal))
 
 
-def _step(anomaly: Values, after: NDArray[np.bool_], known: NDArray[np.bool_], days: Values) -> Values:
+def _step(anomaly: Values, after: NDArray[np.bool_], like_for_like: Values, days: Values) -> Values:
     """The median anomaly after a break or, after a year, the mean if that is greater.
 
-    Dry woodland that is cleared differs only in the wet months. But a step must show on the `known` dates, whose
-    season was seen before it: a field's first winter is none.
+    Dry woodland that is cleared differs only in the wet months. But a step must also show `like_for_like`,
+    against the same weeks of earlier years: a harvest is more abrupt than any harmonic.
     """
     median = np.nanmedian(np.where(after, anomaly, np.nan), 0)
-    mean, known_mean = ((used * anomaly).sum(0) / np.maximum(used.sum(0), 1) for used in (after, known))
-    step = np.where(abs(mean) > abs(median), mean, median)
-    is_mostly_new = (known.sum(0) > 1) & (known.sum(0) < after.sum(0) / 2)
-    step = np.where(is_mostly_new & (abs(known_mean) < abs(step) / 2), known_mean, step)
-    return np.where(days[last_where(after)] - days[after.argmax(0)] >= YEAR, step, median)
+    mean = (after * anomaly).sum(0) / after.sum(0)
+    is_long = days[last_where(after)] - days[after.argmax(0)] >= YEAR
+    step = np.where(is_long & (abs(mean) > abs(median)), mean, median)
+    known = (~np.isnan(like_for_like)).sum(0)
+    known_mean = np.nansum(like_for_like, 0) / np.maximum(known, 1)
+    return np.where((known > 1) & (abs(known_mean) < abs(step) / 2), known_mean, step).astype(np.float32)
 
 
 def _ends_with(evidence: Values, used: NDArray[np.bool_], days: Values) -> NDArray[np.bool_]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .courses import LEAST_STEP, STIFF, WORTH_REFINING, YEAR, Breaks, best_step, harmonics, robust_fit
+from .courses import LEAST_STEP, STIFF, WORTH_REFINING, YEAR, Breaks, best_step, harmonics, in_new_season, robust_fit
 from .onsets import Values, at, from_each_date_on
 
 NEIGHBOURS = 2000
@@ -17,6 +17,7 @@ def common_course(index: Values, rough: Breaks, days: Values) -> Values:
     """(dates, 1), from (dates, pixels) and each pixel's best step."""
     shown_since = at(from_each_date_on((~np.isnan(index)).astype(np.float32)), rough.first_seen)
     is_quiet = (rough.strength <= WORTH_REFINING) | (shown_since <= RECENT_DATES)
+    is_quiet |= in_new_season(~np.isnan(index), rough.first_seen, days)
     if drought := _passed_drought(_median_course(index), days):
         is_quiet |= abs(rough.step - drought) < LEAST_STEP / 2
     return np.nan_to_num(_median_course(index[:, is_quiet]))

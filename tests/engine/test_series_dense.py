@@ -84,3 +84,16 @@ def test_neither_a_harvest_nor_a_cloud_on_the_last_date_undoes_a_gain(after):
 def test_dry_woodland_that_is_cleared_is_lost():
     woodland = dry_woodland(FOUR_YEARS)
     assert change_of(np.where(FOUR_YEARS < 2.2, woodland, BARE), FOUR_YEARS, woodland) == (-1, first(FOUR_YEARS, 2.2))
+
+
+@pytest.mark.parametrize("end", [1.55, 1.8, 1.95])
+def test_a_crops_second_season_is_no_change(end):
+    years = FOUR_YEARS[end > FOUR_YEARS]
+    assert change_of(np.where(abs(years % 1 - 0.55) < 0.15, 0.85, BARE), years) is None
+
+
+def test_a_first_winter_after_summers_is_no_loss_but_a_clearing_in_it_is():
+    years = FOUR_YEARS[(abs(FOUR_YEARS % 1 - 0.55) < 0.17) | (FOUR_YEARS > 3.85)]
+    forest = np.where(years > 3.85, 0.55, 0.85)
+    assert change_of(forest, years, forest) is None
+    assert change_of(np.where(years > 3.85, 0.1, forest), years, forest) == (-1, first(years, 3.85))
