@@ -26,7 +26,7 @@ from ..scenes.discovery import discover_scenes
 from ..scenes.reader import OpenFiles, SceneReader
 from ..scenes.sampling import NothingObservedError
 from ..scenes.states import changed_files
-from ..series.dates import image_for, references_of
+from ..series.dates import half_a_year_on, image_for, references_of
 from ..series.indices import bands_for, index_of
 from ..series.onsets import Values
 from ..series.spectra import spectrum_of
@@ -126,8 +126,9 @@ class StepMaker:
     def _index(self, step: Step, folder: Path) -> Step:
         date, questions = self._dates[step.date], self._plan.questions
         with OpenFiles() as files:
-            # Another date can settle what this one leaves in doubt, such as Sentinel-2's offset.
-            _, scene = discover_scenes([self._plan.job.images["before"], date.image], files)
+            # Other dates show what is cloud or snow, and settle what is in doubt, such as Sentinel-2's offset.
+            first = self._plan.job.images["before"]
+            _, scene, _ = discover_scenes([first, date.image, half_a_year_on(self._dates, first)], files)
             readers = [
                 SceneReader(replace(scene, bands=bands_for(name, scene, date.is_index)), files) for name in questions
             ]

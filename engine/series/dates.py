@@ -19,6 +19,7 @@ from ..scenes.labels import NDVI
 from ..scenes.pixels import Pixels
 from ..scenes.reader import OpenFiles, SceneReader
 from ..scenes.states import with_states
+from .courses import YEAR
 from .grounds import SAME_GROUND, adding_ground, grounds_of, grounds_within, is_covered
 from .seasons import days_of, greenness_of, set_aside
 
@@ -149,6 +150,14 @@ def ends_of(dates: list[SeriesDate]) -> tuple[int, int]:
     first, grounds = clear[0], grounds_of(dates)
     shared = {index: (grounds[first] & grounds[index]).area for index in clear[1:]}
     return first, max(index for index, area in shared.items() if area >= SAME_GROUND * max(shared.values()))
+
+
+def half_a_year_on(dates: list[SeriesDate], image: Image) -> Image:
+    """The clear date of that image's sort which is nearest to six months later. One of the two will lack snow."""
+    start, days = [own.image.path for own in dates].index(image.path), days_of(dates)
+    first = dates[start]
+    alike = (i for i, own in enumerate(dates) if own.is_index == first.is_index and own.shown >= CLEAR * first.shown)
+    return dates[min(alike, key=lambda index: abs(days[index] - days[start] - YEAR / 2))].image
 
 
 def covering_ends(dates: list[SeriesDate], plan: Plan) -> dict[str, list[int]]:

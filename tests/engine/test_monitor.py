@@ -219,6 +219,16 @@ def test_a_number_that_alone_tells_map_sheets_apart_is_no_month(tmp_path, number
     assert dates_by_place(run)[0] == ["vegetation_lost", f"2017-{month}-01", f"2018-{month}-01", False]
 
 
+def test_snow_on_the_first_dates_of_a_dense_series_is_no_lake_that_dried(tmp_path):
+    ground, snow = np.reshape([[0.03, 0.055, 0.035, 0.32, 0.15], [0.8, 0.8, 0.78, 0.72, 0.07]], (2, 5, 1, 1))
+    cover, paths = np.linspace(-2, 4, 64).clip(0, 1), []
+    for index in range(16):
+        values = ground + (snow - ground) * cover * (index < 2) + np.random.default_rng(index).normal(0, 1e-3, (64, 64))
+        path = tmp_path / f"{date(2020, 1, 10) + timedelta(45 * index)}.tif"
+        paths.append(write(path, values.astype(np.float32), transform=GRID, names=[*BANDS, "swir16"]))
+    assert api.monitor(paths, tmp_path / "run").changes == 0
+
+
 def test_too_few_or_undated_images_are_refused(years, tmp_path):
     with pytest.raises(TerraDeltaError, match="three or more"):
         api.monitor([years[0], years[1], years[0]], tmp_path / "run")
