@@ -65,12 +65,12 @@ def _deepest_scars(count: int, read_spectrum: ReadSpectrum) -> _Scars:
     for date in range(1, count):
         spectrum = read_spectrum(date)
         dates = by_role(latest, spectrum)
-        observed = ~np.isnan([band for own in dates for band in own.values()]).any(0)
+        observed = np.asarray(~np.isnan([band for own in dates for band in own.values()]).any(0))
         if observed.any():
             probability, earlier = _Comparison(dates, observed).probability(), by_role(last_but_one, spectrum)[0]
             dnbr = np.minimum(burn_ratio(earlier), burn_ratio(dates[0])) - burn_ratio(dates[1])
             deeper = (probability > 0.5) & (dnbr > scars.dnbr)
-            fresh = probability, date, seen_on, dnbr, latest
+            fresh = _Scars(probability, np.full(shape, date), seen_on, dnbr, latest)
             scars = _Scars._make(np.where(deeper, new, old) for new, old in zip(fresh, scars, strict=True))
         is_hidden = np.isnan(spectrum)
         last_but_one = np.where(is_hidden, last_but_one, latest)
