@@ -43,12 +43,23 @@ def _is_spanned(change: Onsets, season: Comparisons) -> NDArray[np.bool_]:
 
 
 def _despite_clouds(comparisons: Comparisons, kinds: list[str]) -> Onsets:
-    found, threshold = find_lasting(comparisons), comparisons.threshold
+    found, threshold = _despite_earlier_growth(comparisons, kinds), comparisons.threshold
     for hidden in (_despite_a_passing_reference(comparisons), _despite_the_last_date(comparisons, kinds)):
         found = found.where((hidden.probability >= threshold) & (found.probability < threshold), hidden)
     lost = _despite_the_first_date(comparisons, kinds)
     gives_way = (found.probability < threshold) | found.is_among(["vegetation_gained"], kinds)
     return found.where((lost.probability >= threshold) & gives_way, lost)
+
+
+def _despite_earlier_growth(comparisons: Comparisons, kinds: list[str]) -> Onsets:
+    """A stand that grew and was then felled has differed ever since it grew, but its loss dates from the felling."""
+    found = find_lasting(comparisons)
+    if "vegetation_gained" not in kinds:
+        return found
+    grew = (comparisons.kinds == kinds.index("vegetation_gained") + 1) & ~np.isnan(comparisons.evidence)
+    felled = find_lasting(replace(comparisons, evidence=np.where(grew, 0, comparisons.evidence)))
+    are_marked = np.minimum(found.probability, felled.probability) >= comparisons.threshold
+    return found.where(are_marked & found.is_among(LOSSES, kinds), felled)
 
 
 def _despite_the_first_date(comparisons: Comparisons, kinds: list[str]) -> Onsets:

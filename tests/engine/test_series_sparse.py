@@ -8,11 +8,11 @@ from terradelta.engine.series.sparse import find_sparse
 
 KINDS = ["vegetation_lost", "vegetation_gained", "flooded", "dried", "built", "demolished", "rebuilt"]
 CHANGES = {"F.": "vegetation_lost", ".F": "vegetation_gained", ".W": "flooded", "W.": "dried", ".B": "built"}
-CHANGES |= {"H.": "demolished", "HB": "rebuilt"}
+CHANGES |= {"H.": "demolished", "HB": "rebuilt", "yF": "vegetation_gained", "y.": "vegetation_lost"}
 
 
 def change_of(story, aside=()):
-    """A letter for each year: Forest, Water, Building, old House, or a dot for bare ground or a cloud like it."""
+    """A letter a year: Forest, young trees, Water, Building, old House, or a dot for bare ground or a cloud."""
     references = list(range(2 * max(len(aside), 1)))
     evidence = np.full((len(references), len(story), 1), np.nan, np.float32)
     kinds = np.ones(evidence.shape, np.uint8)
@@ -48,6 +48,11 @@ def test_what_came_and_went_is_still_left_out(story):
 def test_another_season_dates_a_loss_unless_the_main_one_shows_it_gone(story, first_seen):
     aside = [list(range(start, len(story), 2)) for start in (1, 0)]
     assert (change_of(story, aside) or [None] * 3)[1] == first_seen
+
+
+@pytest.mark.parametrize("story", ["yF..", "yFFF..", "yyFF.."])
+def test_a_stand_that_grew_and_was_felled_is_lost_when_it_was_felled(story):
+    assert change_of(story) == ("vegetation_lost", story.index("."), True)
 
 
 def test_a_house_that_was_pulled_down_and_replaced_is_rebuilt():
