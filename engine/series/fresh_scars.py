@@ -4,7 +4,7 @@ A fire in dry grass, or under trees, lowers the burn ratio too little or too bri
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
@@ -27,7 +27,8 @@ CHANCES = 2
 """A scar must show again within this many clear dates, since one may be hazy."""
 
 
-class _Scars(NamedTuple):
+@dataclass(frozen=True)
+class _Scars:
     """For each pixel, the deepest that any date shows against the clear one before it."""
 
     probability: Values
@@ -37,6 +38,10 @@ class _Scars(NamedTuple):
     """The lesser fall from the two clear dates before it, since thin cloud raises the ratio."""
     before: Values
     """The planes of `spectrum_of`."""
+
+    def where(self, theirs: Mask, others: "_Scars") -> "_Scars":
+        """These, but the others on those pixels."""
+        return _Scars(**{name: np.where(theirs, getattr(others, name), own) for name, own in vars(self).items()})
 
 
 def find_fresh_scars(days: Values, read_spectrum: ReadSpectrum, kind: int) -> Onsets:
@@ -70,8 +75,7 @@ def _deepest_scars(count: int, read_spectrum: ReadSpectrum) -> _Scars:
             probability, earlier = _Comparison(dates, observed).probability(), by_role(last_but_one, spectrum)[0]
             dnbr = np.minimum(burn_ratio(earlier), burn_ratio(dates[0])) - burn_ratio(dates[1])
             deeper = (probability > 0.5) & (dnbr > scars.dnbr)
-            fresh = _Scars(probability, np.full(shape, date), seen_on, dnbr, latest)
-            scars = _Scars._make(np.where(deeper, new, old) for new, old in zip(fresh, scars, strict=True))
+            scars = scars.where(deeper, _Scars(probability, np.full(shape, date), seen_on, dnbr, latest))
         is_hidden = np.isnan(spectrum)
         last_but_one = np.where(is_hidden, last_but_one, latest)
         latest, seen_on = np.where(is_hidden, latest, spectrum), np.where(is_hidden.all(0), seen_on, date)
