@@ -61,6 +61,8 @@ class Screen:
     bands: list[Band]
     crs: str | None = None
     nodata: list[NoData] = field(default_factory=list)
+    is_rough: bool = False
+    """Whether it lacks near-infrared, or its scale is a guess."""
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def discover_scenes(images: Iterable[Image], files: OpenFiles) -> list[Scene]:
     for own in found:
         convert_radar(own, found)
     scenes = [_scene(own, image, files) for own, image in zip(found, images, strict=True)]
-    return masked_for_change(scenes, images) if len(scenes) > 1 else scenes
+    return masked_for_change(scenes, images, [own.probe for own in found]) if len(scenes) > 1 else scenes
 
 
 def refuse_thousandths(images: list[Image], files: OpenFiles) -> None:

@@ -8,14 +8,13 @@ from ...errors import TerraDeltaError
 from ...i18n import tr
 from ..geo.shapes import as_area, clip_area
 from ..job import Area, Image
-from ..plan import Mask, Scene, Screen
+from ..plan import Mask, Scene
+from .clouds.screens import screen_of
 from .masks import SCHEMES, holds_codes, recognise_scheme
+from .probe import Probe
 from .product import Layer, Product
 from .reader import OpenFiles, SceneReader
 from .sensors.hls import fmask_holds_flags
-
-SCREENED = ("blue", "red", "nir", "swir16", "cirrus")
-"""The bands in which clouds are sought. The last two may be lacking."""
 
 
 def with_masks(scene: Scene, product: Product, image: Image, files: OpenFiles) -> Scene:
@@ -43,13 +42,13 @@ def with_masks(scene: Scene, product: Product, image: Image, files: OpenFiles) -
     return replace(scene, masks=masks, hidden=hidden, notes=notes)
 
 
-def masked_for_change(scenes: list[Scene], images: list[Image]) -> list[Scene]:
+def masked_for_change(scenes: list[Scene], images: list[Image], probes: list[Probe]) -> list[Scene]:
     """Between dates, snow hides the ground too; and where no thorough mask marks clouds, they are looked for."""
-    screens, masked = [_screen(scene) for scene in scenes], []
+    screens, masked = list(map(screen_of, scenes, probes)), []
     for index, (scene, image, own) in enumerate(zip(scenes, images, screens, strict=True)):
         scene = replace(scene, masks=[replace(mask, snow=True) for mask in scene.masks])
-        if own and _seeks_clouds(scene, image):
-            beside = filter(None, screens[max(index - 1, 0) : index] + screens[index + 1 : index + 2])
+        beside = list(filter(None, screens[max(index - 1, 0) : index] + screens[index + 1 : index + 2]))
+        if own and (beside or not own.is_rough) and _seeks_clouds(scene, image):
             note = tr("Clouds, their shadows and fresh snow are looked for, and count as not observed.")
             scene = replace(scene, screens=[own, *beside], notes=[*scene.notes, note])
         masked.append(scene)
@@ -73,12 +72,6 @@ def _scheme(layer: Layer, scene: Scene, files: OpenFiles) -> str:
     if layer.code == "fmask" and layer.index == 1 and not fmask_holds_flags(scene.sensor):
         return recognise_scheme(files.raster(layer.file, classes=True))
     return str(layer.code)
-
-
-def _screen(scene: Scene) -> Screen | None:
-    bands = [replace(band, name=name) for name in SCREENED if (band := scene.band(name))]
-    able = scene.reflectance and {band.name for band in bands} >= set(SCREENED[:3])
-    return Screen(bands, scene.crs, scene.nodata) if able else None
 
 
 def _check_overlap(part: shapely.Geometry, scene: Scene) -> shapely.Geometry:

@@ -139,6 +139,43 @@ def test_cloud_shadow_and_fresh_snow_are_found_and_their_lookalikes_are_not(weat
     assert not scenes_of(dates[1])[0].screens  # land cover is of one date, and names cloud itself
 
 
+STORED = {
+    "a picture": lambda values: (values[2::-1] * 0.085).clip(1, 255).astype(np.uint8),
+    "three bands of 16 bits": lambda values: values[2::-1],
+    "counts of an unknown sensor": lambda values: values[:4] // 3,
+    "renamed reflectance": lambda values: values[:4],
+}
+
+
+@pytest.mark.parametrize("form", STORED)
+def test_cloud_is_found_in_values_that_are_not_known_as_reflectance(weather, tmp_path, form):
+    dates = [write(tmp_path / date.name, STORED[form](read(date)), transform=at(6.5)) for date in weather[0]]
+    seen = observed(*dates)
+    assert not seen[CLOUD > 0.4].any()
+    assert {kind: seen[LAID[kind][0]].mean() for kind in ("roof", "sand", "flood")} == dict.fromkeys(
+        ("roof", "sand", "flood"), 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("added", "edge", "is_hidden"),
+    [
+        pytest.param((0.07, 0.07, 0.07, 0.06, 0.07, 0.06), 80, True, id="thin cloud"),
+        pytest.param((0.07, 0.05, 0.04, 0.02, 0.01, 0.0), 80, False, id="smoke"),
+        pytest.param((0.07, 0.05, 0.04, -0.1, 0.05, 0.1), 80, False, id="a burn under smoke"),
+        pytest.param((0.06, 0.09, 0.12, 0.05, 0.1, 0.1), 80, False, id="drying soil"),
+        pytest.param((0.07, 0.07, 0.07, 0.06, 0.07, 0.06), 1, False, id="a gravel yard"),
+    ],
+)
+def test_thin_cloud_is_found_though_the_ground_shows(tmp_path, added, edge, is_hidden):
+    clear, share = ground(320), np.clip((60 - np.hypot(*np.indices((320, 320)) - 160)) / edge + 0.8, 0, 1)
+    later = {name: (clear[name] + more * share).clip(0.01) for name, more in zip(SIX, added, strict=True)}
+    sources = {"clear.tif": clear, "later.tif": later}
+    seen = observed(*(stack(tmp_path / name, " ".join(SIX), 10, SIX, source=own) for name, own in sources.items()))
+    assert (~seen[share > 0.8]).mean() == is_hidden
+    assert seen[share == 0].all()
+
+
 @pytest.mark.parametrize(("thing", "is_hidden"), [("cloud", True), ("roof", False), ("sand", False)])
 def test_thick_cloud_in_a_picture_is_no_change_but_a_white_roof_or_sand_is(street, tmp_path, thing, is_hidden):
     earlier = read(street.after)

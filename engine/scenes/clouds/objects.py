@@ -1,5 +1,7 @@
 """Telling clouds from new white buildings, which are as bright, by their size, their edges and their height."""
 
+from typing import Any
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
@@ -16,6 +18,8 @@ SQUAREST_CLOUD = 0.45
 """The agreement of a patch's edges with two directions at right angles, from 0 to 1."""
 DAZZLING, SHAPELY = 0.25, 12
 """The rise in blue, and the cells, from which a patch with ragged edges is more like a cloud than a building site."""
+ROUGHLY_DAZZLING = 0.17
+"""That rise where the scale is a guess, or a picture's white cuts cloud off."""
 CLOUDY = 150_000.0
 """Square metres of such patches, or of clouds, from which any ragged or softer patch near them is one."""
 VEIL = 0.035
@@ -25,26 +29,55 @@ REACH = 12
 _AROUND = np.ones((3, 3), bool)
 
 
-def clouds_among(newly_white: Cells, high: Cells, rise: Reflectance, blue: Reflectance, metres: float) -> Cells:
+class Patches:
+    """Cells that touch. Each measure has a value for every patch."""
+
+    def __init__(self, cells: Cells) -> None:
+        self._labels, self._count = ndimage.label(cells, _AROUND)
+        self._cells, self._owners = cells, self._labels[cells] - 1
+        self.sizes = np.bincount(self._owners, minlength=self._count)
+
+    def mean(self, values: NDArray[Any]) -> Reflectance:
+        return np.asarray(np.bincount(self._owners, np.nan_to_num(values[self._cells]), self._count) / self.sizes)
+
+    def most(self, values: Reflectance) -> Reflectance:
+        peaks = np.zeros(self._count)
+        np.maximum.at(peaks, self._owners, values[self._cells])
+        return peaks
+
+    def holding(self, cells: Cells) -> Cells:
+        return self.mean(cells) > 0
+
+    def rims(self, pixels: Reflectance) -> tuple[Reflectance, Reflectance]:
+        steps, squareness = rims(self._labels, self._count, pixels)
+        return steps[1:], squareness[1:]
+
+    def cells_of(self, chosen: Cells) -> Cells:
+        return np.asarray(np.append(False, chosen)[self._labels])
+
+
+def clouds_among(
+    newly_white: Cells, high: Cells, rise: Reflectance, blue: Reflectance, metres: float, is_rough: bool
+) -> Cells:
     """The patches that are wider than any roof, `high` in the air, fading at their edges, or ragged.
 
     `rise` is how much brighter each cell is than on another date, and `metres` is their size. `blue` has their pixels.
     """
-    labels, count = ndimage.label(newly_white, _AROUND)
-    sizes = np.bincount(labels.ravel())
-    peaks = np.zeros(count + 1)
-    np.maximum.at(peaks, labels[newly_white], rise[newly_white])
-    cores = ndimage.minimum_filter(newly_white, round(WIDEST_ROOF / metres), mode="constant")
-    steps, squareness = rims(labels, count, blue)
+    patches = Patches(newly_white)
+    sizes, peaks, (steps, squareness) = patches.sizes, patches.most(rise), patches.rims(blue)
 
-    clouds = np.isin(np.arange(count + 1), labels[cores])
-    clouds |= np.bincount(labels[high], minlength=count + 1) > sizes / 2
-    clouds |= (steps < SHARPEST_CLOUD * peaks) & (sizes >= 3)
     ragged = squareness < SQUAREST_CLOUD
-    likely = clouds | (ragged & (peaks > DAZZLING) & (sizes >= SHAPELY))
-    if sizes[1:][likely[1:]].sum() * metres**2 > CLOUDY:
+    clouds = patches.holding(wide_parts(newly_white, metres)) & (ragged | (not is_rough))
+    clouds |= (patches.mean(high) > 0.5) | (steps < SHARPEST_CLOUD * peaks) & (sizes >= 3)
+    likely = clouds | (ragged & (peaks > (ROUGHLY_DAZZLING if is_rough else DAZZLING)) & (sizes >= SHAPELY))
+    if sizes[likely].sum() * metres**2 > CLOUDY:
         clouds |= (ragged | (steps < 1.5 * SHARPEST_CLOUD * peaks)) & (sizes >= 2)
-    return np.asarray(clouds[labels] & newly_white)
+    return patches.cells_of(clouds)
+
+
+def wide_parts(cells: Cells, metres: float) -> Cells:
+    """The middles of the squares in them that are wider than any roof."""
+    return np.asarray(ndimage.minimum_filter(cells, max(round(WIDEST_ROOF / metres), 2), mode="constant"))
 
 
 def with_fringe(clouds: Cells, white: Cells, rise: Reflectance) -> Cells:
