@@ -100,8 +100,10 @@ def run_and_print(work: job.Job, as_json: bool = False) -> None:
         result = perform(work, ignore if bar.disable else show)
     print(json.dumps(asdict(result)) if as_json else summary_text(result))
     if isinstance(result, Detected | Classified) and not isinstance(work, job.TuneJob):
-        print(*decisions(Run.open(result.run).plan), sep="\n")
-        print(f"{result.model} ran on {result.device} in {duration_text(result.seconds)}. The run is in {result.run}")
+        plan = Run.open(result.run).plan
+        print(*decisions(plan), sep="\n")
+        models = ", ".join(model.name for model in plan.models)
+        print(f"{models} ran on {result.device} in {duration_text(result.seconds)}. The run is in {result.run}")
 
 
 def _run(kind: Any, options: Namespace, **values: Any) -> None:

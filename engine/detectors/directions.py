@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kinds import OTHER
-from ..plan import Scene
+from ..plan import RGB, Scene
 from .base import Maps
 from .needs import shared_names
 from .regions import Mask, box_sum, mostly
-from .spectral import Spectrum, is_calibrated, normalised_difference
+from .spectral import Baseline, Spectrum, is_calibrated, normalised_difference
 
 KINDS = ["flooded", "dried", "vegetation_lost", "vegetation_gained", OTHER]
 ROLES = {"blue": ("blue",), "green": ("green",), "red": ("red", "green"), "nir": ("nir",), "swir": ("swir16", "swir22")}
@@ -33,13 +33,16 @@ class Directions:
         self.kinds = KINDS if self._places.keys() >= {"nir", "red", "green"} else [OTHER]
         self._is_calibrated = all(map(is_calibrated, scenes))
 
-    def fit(self, before: NDArray[Any], after: NDArray[Any]) -> dict[str, float]:
-        """The gains that bring the later date's bands to the earlier's, from pixels that did not change."""
+    def fit(self, before: NDArray[Any], after: NDArray[Any]) -> Baseline:
+        """What brings the later date's bands to the earlier's, from pixels that did not change."""
         earlier, later = self._spectrum(before), self._spectrum(after)
         gains = {role: float(np.median(earlier[role]) / (np.median(later[role]) or 1)) for role in earlier}
-        if self._is_calibrated and not 1 / MOST_GAIN < gains.get("nir", 1) < MOST_GAIN:
-            return dict.fromkeys(gains, 1.0)
-        return gains
+        if not self._is_calibrated:
+            return Baseline(gains, {})
+        if not 1 / MOST_GAIN < gains.get("nir", 1) < MOST_GAIN:
+            return Baseline({}, {})
+        hazes = {role: float(np.median(earlier[role] - later[role])) for role in earlier if role in RGB}
+        return Baseline({role: gain for role, gain in gains.items() if role not in hazes}, hazes)
 
     def lasting_water(self, dates: Sequence[NDArray[Any]]) -> Mask:
         if self.kinds != KINDS:
@@ -53,9 +56,9 @@ class Directions:
         before, after = (_water_index(self._spectrum(date)) for date in dates)
         return (np.maximum(before, after) > 0.3) & (np.minimum(before, after) < -0.2)
 
-    def spectra(self, dates: Sequence[NDArray[Any]], gains: dict[str, float]) -> tuple[Spectrum, Spectrum]:
+    def spectra(self, dates: Sequence[NDArray[Any]], baseline: Baseline) -> tuple[Spectrum, Spectrum]:
         before, after = map(self._spectrum, dates)
-        return before, {role: band * gains[role] for role, band in after.items()}
+        return before, baseline.applied(after)
 
     def _spectrum(self, values: NDArray[Any]) -> Spectrum:
         return {role: values[place].astype(np.float32, copy=False) for role, place in self._places.items()}

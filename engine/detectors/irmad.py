@@ -1,6 +1,7 @@
 """IR-MAD: any change that stands out from how the rest of the scene changed."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..scenes.pixels import Pixels, shared_ground
 from .base import Detector, Maps, Tiles
 from .directions import Directions, kind_scores, shade, smoke, still_water
 from .regions import Mask, box_sum, inside, mostly, probability, smoothed
+from .spectral import Baseline
 
 SAMPLE_PIXELS = 60_000
 SMOKY, THROUGH_SMOKE = 0.005, 4.0
@@ -58,10 +60,10 @@ class Irmad(Detector):
         ]
         excess = fitted.excess(bands)
         unchanged = bands[:, ashore & (excess <= max(WEAK, excess[ashore].min()))]
-        gains = directions.fit(*np.split(unchanged, 2))
-        veils = [smoke(*directions.spectra([date.values for date in patch], gains)) for patch in patches]
+        baseline = directions.fit(*np.split(unchanged, 2))
+        veils = [smoke(*directions.spectra([date.values for date in patch], baseline)) for patch in patches]
         veiled = np.mean([(veil & shared_ground(patch)).mean() for veil, patch in zip(veils, patches, strict=True)])
-        return {"tests": tests, "gains": gains, "smoky": bool(veiled > SMOKY), "land_only": land_only}
+        return {"tests": tests, "baseline": asdict(baseline), "smoky": bool(veiled > SMOKY), "land_only": land_only}
 
     def outputs(self, scenes: list[Scene]) -> list[Output]:
         kinds = Directions(scenes).kinds
@@ -72,7 +74,7 @@ class Irmad(Detector):
         self._irmad = IRMAD(
             [(Transform(np.array(t["mean"]), np.array(t["to_variates"])), t["threshold"]) for t in tests]
         )
-        self._directions, self._gains = Directions(list(plan.scenes.values())), plan.fitted["gains"]
+        self._directions, self._baseline = Directions(list(plan.scenes.values())), Baseline(**plan.fitted["baseline"])
         self._smoky, self._land_only = plan.fitted["smoky"], plan.fitted["land_only"]
 
     def predict(self, tiles: Tiles) -> Maps:
@@ -81,7 +83,7 @@ class Irmad(Detector):
 
     def _predict_one(self, bands: Maps, observed: Mask) -> Maps:
         excess = self._irmad.excess(bands.reshape(len(bands), -1)).reshape(observed.shape) * observed
-        before, after = self._directions.spectra(np.split(bands, 2), self._gains)
+        before, after = self._directions.spectra(np.split(bands, 2), self._baseline)
         if len(self._directions.kinds) > 1:
             excess *= ~still_water(before, after)
         if self._land_only:

@@ -24,6 +24,8 @@ BRIGHT_LAND = {"vv": -8.0, "hh": -8.0, "vh": -15.0, "hv": -15.0}
 """Decibels that about a sixth of ordinary land exceeds. All levels below are darkness: decibels under this one."""
 UNCALIBRATED = 10.0
 """Land this much brighter than that is in a maker's own counts, as ALOS PALSAR's mosaics are."""
+DEEPEST = 18.0
+"""The most by which a flood darkens a date. Dates that differ by more are in other units."""
 LEVELS_PER_DECIBEL = 10
 """In a usual stretch, which spreads 25 dB over a byte."""
 SPECKLE_RADIUS = 2
@@ -60,17 +62,18 @@ class RadarWater(Detector):
         return radar_bands(self.card, scenes)
 
     def normalise(self, scenes: list[Scene], samples: Samples, match: bool) -> tuple[list[Scene], list[str]]:
-        """To darkness. Without calibration, each date's own bright land sets the level."""
+        """To darkness. Without calibration, the bright land sets the level: in decibels, that of the drier date."""
         toned, dates = [], shared_pixels(samples)
         ranges = [np.percentile(values, (0.5, 99.5)) for values in dates]
         spreads, tops = [float(top - bottom) or 1.0 for bottom, top in ranges], [float(top) for _, top in ranges]
         if 0 < max(tops) < 1.25 * min(tops):  # one stretch, which a flood fills more
             spreads = [max(spreads)] * len(dates)
-        for scene, values, pixels, spread in zip(scenes, dates, samples[0], spreads, strict=True):
-            land = np.percentile(values, 85, axis=1)
+        lands = [np.percentile(values, 85, axis=1) for values in dates]
+        for scene, land, pixels, spread in zip(scenes, lands, samples[0], spreads, strict=True):
             if _in_decibels(scene, pixels, land):
                 usual = np.array([BRIGHT_LAND.get(band.name, -np.inf) for band in scene.bands])
-                gain, land = 1.0, usual if (land < usual + UNCALIBRATED).all() else land
+                alike = [other for other in lands if (other < land + DEEPEST).all()]
+                gain, land = 1.0, usual if (land < usual + UNCALIBRATED).all() else np.max(alike, axis=0)
             else:
                 gain = 1 / LEVELS_PER_DECIBEL if pixels.values.dtype == np.uint8 else 20 / spread
             toned.append(replace(scene, tone=Normalisation([-gain] * len(land), (gain * land).tolist(), display=False)))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...i18n import tr
-from ..plan import Band, Normalisation, Plan, Scene
+from ..plan import RGB, Band, Normalisation, Plan, Scene
 from ..scenes.labels import NDVI
 from ..scenes.pixels import Pixels, Samples, shared_ground
 from .base import Detector, Maps, Tiles
@@ -100,7 +100,7 @@ class Baseline:
     gain: dict[str, float]
     bias: dict[str, float]
     """These bring the later date's bands to the earlier date's light and air."""
-    noise: float
+    noise: float = 0.0
     """The standard deviation of the index's change."""
 
     @classmethod
@@ -118,7 +118,7 @@ class Baseline:
                 return cls({}, {}, ALIKE / 2)
             centre = float(np.clip(np.median(fall[unchanged]), -limit, limit))
         # Haze adds to the visible bands, and dims the infrared.
-        visible = [role for role in before if role in ("red", "green", NDVI)]
+        visible = [role for role in before if role in (*RGB, NDVI)]
         bias = {role: float(np.median((before[role] - after[role])[unchanged])) for role in visible}
         ratios = {role: before[role] / np.maximum(after[role], 1e-3) for role in before if role not in visible}
         gain = {role: float(np.median(ratio[unchanged])) for role, ratio in ratios.items()}

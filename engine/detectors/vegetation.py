@@ -11,7 +11,7 @@ from ..scenes.labels import NDVI
 from ..scenes.pixels import Pixels
 from .base import Maps, Tiles
 from .needs import is_index
-from .regions import grown, inside, mostly, probability, smoothed
+from .regions import Mask, grown, inside, mostly, probability, smoothed
 from .spectral import NEAR_INFRARED, Baseline, SpectralDetector, Spectrum, is_calibrated, normalised_difference
 
 MEASURE = Output(MAGNITUDE, [MAGNITUDE], [-1.0, 1.0])
@@ -22,12 +22,14 @@ SEED = 1.5
 """A seed's change, as a multiple of the threshold."""
 MOST_HAZE = 0.05
 """The red reflectance by which the air of two dates may differ."""
+BLUE_IN_SOIL, RED_IN_SMOKE = 0.6, 0.75
+"""What the one band gains for each part that the other does, as soil is laid bare and as smoke drifts over."""
 GREEN = 0.3
 """The least NDVI of vegetation. It keeps out water, snow and roofs, whose NDVI can swing widely."""
 
 
 class Vegetation(SpectralDetector):
-    roles: ClassVar = {"nir": NEAR_INFRARED, "red": ("red", "green")}
+    roles: ClassVar = {"nir": NEAR_INFRARED, "red": ("red", "green"), "blue": ("blue",)}
     least_pixels = 4
 
     def essential(self, cast: dict[str, str]) -> tuple[str, ...]:
@@ -47,6 +49,7 @@ class Vegetation(SpectralDetector):
         return {
             "baseline": asdict(baseline),
             "threshold": float(np.clip(NOISES * baseline.noise, *THRESHOLD_LIMITS)),
+            "clears_smoke": calibrated and "blue" in dates[0],
             "green": GREEN if calibrated else float(np.clip(greenest - GREEN, 0, GREEN)),
         }
 
@@ -59,7 +62,10 @@ class Vegetation(SpectralDetector):
 
     def predict(self, tiles: Tiles) -> Maps:
         before, after = self.spectra(tiles)
-        earlier, later = ndvi(before), ndvi(self._baseline.applied(after))
+        after = self._baseline.applied(after)
+        if self.fitted["clears_smoke"]:
+            before, after = _without_smoke(before, after, tiles.observed)
+        earlier, later = ndvi(before), ndvi(after)
         change = later - earlier
         vegetated = tiles.observed & (np.maximum(earlier, later) > self.fitted["green"])
         evidence = change / self.fitted["threshold"] * vegetated
@@ -80,6 +86,14 @@ def _through_haze(dates: list[Spectrum], calibrated: bool) -> Baseline:
     haze = float(np.clip(darkest[0] - darkest[1], -MOST_HAZE, MOST_HAZE))
     baseline = Baseline.fit([dates[0], dates[1] | {"red": dates[1]["red"] + haze}], ndvi, None if calibrated else 50)
     return replace(baseline, bias={"red": baseline.bias.get("red", 0.0) + haze})
+
+
+def _without_smoke(before: Spectrum, after: Spectrum, observed: Mask) -> tuple[Spectrum, Spectrum]:
+    """With the red that a veil adds taken off the date that has it. Blue tells its part from that of bare soil."""
+    blue, red = (smoothed(after[role] - before[role], observed, 1) for role in ("blue", "red"))
+    veil = RED_IN_SMOKE * (blue - BLUE_IN_SOIL * red) / (1 - BLUE_IN_SOIL * RED_IN_SMOKE)
+    earlier, later = (np.minimum(sign * veil, sign * red).clip(0) for sign in (-1, 1))
+    return before | {"red": before["red"] - earlier}, after | {"red": after["red"] - later}
 
 
 def ndvi(date: Spectrum) -> Maps:

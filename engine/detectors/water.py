@@ -30,6 +30,8 @@ USUAL_LIMITS = SOFTNESS, 0.0
 """A date's greatest depth of dry ground, and its least depth of new water."""
 TOWARDS_LAKES = 0.35
 """New water's NDWI is at least this far from dry land's to the lakes'. Bare soil's is near 0 even before a stretch."""
+BLACK = 0.045
+"""Land reflects more than this in the infrared, even in shade."""
 CLEAR_GREEN, MOST_HAZE = 0.03, 0.05
 """The green reflectance of the darkest ground under clear air, and the most that is put down to haze."""
 
@@ -79,7 +81,7 @@ class Water(SpectralDetector):
 
     def _new_water(self, dry: Spectrum, wet: Spectrum, rise: Maps, depth: Maps, land: Mask, observed: Mask) -> Maps:
         """The probability of water on one date and none on the other. A depth is the index beyond the shore's."""
-        possible = observed & land & ~_is_white(wet) & ~_is_leafy(wet)
+        possible = observed & land & ~_is_black(dry) & ~_is_white(wet) & ~_is_leafy(wet)
         excess = np.minimum(depth, rise - RISE)
         evidence = np.maximum(1 + excess / SOFTNESS, 0) * possible
         if not evidence.any():
@@ -119,6 +121,11 @@ def flooded_or_dried(flooded: Maps, dried: Maps) -> Maps:
 def _is_white(date: Spectrum) -> Mask:
     """Snow and ice cloud have water's index, and are far brighter."""
     return (date["green"] > 0.3) & (date.get("nir", date["green"]) > 0.25)
+
+
+def _is_black(date: Spectrum) -> Mask:
+    """Clear water is so dark in every band that a little glint or haze gives it land's index."""
+    return (date["infrared"] < BLACK) & (date.get("nir", date["infrared"]) < BLACK)
 
 
 def _is_leafy(date: Spectrum) -> Mask:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from countryside import PLACE, backscatter, ground, save
+from generated import names_of
 from scipy import ndimage
 from support import pixels_of, write
 
@@ -48,6 +49,16 @@ def radar(folder, name, labels, stored, flood=FLOOD):
 @pytest.mark.parametrize("form", FORMS)
 def test_radar_in_any_form_shows_the_flood(tmp_path, form):
     assert hectares(*radar(tmp_path, *FORMS[form]), tmp_path / "run") == pytest.approx((30, 0), abs=3)
+
+
+def test_a_lone_band_shows_a_flood_that_leaves_hardly_any_land(tmp_path):
+    files = radar(tmp_path, *FORMS["one band of decibels"], np.s_[:, :95])
+    assert hectares(*files, tmp_path / "run") == pytest.approx((95, 0), abs=3)
+
+
+def test_radar_whose_bands_are_unknown_is_not_taken_for_light(tmp_path):
+    matrix = power(np.tile(backscatter(SHAPE, 0, []), (2, 1, 1)))
+    assert names_of(write(tmp_path / "S1A_IW_SLC.tif", matrix, transform=PLACE)) == "band 1 band 2 band 3 band 4"
 
 
 def test_amplitude_that_is_mostly_flooded_is_not_taken_for_power(tmp_path):

@@ -157,6 +157,28 @@ def test_vegetation_has_a_direction_and_a_magnitude(tmp_path):
     assert sorted(fields["pixels"]) == pytest.approx([2500, 3000], rel=0.01)
 
 
+@pytest.mark.parametrize("smoky", [0, 1])
+def test_a_plume_of_smoke_is_no_change_of_vegetation_but_a_clearing_under_it_is(tmp_path, smoky):
+    both = [ground(SHAPE, 0), ground(SHAPE, 1, stubble=SCAR)]
+    both[smoky] += np.reshape([0.08, 0.07, 0.055, 0.01, 0, 0], (-1, 1, 1)) * np.linspace(1.5, -1, SHAPE[1]).clip(0)
+    found = detect(save(tmp_path / "a.tif", both[0]), save(tmp_path / "b.tif", both[1]), tmp_path / "run", "vegetation")
+    assert found.kinds == {"vegetation_lost": pytest.approx(30 * HECTARE, rel=0.05), "vegetation_gained": 0}
+
+
+def test_even_haze_does_not_turn_a_brighter_field_into_gained_vegetation(tmp_path):
+    before, after = ground(SHAPE, 0, stubble=FIELD), ground(SHAPE, 1, stubble=FIELD)
+    after[(slice(None), *FIELD)] *= np.reshape([1, 1, 1.1, 1.1, 1.5, 1.6], (-1, 1, 1))
+    after[:3] += np.reshape([0.04, 0.03, 0.025], (-1, 1, 1))
+    found = detect(save(tmp_path / "a.tif", before), save(tmp_path / "b.tif", after), tmp_path / "run", "any")
+    assert found.size == found.kinds["other"] == pytest.approx(25 * HECTARE, rel=0.05)
+
+
+def test_a_clear_lake_with_a_little_glint_was_no_land(tmp_path):
+    before, after = ground(SHAPE, 0, water=FLOOD), ground(SHAPE, 1, water=FLOOD)
+    before[(slice(None), *FLOOD)] = np.reshape([0.02, 0.027, 0.025, 0.03, 0.038, 0.03], (-1, 1, 1))
+    assert not detect(save(tmp_path / "a.tif", before), save(tmp_path / "b.tif", after), tmp_path / "run", "water").size
+
+
 def test_with_no_choice_the_network_leads_and_every_member_is_on_record(pair):
     with OpenFiles() as files:
         plan = make_plan(job(*pair, "", align=False), files)
