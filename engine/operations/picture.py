@@ -13,7 +13,7 @@ from ..geo.grid import Grid
 from ..job import PictureJob
 from ..plan import RGB, Band, Scene
 from ..scenes.discovery import discover_scenes
-from ..scenes.parts import JOINED
+from ..scenes.part_names import JOINED
 from ..scenes.radiometry import measure_levels
 from ..scenes.raster import Raster
 from ..scenes.reader import OpenFiles, SceneReader

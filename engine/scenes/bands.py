@@ -100,11 +100,14 @@ class BandNamer:
         is_fraction = self._probe.dtype(band).kind == "f"
         return is_fraction and (SENTINEL1 in self.likely or -30 < self._probe.level(band, 50) < -2)
 
+    @property
+    def _is_fine(self) -> bool:
+        return (self._probe.metres or math.inf) < FINEST_SATELLITE
+
     def _is_fine_picture(self) -> bool:
         """Its bands may keep the places, as in "Band_5", that they had in the file from which they were picked."""
         is_picture = len(self._codes) == 3 and self._probe.dtype(self._product.bands[0]) == np.uint8
-        is_fine = (self._probe.metres or math.inf) < FINEST_SATELLITE
-        return is_picture and is_fine and not self._sensor and self._product.says(r"Band[ _]?\d")
+        return is_picture and self._is_fine and not self._sensor and self._product.says(r"Band[ _]?\d")
 
     @cached_property
     def _spectra(self) -> Spectra:
@@ -120,6 +123,8 @@ class BandNamer:
         if self._sensor and self._sensor.bands:
             return Naming(self._names_in(self._sensor), tr("Bands are known by their numbers."), self._sensor)
         counted = sorted(numbers) == [f"B{number + 1}" for number in range(len(self._codes))]
+        if counted and self._is_fine:
+            return self._by_order()
         candidates = [
             Candidate([name or "" for name in self._names_in(sensor)], sensor, sensor in self.likely, not counted)
             for sensor in self._sensors_with(numbers)
@@ -179,8 +184,8 @@ class BandNamer:
             candidates += [Candidate(order, sensor, True, is_rare=True) for order in sensor.orders(count, rare=True)]
         if (radar := SENTINEL1.orders(count)) and (pair := self._polarisations()):
             return Naming([*pair, *radar[0][2:]], tr("The bands are unlabelled, and taken for VV and VH."), SENTINEL1)
-        if count == 2:
-            return Naming([None, None], tr("The bands are unlabelled."))
+        if count == 2 or self._sensor is SENTINEL1:
+            return Naming([None] * count, tr("The bands are unlabelled."))
         candidates = [own for own in candidates if own.names[0] not in RADAR and (own.likely or count > 4)]
         shown, chosen_by_hand = by_colours(probe.open_raster(first.file), self._product.bands, self._rendered)
         if chosen_by_hand and self._belies_rendering(shown, candidates):

@@ -12,6 +12,8 @@ from .sensors import Sensor
 from .sensors.sentinel2 import SENTINEL2
 
 LIKELY, UNUSUAL, IMPOSSIBLE = range(3)
+FINEST_UNNAMED = 2.5
+"""Metres."""
 _TELLING = ("blue", "red", "nir", "swir22")
 _PICTURE = r"(?i)(true|false).?colou?r"
 """Rendered for the eye, whatever its type."""
@@ -43,6 +45,8 @@ def in_reflectance(
     options += [_scaled(bands, [scaling] * len(bands)) for scaling in usual]
     if usual and sure and dtype != np.uint8 and _shows_plants(bands, layers, probe):
         options += [_scaled(bands, [scaling] * len(bands)) for scaling in _OWN_MAKING]
+    if not options and (unnamed := _plain_scaling(bands, layers, probe)):
+        options.append(_scaled(bands, [unnamed] * len(bands)))
     is_packed = tagged and any(band.scale != 1e-4 for band in bands)
     if (
         sensor is SENTINEL2
@@ -70,6 +74,14 @@ def _usual_scalings(sensor: Sensor, product: Product, dtype: np.dtype[np.generic
     """A scale of 1/255 is for bytes alone, which are otherwise stretched for display. Fractions may need none."""
     allowed = [own for own in sensor.scalings if product.allows(own) and (own.scale == 1 / 255) == (dtype == np.uint8)]
     return [Scaling(1), *allowed] if allowed and dtype.kind == "f" else allowed
+
+
+def _plain_scaling(bands: list[Band], layers: list[Layer], probe: Probe) -> Scaling | None:
+    """For a satellite's file that does not say. Radiance is far brighter in blue, and 11 bits end lower."""
+    if (probe.metres or 0) < FINEST_UNNAMED or not {"blue", "nir"} <= {band.name for band in bands}:
+        return None
+    blue, nir = (_levels((name,), share, bands, layers, probe)[name] for name, share in (("blue", 1), ("nir", 90)))
+    return next((Scaling(scale) for scale in (1e-4, 1) if blue * scale < 0.1 and 0.205 < nir * scale < 0.65), None)
 
 
 def _spans_its_type(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:

@@ -1,6 +1,5 @@
-"""An image that Earth Engine exported in parts, read as one. It is named like `parts:/folder/fire.tif`."""
+"""An image that Earth Engine exported in parts, read as one."""
 
-import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -14,15 +13,13 @@ from rasterio.io import MemoryFile
 
 from ...errors import TerraDeltaError
 from .listing import in_archive, list_archive, list_folder
-
-JOINED = "parts:"
-_OFFSETS = re.compile(r"(?i)-\d{10}-\d{10}(?=\.tiff?$)")
+from .part_names import JOINED, whole_of
 
 
 def with_parts_joined(files: list[str]) -> list[str]:
     """A listing with one name in the place of each image's parts."""
-    counts = Counter(map(_whole_of, files))
-    return list(dict.fromkeys(whole if counts[whole := _whole_of(file)] > 1 else file for file in files))
+    counts = Counter(map(whole_of, files))
+    return list(dict.fromkeys(whole if counts[whole := whole_of(file)] > 1 else file for file in files))
 
 
 def listing_around(name: str) -> list[str]:
@@ -34,7 +31,7 @@ def listing_around(name: str) -> list[str]:
 def joining_vrt(name: str) -> str:
     """Its text, with the bands' names, tags and scales as the first part has them."""
     name = JOINED + name.removeprefix(JOINED).replace("\\", "/")
-    if not (parts := [file for file in listing_around(name) if _whole_of(file) == name]):
+    if not (parts := [file for file in listing_around(name) if whole_of(file) == name]):
         raise TerraDeltaError("{path} does not exist; check the path.", path=name)
     with rasterio.open(parts[0]) as first, MemoryFile(ext=".vrt") as copy:
         rasterio.shutil.copy(first, copy.name, driver="VRT")
@@ -55,10 +52,6 @@ def joining_vrt(name: str) -> str:
             band.remove(source)
             band.extend([_source(source, part, *box) for part, box in zip(parts, boxes, strict=True)])
     return tostring(root, encoding="unicode")
-
-
-def _whole_of(file: str) -> str:
-    return JOINED + _OFFSETS.sub("", file) if _OFFSETS.search(file) else file
 
 
 def _box_on(first: Any, path: str) -> list[int]:

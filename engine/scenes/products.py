@@ -14,7 +14,8 @@ import shapely
 from ...errors import TerraDeltaError
 from .labels import MASKS, NOT_IMAGERY, RADAR, WORDS, file_label, is_number, resolution
 from .listing import archive_root, folders_of, in_archive, list_archive, list_folder, name_of, stem_of
-from .parts import JOINED, listing_around, with_parts_joined
+from .part_names import JOINED
+from .parts import listing_around, with_parts_joined
 from .product import Layer, Product
 from .raster import Raster, open_dataset
 from .remote import is_remote, remote_siblings

@@ -24,7 +24,8 @@ from ..job import Blank, NoData
 from .collar import Collar, is_marker
 from .decoding import Decoder, Request
 from .netcdf import transform_of
-from .parts import JOINED, joining_vrt
+from .part_names import JOINED
+from .parts import joining_vrt
 from .pixels import Pixels
 from .resample import remap, resample
 

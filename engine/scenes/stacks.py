@@ -17,12 +17,12 @@ from .product import Layer, Product
 from .raster import Raster, open_dataset
 
 _NANOMETRES = {
-    "coastal": (400, 455, 443), "blue": (455, 515, 485), "green": (515, 595, 560), "yellow": (595, 620, 605),
+    "blue": (440, 515, 485), "coastal": (400, 455, 443), "green": (515, 595, 560), "yellow": (595, 620, 605),
     "red": (620, 690, 660), "rededge1": (690, 730, 705), "rededge2": (730, 760, 740), "nir": (760, 900, 835),
     "rededge3": (760, 800, 783), "nir08": (850, 900, 865), "nir09": (900, 1000, 945), "cirrus": (1340, 1400, 1375),
     "swir16": (1550, 1750, 1610), "swir22": (2080, 2350, 2200),
 }  # fmt: skip
-"""Shortest, longest and ideal centre of each band."""
+"""Shortest, longest and ideal centre of each band. Where two overlap, the first has the choice."""
 _NAME_TAGS = ("common_name", "bandname", "band_name", "name", "long_name", "description", "polarization")
 _TIME_TAG = re.compile(r"(?i)(sensing|acquisition|product_start)_?(date_?)?(time|date)$|^(datetime|time)$")
 SNAP_HEADER = 2**21

@@ -10,9 +10,9 @@ from pathlib import Path
 from qgis.core import QgsMapLayer, QgsMultiBandColorRenderer, QgsRasterLayer, QgsRectangle, QgsVectorLayer
 
 from ...engine.job import Image
+from ...engine.scenes.part_names import whole_of, without_offsets
 from ...errors import TerraDeltaError
 from ...redact import redact
-from ..parts import whole_of, without_offsets
 from .areas import Region, crs_text
 from .footprint import Footprint
 from .nodata import nodata_of

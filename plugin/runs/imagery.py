@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from collections.abc import Collection
 from uuid import uuid4
 
@@ -19,8 +20,8 @@ from qgis.core import (
 from ...engine.job import Image
 from ...engine.plan import Scene
 from ...engine.runs.run import Run
+from ...engine.scenes.part_names import JOINED, whole_of
 from ...errors import TerraDeltaError
-from ..parts import JOINED, parts_of
 from .layers import raster_layer
 
 PRODUCT = "terradelta/product"
@@ -66,7 +67,7 @@ def _date_layer(image: Image, scene: Scene) -> QgsRasterLayer:
 
 
 def _readable(file: str) -> str:
-    return _virtual(parts_of(file)) if file.startswith(JOINED) else file
+    return _virtual(_parts_of(file)) if file.startswith(JOINED) else file
 
 
 def _virtual(files: list[str], **options: object) -> str:
@@ -77,7 +78,7 @@ def _virtual(files: list[str], **options: object) -> str:
 
 def _is_lost(file: str) -> bool:
     if file.startswith(JOINED):
-        return not parts_of(file)
+        return not _parts_of(file)
     return os.path.isabs(file) and not file.startswith("/vsi") and not os.path.exists(file)
 
 
@@ -104,3 +105,9 @@ def _in_plain_view(layer: QgsRasterLayer) -> QgsRasterLayer:
     copy.temporalProperties().setIsActive(False)
     copy.setOpacity(1)
     return copy
+
+
+def _parts_of(whole: str) -> list[str]:
+    folder = posixpath.dirname(whole.removeprefix(JOINED))
+    files = (posixpath.join(folder, name) for name in gdal.ReadDir(folder) or [])
+    return sorted(file for file in files if whole_of(file) == whole)

@@ -310,6 +310,21 @@ def test_files_named_by_colour(tmp_path):
     np.testing.assert_array_equal(pixels_of(tmp_path, FOUR).values, stored(FOUR))
 
 
+@pytest.mark.parametrize(("gain", "is_reflectance"), [(1, True), (5, False), (0.3, False)])
+def test_a_renamed_planet_scene_is_reflectance_if_its_levels_say_so(tmp_path, gain, is_reflectance):
+    band_files(tmp_path, "mosaic_B{}.tif", dict(zip("1234", FOUR, strict=True)), metres=4.77, scale=1e-4 / gain)
+    (scene,) = scenes_of(tmp_path)
+    assert (names_of(tmp_path), scene.reflectance) == (" ".join(FOUR), is_reflectance)
+
+
+def test_a_lone_blue_band_at_450_nm_is_blue(tmp_path):
+    path = stack(tmp_path / "drone.tif", " ".join(FOUR), 0.1)
+    with rasterio.open(path, "r+") as file:
+        for index, centre in enumerate((450, 560, 650, 840), 1):
+            file.update_tags(index, wavelength=centre)
+    assert names_of(path) == " ".join(FOUR)
+
+
 def test_a_planet_order(tmp_path):
     order = "coastal blue green_i green yellow red rededge1 nir"
     scene = tmp_path / "order/files/PSScene/20230601_170000_00_2470_3B"

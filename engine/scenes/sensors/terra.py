@@ -17,5 +17,12 @@ SENSORS = (
         stacks=("B1 B2 B3 B4 B5 B6 B7",),
         scalings=(Scaling(1e-4),),
     ),
-    Sensor("aster", "ASTER", identifier=r"(?<![A-Za-z0-9])(AST_(L1[BT]|07)|B0?3N(?![A-Za-z0-9]))", bands=ASTER),
+    Sensor(
+        "aster",
+        "ASTER",
+        identifier=r"(?<![A-Za-z0-9])(AST_(L1[BT]|07)|B0?3N(?![A-Za-z0-9]))",
+        nickname=r"(?i)(?<![a-z])AST(ER)?(?![a-z])",
+        bands=ASTER,
+        stacks=("B1 B2 B3N B4 B5 B6 B7 B8 B9",),
+    ),
 )
