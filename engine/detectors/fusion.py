@@ -87,7 +87,7 @@ class Fusion:
 
     def _land(self, dazzled: Maps) -> dict[str, Maps]:
         """Each class's share of dry ground: the network's score for its cover, times how well the cell fits that."""
-        fits = LandFits(self._ground, self._cells, self._coarse)
+        fits = LandFits(self._ground, self._cells, self._coarse, self._share["grass"])
         share = self._believed(fits)
         # Where the network sees a road or a river, it says nothing of the ground beside them.
         beside = DOUBT + 0.1 * (share["roads"] + share["water"])

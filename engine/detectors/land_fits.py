@@ -11,17 +11,18 @@ from .surfaces import Surfaces, ramp
 
 
 class LandFits:
-    """`cells` takes values from the ground's pixels to the map's cells. The limits were set on EuroSAT and OSCD."""
+    """`cells` takes values from the ground's pixels to the map's cells. Most limits were set on EuroSAT and OSCD."""
 
-    def __init__(self, ground: Surfaces, cells: Callable[[Maps], Maps], coarse: bool) -> None:
-        self._ground, self._cells, self._coarse = ground, cells, coarse
+    def __init__(self, ground: Surfaces, cells: Callable[[Maps], Maps], coarse: bool, grass: Maps) -> None:
+        """`grass` is the network's score for that cover."""
+        self._ground, self._cells, self._coarse, self._grass = ground, cells, coarse, grass
         self._barren, self._ndvi, self._green = cells(ground.barren), cells(ground.ndvi), cells(ground.green)
         self.woody = cells(ground.woody if coarse else mean_around(ground.woody, 3))
-        self.sandy = ramp(cells(ground.red), 0.2, 0.26)
+        self._bright = ramp(cells(ground.red), 0.2, 0.26)
         self._grey = ramp(cells(ground.greyness), 0.62, 0.78)
         self._rough = ramp(cells(ground.roughness), *((0.008, 0.024) if coarse else (0.014, 0.04)))
         if coarse:  # whose texture spills from a town over the sand beside it
-            self._rough *= 1 - self.desert * self.sandy * ramp(cells(ground.settled), 0.5, 0.1)
+            self._rough *= 1 - self.desert * self._bright * ramp(cells(ground.settled), 0.5, 0.1)
         self._rough_around = ramp(mean_around(self._rough, 7), 0.25, 0.6) * (1 - cells(ground.charred))
         self._paved = self._grey * ramp(self._ndvi, 0.45, 0.25)
         self._arid = ramp(mean_around(self._barren, 25), 0.35, 0.7)
@@ -40,10 +41,10 @@ class LandFits:
 
     @cached_property
     def built(self) -> Maps:
-        """Rough or paved, amid rough ground, and not lush. A cluster of roofs overrules the network."""
+        """Rough or paved, amid rough ground, and neither rock nor lush. A cluster of roofs overrules the network."""
         structures = self._rough_around * np.maximum(self._rough**2, self._paved) + 0.02 * (1 - self._barren)
         lush = ramp(mean_around(self._ndvi, 3), 0.6, 0.8)
-        built = structures * (1 - 0.97 * lush) * (1 + 2 * self._rough * self._paved)
+        built = structures * (1 - self._relief) * (1 - 0.97 * lush) * (1 + 2 * self._rough * self._paved)
         if self._coarse:  # whose pixels show no single roof
             return np.asarray(built)
         settled = self._cells(self._ground.settled)
@@ -53,12 +54,28 @@ class LandFits:
     def bare(self) -> Maps:
         """The whole weight of bare ground, for which the network has no score."""
         unbuilt = (1 - 0.9 * self._rough * self._rough_around) * (1 - self._paved * self._rough_around)
-        return self._barren * unbuilt * (0.25 + self._arid)
+        return self._barren * (unbuilt * (0.25 + self._arid) + self._relief * self._rough_around)
 
     def road(self, urban: Maps) -> Maps:
         """A strip counts for more in a desert or a town than among fields, which come in strips too."""
         strip = self._cells(self._ground.road)
         return np.asarray((3 * strip**2 + 6 * strip * self._arid + 60 * strip**4 * urban) * np.maximum(self.built, 1))
+
+    @cached_property
+    def sandy(self) -> Maps:
+        """The share of bare ground that is sand. Bright rock is greyer than dunes, and more rugged than a beach."""
+        rugged = self._relief * ramp(mean_around(self._rough, 25), 0.5, 0.7)
+        return self._bright * (1 - rugged * ramp(self._cells(self._ground.greyness), 0.5, 0.62))
+
+    @cached_property
+    def _relief(self) -> Maps:
+        """Slopes keep one colour in light and shade, where a town mixes those of its roofs.
+
+        White warehouses are nearly as plain, but the network sees no trace of a grassy hillside in them.
+        """
+        ground = self._ground
+        colours, shading = (mean_around(self._cells(own), 45) for own in (ground.colour_contrast, ground.shading))
+        return ramp(colours / (shading * self._grass**0.2 + 1e-9), 0.21, 0.17)
 
     @cached_property
     def desert(self) -> Maps:

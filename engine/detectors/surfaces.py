@@ -7,7 +7,7 @@ import numpy as np
 from ..scenes.clouds.spectral import is_white, looks_like_cloud, looks_like_snow
 from .base import Maps
 from .filters import mean_around, most_around
-from .texture import line_contrast, long_parts, roughness, specks
+from .texture import detail, line_contrast, long_parts, roughness, specks
 
 INFRARED = ("nir", "swir16", "swir22")
 """The bands that are read beside the visible ones, where a scene has them."""
@@ -46,6 +46,19 @@ class Surfaces:
     @cached_property
     def roughness(self) -> Maps:
         return roughness(np.log(self.brightness + 0.03))
+
+    @cached_property
+    def shading(self) -> Maps:
+        """The contrast of light and dark over the width of a slope."""
+        return np.abs(detail(np.log(self.brightness + 0.03), 2))
+
+    @cached_property
+    def colour_contrast(self) -> Maps:
+        """The contrast of red and blue between neighbours, less the part that follows their brightness."""
+        light = detail(np.log(self.brightness + 0.03), 1)
+        colour = detail(np.log((self.red + 0.03) / (self.blue + 0.03)), 1)
+        slope = mean_around(colour * light, 9) / (mean_around(light**2, 9) + 1e-7)
+        return np.asarray(np.abs(colour - slope * light))
 
     @cached_property
     def greyness(self) -> Maps:

@@ -52,6 +52,11 @@ def specks(image: Maps) -> Maps:
     return SPECK_GAIN * (image - reduce(np.maximum, openings))
 
 
+def detail(image: Maps, deviation: int) -> Maps:
+    """The patterns of about one size: a difference of Gaussians."""
+    return gaussian_blur(image, deviation, 3 * deviation) - gaussian_blur(image, 3 * deviation, 9 * deviation)
+
+
 def line_contrast(image: Maps, length: int, flank: int) -> Maps:
     """By how much the best line of `length` pixels through each pixel exceeds the ground `flank` to each side."""
     moved, best = _Shifts(image, length // 2), np.zeros_like(image)

@@ -96,6 +96,23 @@ def test_the_spectrum_corrects_the_network(spectrum, mottling, network, right):
     assert (labels == list(card.legend).index(right)).mean() > 0.8
 
 
+@pytest.mark.parametrize(
+    ("tints", "grass", "right"),
+    [(0.05, 0.1, "Bare ground"), (0.3, 0.1, "Industrial"), (0.05, 0.001, "Industrial")],
+    ids=["rock", "roofs of many colours", "white warehouses"],
+)
+def test_rock_is_told_from_roofs_by_keeping_one_colour(tints, grass, right):
+    card = find_model("wrn-b4-eca-eurosat").card
+    light, *colours = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(5, SIDE, SIDE)), 1, axes=(1, 2))
+    spectrum = zip(("blue", "green", "red", "nir"), (0.16, 0.15, 0.14, 0.14), colours, strict=True)
+    bands = {name: level * np.exp(1.3 * light + tints * own) for name, level, own in spectrum}
+    ground = Surfaces({name: band.astype(np.float32) for name, band in bands.items()})
+    network = {"Industrial": 1 - grass, "Herbaceous vegetation": grass}
+    scores = np.array([np.full((SIDE // 2,) * 2, network.get(name, 0), np.float32) for name in card.classes])
+    labels = Fusion(scores, ground, card, coarse=False).scores().argmax(0)
+    assert (labels == list(card.legend).index(right)).mean() > 0.8
+
+
 def test_the_filters_equal_scipys():
     values = np.random.default_rng(0).random((2, 3, 20, 30), np.float32)[..., ::2]
     for ours, theirs in (
