@@ -69,6 +69,8 @@ _OTHER_SECRETS = (
     ),  # a setting, as in a database's address
 )
 _WEB_TOKEN = re.compile(r"\beyJ[\w-]+\.[\w-]+\.[\w-]+")
+_OUTLINE = re.compile(r"(?:MULTI)?POLYGON \([-+., ()0-9e]*")
+"""Megabytes of it may be in a record."""
 _MISLEADING: dict[str, str] = {}
 """Queries seen so far whose end cannot be told in a sentence, and what is shown of each."""
 
@@ -118,7 +120,7 @@ def redact_error(error: BaseException) -> None:
 
 def _redact(text: str, query: re.Pattern[str]) -> str:
     """The path of a local file stays, whatever it looks like."""
-    if text.isidentifier():  # most of a record's strings are names, and every secret comes with punctuation
+    if text.isidentifier() or _OUTLINE.fullmatch(text):  # most of a record, and neither can hold a secret
         return text
     shown = text
     for known in sorted(_MISLEADING, key=len, reverse=True):

@@ -92,8 +92,11 @@ def point_on(place: Place, crs: CRS | None, near: float) -> tuple[float, float]:
 
 def repair(shape: Geometry) -> Geometry:
     """The ground that the polygons in `shape` cover, whatever is wrong with their rings."""
-    polygons = _polygons_in(shapely.force_2d(shape))
-    return shapely.union_all(shapely.make_valid(polygons, method="structure", keep_collapsed=False))
+    shape = shapely.force_2d(shape)
+    if shapely.get_type_id(shape) in _POLYGONS and shape.is_valid:  # a union of thousands of parcels takes seconds
+        return shape
+    polygons = shapely.make_valid(_polygons_in(shape), method="structure", keep_collapsed=False)
+    return shapely.disjoint_subset_union_all(polygons)
 
 
 def enclosed(shapes: NDArray[Any]) -> NDArray[Any]:

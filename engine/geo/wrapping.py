@@ -48,10 +48,15 @@ def intersect(shape: Geometry, limit: Geometry, crs: CRS | None) -> Geometry:
     """The ground that they share, in the coordinates that `limit` has for it."""
     around = period(crs)
     if not around or shape.is_empty or limit.is_empty:
-        return shape & limit
+        return _clipped(shape, limit)
     first, last = (limit.bounds[0] - shape.bounds[2]) / around, (limit.bounds[2] - shape.bounds[0]) / around
     copies = [affinity.translate(shape, turn * around) for turn in range(math.ceil(first), math.floor(last) + 1)]
-    return shapely.union_all([copy & limit for copy in copies])
+    parts = [_clipped(copy, limit) for copy in copies]
+    return parts[0] if len(parts) == 1 else shapely.union_all(parts)
+
+
+def _clipped(shape: Geometry, limit: Geometry) -> Geometry:
+    return shape if limit.covers(shape.envelope) else shape & limit
 
 
 def gather(shape: Geometry, crs: CRS | None) -> Geometry:

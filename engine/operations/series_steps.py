@@ -6,9 +6,11 @@ import shutil
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import shapely
 
 from ...codec import from_json
 from ...i18n import tr
@@ -102,7 +104,7 @@ class StepMaker:
 
     def _compare(self, step: Step, reference: int, folder: Path) -> Step:
         before, after = (image_for(self._dates[date], self._plan.questions) for date in (reference, step.date))
-        job = replace(MonitorJob.like(self._plan.job, [before, after]), find=self._plan.questions, area=self._area())
+        job = replace(MonitorJob.like(self._plan.job, [before, after]), find=self._plan.questions, area=self._area)
         tiles = self._scratch.with_name(f"step-{TILES}")
         tiles.unlink(missing_ok=True)
         with OpenFiles() as files, closing(TileStore(tiles)) as store:
@@ -115,13 +117,15 @@ class StepMaker:
         self.device = inference.computer.detector.description
         return replace(step, kinds=plan.kinds, shift=plan.scenes["before"].shift)
 
+    @cached_property
     def _area(self) -> Area | None:
         """The job's, with a margin."""
         if not self._plan.job.area:
             return None
         grid = Grid.planned(self._plan.grid)
         margin = MARGIN * math.sqrt(abs(grid.transform.determinant))
-        return as_area(planned_area(self._plan, grid).buffer(margin, quad_segs=2), grid.crs)
+        parts = shapely.get_parts(planned_area(self._plan, grid))  # one by one is many times as quick
+        return as_area(shapely.union_all(shapely.buffer(parts, margin, quad_segs=2)), grid.crs)
 
     def _index(self, step: Step, folder: Path) -> Step:
         date, questions = self._dates[step.date], self._plan.questions

@@ -105,7 +105,8 @@ class Raster:
     def _read_across_edge(self, indexes: Sequence[int], grid: Grid, classes: bool, nearest: bool) -> Pixels:
         """Pixel by pixel, for a grid that 180° divides in the file's coordinates, or that holds a pole."""
         places = self.grid.locate_pixels(grid)
-        step = max(int(math.sqrt(grid.pixel_area() / self.grid.pixel_area()) / 2), 1)
+        coarser = np.nan_to_num(grid.pixel_area() / self.grid.pixel_area())  # beyond a pole, there is no area
+        step = max(int(math.sqrt(coarser) / 2), 1)
         inside = (places >= 0).all(axis=0) & (places[0] <= self.grid.width) & (places[1] <= self.grid.height)
         west = places[0] < self.grid.width / 2
         values, valid = np.zeros((len(indexes), *grid.shape), self.dataset.dtypes[0]), np.zeros(grid.shape, bool)
