@@ -75,7 +75,8 @@ class LandFits:
         """
         ground = self._ground
         colours, shading = (mean_around(self._cells(own), 45) for own in (ground.colour_contrast, ground.shading))
-        return ramp(colours / (shading * self._grass**0.2 + 1e-9), 0.21, 0.17)
+        variety: Maps = np.divide(colours, shading * self._grass**0.2 + 1e-9)
+        return ramp(variety, 0.21, 0.17)
 
     @cached_property
     def desert(self) -> Maps:
