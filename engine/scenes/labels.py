@@ -47,9 +47,9 @@ WORDS = {
     "nir": r"nir(.?1|.?broad)?|near.?(infra.?red|ir)(.?1)?|infra.?red|(n|ir)$",
     "green_i": r"green.i",  # PlanetScope's second, bluer green
     "yellow": r"yellow",
-    "red": r"red|r$",
-    "green": r"green(.ii)?|g$",
-    "blue": r"blue|b$",
+    "red": r"red|r$|^(rot|rouge|rojo|rosso|vermelho)$",
+    "green": r"green(.ii)?|g$|^(grün|gruen|verde|vert)$",
+    "blue": r"blue|b$|^(blau|bleu|azul|blu)$",
     "pan": r"pan(chromatic)?",
 }
 NOT_IMAGERY = re.compile(
@@ -57,11 +57,13 @@ NOT_IMAGERY = re.compile(
     r"detector_footprint|sr_(qa_)?aerosol|sr_cloud|qa_radsat|gm_b\d)|^B_|^\."
 )
 """Angles, flags and display copies that carry a band's name."""
+_IN_A_WORD = r"[a-z0-9\u00c0-\u036f]"
+"""With accents, or "Grün" would end in the N of near-infrared."""
 
 
 def _tokens(patterns: dict[str, str]) -> re.Pattern[str]:
     choices = "|".join(f"(?P<{name}>{pattern})" for name, pattern in patterns.items())
-    return re.compile(rf"(?i)(?<![a-z0-9])(?:{choices})(?![a-z0-9])")
+    return re.compile(rf"(?i)(?<!{_IN_A_WORD})(?:{choices})(?!{_IN_A_WORD})")
 
 
 _MASK, _WORD, _POLARISATION = _tokens(MASKS), _tokens(WORDS), _tokens({name: name for name in RADAR})

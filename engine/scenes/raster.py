@@ -85,7 +85,7 @@ class Raster:
         corner = mesh[:, 0, 0].round()
         direct = is_upright_box(mesh, *corner, *(corner + grid.shape[::-1]))
 
-        scale = min(math.dist(mesh[:, 0, 0], mesh[:, 0, 4]) / grid.width, 1e6)
+        scale = min(np.nan_to_num(math.dist(mesh[:, 0, 0], mesh[:, 0, 4])) / grid.width, 1e6)
         step = max(int(scale / 2), 1)  # GDAL shrinks far finer imagery first, from overviews where it can
         window = self._window_around(mesh.round() if direct else mesh, 0 if direct else 2 * max(scale, 1) + 1, step)
         if window is None:

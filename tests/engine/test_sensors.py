@@ -136,6 +136,7 @@ STACKS = {
     "Earth Engine's Sentinel-2": ("sentinel-2", 10, "B2 B3 B4 B8 B11 B12", {"scale": 1, "dtype": np.float32}),
     "odc-stac's Landsat": ("landsat-8", 30, "blue green red nir08 swir16 swir22", LEVEL_2),
     "stackstac's Sentinel-2": ("sentinel-2", 10, "blue green red nir swir16 swir22", {"dtype": np.float64}),
+    "in German": ("sentinel-2", 10, "Blau Grün Rot NIR SWIR1 SWIR2", {}),
     "with the offset": ("sentinel-2", 20, "B02 B03 B04 B8A B11 B12", {"offset": -0.1}),
     "Landsat exported at 10 m": ("landsat-8", 10, "SR_B2 SR_B3 SR_B4 SR_B5 SR_B6 SR_B7", LEVEL_2),
     "and as reflectance": ("landsat-8", 10, "SR_B2 SR_B3 SR_B4 SR_B5 SR_B6 SR_B7", {"scale": 1, "dtype": np.float32}),
@@ -303,6 +304,10 @@ def test_a_product_at_an_address(tmp_path, given):
 def test_stretched_bytes_keep_their_names_and_are_not_reflectance(tmp_path):
     path = stack(tmp_path / "s2.tif", "swir16 nir green", 10, "B11 B8 B3", scale=0.003, dtype=np.uint8)
     assert (names_of(path), scenes_of(path)[0].reflectance) == ("swir16 nir green", False)
+
+
+def test_the_last_letter_of_a_word_with_an_accent_is_no_band(tmp_path):
+    assert names_of(stack(tmp_path / "a.tif", "green nir swir22", 20, "Grøn NIR SWIR2")) == "band 1 nir swir22"
 
 
 def test_files_named_by_colour(tmp_path):
