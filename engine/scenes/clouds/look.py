@@ -43,8 +43,8 @@ class Look:
         return reduce(np.fmin, (self._on_cells(date, name) for date in range(1, len(self._screens))), unseen)
 
     def gain(self, name: str) -> Reflectance:
-        """Against the other dates."""
-        return self.own(name) - np.nan_to_num(self.darkest(name), nan=CLEAR_GROUND)
+        """Against the other dates. A guessed scale says nothing without them."""
+        return self.own(name) - np.nan_to_num(self.darkest(name), nan=np.nan if self.is_rough else CLEAR_GROUND)
 
     def share(self, name: str) -> Reflectance:
         """What is left of a band against the other dates, beyond what the season and the air do everywhere."""
