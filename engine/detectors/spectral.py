@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ...i18n import tr
 from ..plan import RGB, Band, Normalisation, Plan, Scene
 from ..scenes.labels import NDVI
+from ..scenes.light import BYTE_WHITE
 from ..scenes.pixels import Pixels, Samples, shared_ground
 from .base import Detector, Maps, Tiles
 from .needs import MisfitError, is_index, shared_names
@@ -21,8 +22,6 @@ Spectrum = dict[str, Maps]
 """One date's bands by their roles, in reflectance or something near it."""
 
 NEAR_INFRARED = ("nir", "nir08")
-BYTE_WHITE = 0.4
-"""The reflectance that a usual stretch shows as 255."""
 TYPICAL_LEVEL = 0.25
 """Of the brightest band over ordinary ground."""
 ALIKE = 0.06

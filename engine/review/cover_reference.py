@@ -1,6 +1,6 @@
 """A reference of true classes, laid on a land-cover map's pixels, and which of its classes are which of the map's."""
 
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from ..geo.labelled import LabelledShapes
 from ..job import Labelled
 from ..runs.files import LABELS
 from ..runs.run import Run, intact_runs
-from ..scenes.raster import Raster
+from .reference import open_reference
 
 ALIKE = 32
 """Side of the squares of a raster that each count as one observation, since neighbouring pixels err together."""
@@ -36,11 +36,7 @@ class ClassReference:
             _check_count(len(self.names))
             return
         self.names = []
-        self._raster = files.enter_context(closing(Raster(reference, classes=True)))
-        if (self._raster.grid.crs is None) != (grid.crs is None):
-            raise TerraDeltaError(
-                "Only one of {reference} and the run has coordinates; georeference the other.", reference=reference
-            )
+        self._raster = files.enter_context(open_reference(reference, grid))
         if len(self._raster.indexes) > 1:
             raise TerraDeltaError("{reference} has several bands; give one band of class codes.", reference=reference)
         runs = intact_runs([Path(reference).parent]) if Path(reference).name == LABELS else []

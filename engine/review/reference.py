@@ -1,8 +1,8 @@
 """Polygons laid on a run's pixels."""
 
 import math
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 
 import numpy as np
 import shapely
@@ -62,11 +62,7 @@ class Reference:
             if not len(self.changed.polygons) and not shapely.from_wkt(reference.wkt, on_invalid="fix").is_empty:
                 raise TerraDeltaError("The reference lies outside the run; check the layer and its CRS.")
             return
-        with closing(Raster(reference, classes=True)) as raster:
-            if (raster.grid.crs is None) != (grid.crs is None):
-                raise TerraDeltaError(
-                    "Only one of {reference} and the run has coordinates; georeference the other.", reference=reference
-                )
+        with open_reference(reference, grid) as raster:
             self.changed, self.unknown, self._suspects = _traced(raster, grid)
 
     def refuse_doubtful_codes(self, mask: StoredRaster) -> None:
@@ -81,6 +77,16 @@ class Reference:
                     suspect.add(np.where(pixels.valid, pixels.values, 0), marked == 1, known)
         for suspect in suspects:
             suspect.refuse_if_doubtful(str(self._source))
+
+
+@contextmanager
+def open_reference(path: str, grid: Grid) -> Iterator[Raster]:
+    with closing(Raster(path, classes=True)) as raster:
+        if (raster.grid.crs is None) != (grid.crs is None):
+            raise TerraDeltaError(
+                "Only one of {reference} and the run has coordinates; georeference the other.", reference=path
+            )
+        yield raster
 
 
 def blocks(grid: Grid, side: int = BLOCK) -> list[Window]:

@@ -32,41 +32,42 @@ def in_reflectance(
     """
     dtype = probe.dtype(layers[0])
     stated = [layer.scaling for layer in layers if layer.scaling]
-    options = [_scaled(bands, stated)] if len(stated) == len(bands) else []
+    options = [[_with(band, own) for band, own in zip(bands, stated, strict=True)]] if len(stated) == len(bands) else []
     if options and product.band_files and dtype.kind != "f":  # as its maker saved it
         return options[0]
     if product.says(_PICTURE):
         return None
 
+    stored = _scaled(bands, Scaling(1))
     usual = _usual_scalings(sensor, product, dtype) if sensor else []
     tagged = all(band.scale != 1 for band in bands) and dtype != np.uint8
     if tagged and (usual or any(band.name == "nir" for band in bands)):
         options.append(bands)
-    options += [_scaled(bands, [scaling] * len(bands)) for scaling in usual]
-    if usual and sure and dtype != np.uint8 and _shows_plants(bands, layers, probe):
-        options += [_scaled(bands, [scaling] * len(bands)) for scaling in _OWN_MAKING]
-    if not options and (unnamed := _plain_scaling(bands, layers, probe)):
-        options.append(_scaled(bands, [unnamed] * len(bands)))
+    options += [_scaled(bands, scaling) for scaling in usual]
+    if usual and sure and dtype != np.uint8 and _shows_plants(stored, probe):
+        options += [_scaled(bands, scaling) for scaling in _OWN_MAKING]
+    if not options and (unnamed := _plain_scaling(stored, probe)):
+        options.append(_scaled(bands, unnamed))
     is_packed = tagged and any(band.scale != 1e-4 for band in bands)
     if (
         sensor is SENTINEL2
         and dtype == np.uint16
         and not (stated or is_packed)
-        and _spans_its_type(bands, layers, probe)
+        and all(is_number(layer.code) for layer in layers)
+        and _spans_its_type(stored, probe)
     ):
-        options.insert(0, _scaled(bands, [_WHOLE_TYPE] * len(bands)))
-    misfits = [_misfit(option, layers, probe) for option in options]
-    if options and misfits[0] == min(misfits) == UNUSUAL and _is_overcast(options[0], layers, probe):
+        options.insert(0, _scaled(bands, _WHOLE_TYPE))
+    misfits = [_misfit(option, probe) for option in options]
+    if options and misfits[0] == min(misfits) == UNUSUAL and _is_overcast(options[0], probe):
         return options[0]
     if not options or min(misfits) > (UNUSUAL if sure else LIKELY):
         return None
     return options[misfits.index(min(misfits))]
 
 
-def _is_overcast(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
+def _is_overcast(bands: list[Band], probe: Probe) -> bool:
     """Or under snow: bright, and as much so in blue and red as in near-infrared."""
-    pairs = (pair for pair in zip(bands, layers, strict=True) if pair[0].name in ("blue", "red", "nir"))
-    middle = [probe.scaled_level(band, layer, 50) for band, layer in pairs]
+    middle = probe.levels(bands, ("blue", "red", "nir"), 50).values()
     return len(middle) == 3 and 0.4 < max(middle) < min(1.2 * min(middle), 1.2)
 
 
@@ -76,51 +77,46 @@ def _usual_scalings(sensor: Sensor, product: Product, dtype: np.dtype[np.generic
     return [Scaling(1), *allowed] if allowed and dtype.kind == "f" else allowed
 
 
-def _plain_scaling(bands: list[Band], layers: list[Layer], probe: Probe) -> Scaling | None:
-    """For a satellite's file that does not say. Radiance is far brighter in blue, and 11 bits end lower."""
+def _plain_scaling(bands: list[Band], probe: Probe) -> Scaling | None:
+    """For a file that does not say. Radiance and a stretch are far brighter in blue, and 11 bits end lower."""
     if (probe.metres or 0) < FINEST_UNNAMED or not {"blue", "nir"} <= {band.name for band in bands}:
         return None
-    blue, nir = (_levels((name,), share, bands, layers, probe)[name] for name, share in (("blue", 1), ("nir", 90)))
-    return next((Scaling(scale) for scale in (1e-4, 1) if blue * scale < 0.1 and 0.205 < nir * scale < 0.65), None)
+    dark, middle = (probe.levels(bands, ["blue"], percentile)["blue"] for percentile in (1, 40))
+    nir = probe.levels(bands, ["nir"], 90)["nir"]
+    fitting = (
+        scale for scale in (1e-4, 1) if dark * scale < 0.1 and middle * scale < 0.15 and 0.205 < nir * scale < 0.65
+    )
+    return next(map(Scaling, fitting), None)
 
 
-def _spans_its_type(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
+def _spans_its_type(bands: list[Band], probe: Probe) -> bool:
     """Whether a numbered near-infrared passes 10,000 other than on snow or cloud: white, and dimmer further out."""
-    if not all(is_number(layer.code) for layer in layers):
-        return False
-    top = _levels(("nir", *RGB), 99, bands, layers, probe)
+    top = probe.levels(bands, ("nir", *RGB), 99)
     nir, visible = top.get("nir", 0), min(top.get(name, np.inf) for name in RGB)
     if nir <= 10_000:
         return False
-    short_wave = _levels(("swir16", "swir22"), 75, bands, layers, probe)
+    short_wave = probe.levels(bands, ("swir16", "swir22"), 75)
     return visible < 0.5 * nir or max(short_wave.values(), default=0) > 10_000
 
 
-def _shows_plants(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
+def _shows_plants(bands: list[Band], probe: Probe) -> bool:
     """Without them, dark water might be taken for land in another unit."""
-    middle = _levels(("nir", "red"), 50, bands, layers, probe)
+    middle = probe.levels(bands, ("nir", "red"), 50)
     return middle.get("nir", 0) > 1.2 * middle.get("red", np.inf) > 0
 
 
-def _levels(
-    names: tuple[str, ...], share: float, bands: list[Band], layers: list[Layer], probe: Probe
-) -> dict[str, float]:
-    """As stored, of those of these bands that are there. No other band's file is read."""
-    pairs = zip(bands, layers, strict=True)
-    return {band.name: probe.level(layer, share) for band, layer in pairs if band.name in names}
+def _scaled(bands: list[Band], scaling: Scaling) -> list[Band]:
+    return [_with(band, scaling) for band in bands]
 
 
-def _scaled(bands: list[Band], scalings: list[Scaling]) -> list[Band]:
-    return [replace(band, scale=own.scale, offset=own.offset) for band, own in zip(bands, scalings, strict=True)]
+def _with(band: Band, scaling: Scaling) -> Band:
+    return replace(band, scale=scaling.scale, offset=scaling.offset)
 
 
-def _misfit(bands: list[Band], layers: list[Layer], probe: Probe) -> int:
+def _misfit(bands: list[Band], probe: Probe) -> int:
     """How the values would look as reflectance."""
-    pairs = list(zip(bands, layers, strict=True))
-    pairs = [pair for pair in pairs if pair[0].name in _TELLING] or pairs
-    dark, middle, bright = np.transpose(
-        [[probe.scaled_level(band, layer, share) for share in (5, 50, 90)] for band, layer in pairs]
-    )
+    telling = [band for band in bands if band.name in _TELLING] or bands
+    dark, middle, bright = np.array([[probe.scaled_level(band, share) for band in telling] for share in (5, 50, 90)])
     if middle.min() < -0.11 or middle.max() > 1.6 or bright.max() < 0.002:
         return IMPOSSIBLE
     dimmest = 0.075 if any(band.name == "nir" for band in bands) else 0.02

@@ -37,7 +37,7 @@ class Interpretation:
         """Without its offset, unless that is in doubt."""
         bands = [band for band in self.bands if is_reflective(band)]
         bands = self.offset.applied(bands) if self.offset and not self.offset.in_doubt else bands
-        return levels_of(bands, _layers(bands, self.product), self.probe)
+        return levels_of(bands, self.probe)
 
 
 def interpret(product: Product, image: Image, probe: Probe) -> Interpretation:

@@ -8,6 +8,8 @@ from ..plan import Band
 from .labels import RADAR
 from .pixels import Pixels
 
+BYTE_WHITE = 0.4
+"""The reflectance that a usual stretch shows as 255."""
 LEAST_REFLECTANCE = -0.09995
 """A stored 0 falls below this in Landsat, and in Sentinel-2 with its offset. So does any negative fill."""
 

@@ -60,42 +60,35 @@ def find_offset(bands: list[Band], layers: list[Layer], told: bool | None, produ
     if product.says(RAW):
         return Offset(False, tr("as the Copernicus Browser saves it"))
     # Tags and catalogues often claim an offset that was already taken off, so the pixels decide.
-    dark, is_packed = _dark_level(bands, layers, probe), any(band.offset for band in bands)
+    dark, is_packed = _dark_level(bands, probe), any(band.offset for band in bands)
     tagged = not is_packed and any(probe.tags(layer)[1] for layer in layers)
     if tagged and probe.origin(layers[0]):
         return Offset(True, tr("as it was fetched"))
     present = dark > OFFSET * (0.7 if tagged else 0.9)
-    if present and not tagged and _is_desert(bands, layers, probe):
+    if present and not tagged and _is_desert(bands, probe):
         return Offset(False, tr("judging by the colour of its bare ground"))
-    if present and not tagged and _has_deep_shade(bands, layers, probe):
+    if present and not tagged and _has_deep_shade(bands, probe):
         present = False
     in_doubt, names = present and not tagged, {band.name for band in bands}
     is_guess = in_doubt and not names & DARK_BANDS and ("green" not in names or dark < BRIGHTEST_GREEN)
     return Offset(present, tr("judging by its darkest pixels"), in_doubt, is_guess)
 
 
-def _is_desert(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
+def _is_desert(bands: list[Band], probe: Probe) -> bool:
     """Whether even its darkest ground is bright, and would be redder than sand if an offset were taken off."""
-    dark = _levels_at(bands, layers, probe, ("blue", "red"), 1)
+    dark = probe.levels(bands, ("blue", "red"), 1)
     return len(dark) == 2 and dark["red"] > 2 * OFFSET and dark["red"] - OFFSET > REDDEST * (dark["blue"] - OFFSET)
 
 
-def _has_deep_shade(bands: list[Band], layers: list[Layer], probe: Probe) -> bool:
+def _has_deep_shade(bands: list[Band], probe: Probe) -> bool:
     """Whether a few pixels of bright land are too dark for an offset, though not in blue, as a gap's rim would be.
 
     Enlarging a coarse band darkens a few of its pixels too, so red must agree with SWIR 2.
     """
-    darkest = _levels_at(bands, layers, probe, ("blue", "red", "swir22"), 0.1)
-    if len(darkest) < 3 or _levels_at(bands, layers, probe, ("red",), 50)["red"] < 2 * OFFSET:
+    darkest = probe.levels(bands, ("blue", "red", "swir22"), 0.1)
+    if len(darkest) < 3 or probe.levels(bands, ("red",), 50)["red"] < 2 * OFFSET:
         return False
     return max(darkest["red"], darkest["swir22"]) < 0.9 * OFFSET and darkest["blue"] > OFFSET
-
-
-def _levels_at(
-    bands: list[Band], layers: list[Layer], probe: Probe, names: tuple[str, ...], percentile: float
-) -> dict[str, float]:
-    pairs = zip(bands, layers, strict=True)
-    return {band.name: probe.scaled_level(band, layer, percentile) for band, layer in pairs if band.name in names}
 
 
 def settled(offset: Offset, own: Levels, others: list[Levels]) -> Offset:
@@ -110,16 +103,13 @@ def settled(offset: Offset, own: Levels, others: list[Levels]) -> Offset:
     return offset
 
 
-def levels_of(bands: list[Band], layers: list[Layer], probe: Probe) -> Levels:
+def levels_of(bands: list[Band], probe: Probe) -> Levels:
     """Only the dark bands are read, if there are any."""
-    pairs = list(zip(bands, layers, strict=True))
-    return {
-        band.name: np.array([probe.scaled_level(band, layer, share) for share in (1, 50, 90)])
-        for band, layer in [pair for pair in pairs if pair[0].name in DARK_BANDS] or pairs
-    }
+    chosen = [band for band in bands if band.name in DARK_BANDS] or bands
+    return {band.name: np.array([probe.scaled_level(band, share) for share in (1, 50, 90)]) for band in chosen}
 
 
-def _dark_level(bands: list[Band], layers: list[Layer], probe: Probe) -> float:
+def _dark_level(bands: list[Band], probe: Probe) -> float:
     """The scaled value of the darkest pixels in the darkest band, which is near 0 in almost any scene."""
     names = tuple(band.name for band in bands)
-    return min(_levels_at(bands, layers, probe, (*DARK_BANDS, "nir") if DARK_BANDS & {*names} else names, 1).values())
+    return min(probe.levels(bands, (*DARK_BANDS, "nir") if DARK_BANDS & {*names} else names, 1).values())

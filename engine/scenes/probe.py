@@ -1,6 +1,6 @@
 """A few thousand pixels of a product, against which every guess about it is checked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Any
 
@@ -40,21 +40,21 @@ class Probe:
             return float(abs(self.grid.transform.determinant) ** 0.5 * crs.linear_units_factor[1])
         return max(self.grid.pixel_sides()) if crs else None
 
-    def dtype(self, layer: Layer) -> np.dtype[np.generic]:
+    def dtype(self, layer: Layer | Band) -> np.dtype[np.generic]:
         return np.dtype(self.open_raster(layer.file).dataset.dtypes[layer.index - 1])
 
-    def origin(self, layer: Layer) -> str | None:
+    def origin(self, layer: Layer | Band) -> str | None:
         """Which scenes its file shows, if that was fetched from a catalogue."""
         return self.open_raster(layer.file).dataset.tags().get(ORIGIN_TAG)
 
-    def tags(self, layer: Layer) -> tuple[float, float]:
+    def tags(self, layer: Layer | Band) -> tuple[float, float]:
         """The scale and offset that its file states."""
         raster = self.open_raster(layer.file)
         if raster.palette is not None:
             return 1.0, 0.0
         return raster.dataset.scales[layer.index - 1], raster.dataset.offsets[layer.index - 1]
 
-    def values(self, layer: Layer) -> NDArray[np.float64]:
+    def values(self, layer: Layer | Band) -> NDArray[np.float64]:
         """As stored, with NaN for no data and for the usual fills."""
         if (layer.file, layer.index) not in self._read:
             # Bands that are read together share their gaps, and one of flags may be all gap.
@@ -66,13 +66,16 @@ class Probe:
                 self._read[layer.file, index] = values
         return self._read[layer.file, layer.index]
 
-    def level(self, layer: Layer, percentile: float) -> float:
+    def level(self, layer: Layer | Band, percentile: float) -> float:
         values = self.values(layer)
         return float(np.nanpercentile(values, percentile)) if np.isfinite(values).any() else 0.0
 
-    def scaled_level(self, band: Band, layer: Layer, percentile: float) -> float:
-        """With the scale and offset of the band that the layer is taken for."""
-        return self.level(layer, percentile) * band.scale + band.offset
+    def scaled_level(self, band: Band, percentile: float) -> float:
+        return self.level(band, percentile) * band.scale + band.offset
+
+    def levels(self, bands: list[Band], names: Collection[str], percentile: float) -> dict[str, float]:
+        """Scaled, of those bands that have one of these names. No other band's file is read."""
+        return {band.name: self.scaled_level(band, percentile) for band in bands if band.name in names}
 
     @cached_property
     def _patches(self) -> list[Grid]:

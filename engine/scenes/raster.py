@@ -167,10 +167,7 @@ class Raster:
         try:
             return self.decoder.read(request, window)
         except RasterioError as error:
-            raise TerraDeltaError(
-                "Part of {path} cannot be read: it is cut short, damaged or out of reach. Get a fresh copy.",
-                path=self.path,
-            ) from error
+            raise damaged(self.path) from error
 
     def _place(self, crs: str | None) -> Grid:
         dataset = self.dataset
@@ -244,6 +241,12 @@ def open_dataset(path: str, given_crs: str | None = None, **options: str) -> Any
         if np.linalg.matrix_rank(np.subtract(places, places[0]), rtol=1e-9) < 2:
             raise TerraDeltaError("The control points of {path} lie in one line; georeference it again.", path=path)
     return WarpedVRT(dataset, src_crs=crs or parse_crs(str(given_crs)))
+
+
+def damaged(path: str) -> TerraDeltaError:
+    return TerraDeltaError(
+        "Part of {path} cannot be read: it is cut short, damaged or out of reach. Get a fresh copy.", path=path
+    )
 
 
 def _largest_value(dataset: Any) -> int:

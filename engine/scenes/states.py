@@ -18,9 +18,9 @@ import numpy as np
 import rasterio
 from rasterio.errors import RasterioError
 
-from ...errors import TerraDeltaError
 from ..geo.grid import Grid, sample_windows
 from ..plan import Scene
+from .raster import damaged
 from .reader import OpenFiles
 
 MOST_VALUES = 2**24
@@ -65,9 +65,7 @@ def _state(scene: Scene, file: str, files: OpenFiles) -> str:
     try:
         digest = hashlib.sha256(repr(list(_traits(raster.dataset))).encode()).hexdigest()[:16]
     except (RasterioError, OSError) as error:
-        raise TerraDeltaError(
-            "Part of {path} cannot be read: it is cut short, damaged or out of reach. Get a fresh copy.", path=file
-        ) from error
+        raise damaged(file) from error
     if _is_small(raster.dataset):
         return digest
     return f"{digest} {max(map(os.path.getmtime, local_files([file])), default=0):.3f}"

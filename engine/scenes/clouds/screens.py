@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from ...plan import Band, Scene, Screen
+from ..light import BYTE_WHITE
 from ..probe import Probe
-from ..product import Layer
 
 SCREENED = ("blue", "red", "nir", "swir16", "cirrus")
 """The last three may be lacking."""
 FINEST_GUESSED = 2.5
 """Metres. In finer pictures, clouds are looked for tile by tile."""
-USUAL_BLUE, USUAL_INFRARED, BYTE_WHITE = 0.11, 0.3, 0.4
-"""Reflectances that are seldom passed: by middling ground in blue, by bright ground in any band, and by 255."""
+USUAL_BLUE, USUAL_INFRARED = 0.11, 0.3
+"""Reflectances that are seldom passed: by middling ground in blue, and by bright ground in any band."""
 STRETCHED = 0.2
 """The darkest blue of a picture that was stretched from there is under this share of its middling blue."""
 
@@ -32,12 +32,11 @@ def screen_of(scene: Scene, probe: Probe) -> Screen | None:
 
 def _guessed_scale(bands: list[Band], probe: Probe) -> float | None:
     """It errs on the small side, which hides less. None after a stretch, which makes fields as white as cloud."""
-    layers = [Layer(band.file, band.index) for band in bands]
-    dark, middle = (probe.level(layers[0], percentile) for percentile in (2, 40))
-    if probe.dtype(layers[0]) == np.uint8:
+    dark, middle = (probe.level(bands[0], percentile) for percentile in (2, 40))
+    if probe.dtype(bands[0]) == np.uint8:
         most = BYTE_WHITE / 255 if dark > STRETCHED * middle else 0
     elif bands[-1].name == "nir":
-        most = USUAL_INFRARED / max(*(probe.level(layer, 75) for layer in layers), 1e-9)
+        most = USUAL_INFRARED / max(*(probe.level(band, 75) for band in bands), 1e-9)
     else:
         most = 1e-4 if middle > 1 else 1
     return min(USUAL_BLUE / middle, most) if middle > 0 else None

@@ -53,7 +53,7 @@ def in_decibels(
     dtype = probe.dtype(layer)
     if dtype == np.uint8:
         return bands, tr("Radar, stretched to bytes.")
-    middle = probe.scaled_level(band, layer, 50)
+    middle = probe.scaled_level(band, 50)
     whole = np.iinfo(np.uint16).max if dtype == np.uint16 else 1
     if middle <= 0:
         factor = next((factor for factor in (1, 10, 100) if middle > _DARKEST * factor), 1000)
