@@ -23,6 +23,8 @@ STIFF, STIFFER = 0.7, 3.0
 """How firmly the courses before and after a break are held to their surroundings' and to a flat one."""
 OUTLIER = 0.12
 """A date this far from the course has half the say: it may be haze, snow or an unmasked cloud."""
+OPPOSITE_SEASONS = 1.35
+"""A distance between the means of two sets of dates, on the year's unit circle. Single days are so at three months."""
 FORTNIGHTS = 26
 
 
@@ -76,12 +78,10 @@ def seasonal_mean(values: Values, used: NDArray[np.bool_], days: Values) -> Valu
 
 
 def in_new_season(seen: NDArray[np.bool_], first_seen: Dates, days: Values) -> NDArray[np.bool_]:
-    """Whether the two sides of a break hardly share a time of year, as where a first winter follows summers."""
-    is_after = np.arange(len(days))[:, None] >= first_seen
-    sides = seen & ~is_after, seen & is_after
-    shorter = np.where(sides[0].sum(0) < sides[1].sum(0), *sides)
-    known = shorter & ~np.isnan(seasonal_mean(np.zeros(seen.shape, np.float32), seen & ~shorter, days))
-    return np.asarray(2 * known.sum(0) < shorter.sum(0))
+    """Whether the two sides of a break keep to opposite times of year, as where a first winter follows summers."""
+    is_after, circle = np.arange(len(days))[:, None] >= first_seen, harmonics(days)[:, 1:]
+    before, after = (circle.T @ side / np.maximum(side.sum(0), 1) for side in (seen & ~is_after, seen & is_after))
+    return np.asarray(np.linalg.norm(after - before, axis=0) > OPPOSITE_SEASONS)
 
 
 def may_break(seen: NDArray[np.bool_], days: Values) -> NDArray[np.bool_]:

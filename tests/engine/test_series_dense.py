@@ -97,3 +97,8 @@ def test_a_first_winter_after_summers_is_no_loss_but_a_clearing_in_it_is():
     forest = np.where(years > 3.85, 0.55, 0.85)
     assert change_of(forest, years, forest) is None
     assert change_of(np.where(years > 3.85, 0.1, forest), years, forest) == (-1, first(years, 3.85))
+
+
+def test_a_modest_loss_is_found_though_cloud_left_other_weeks_clear_each_year():
+    years = np.arange(0, 2, 0.2) + np.repeat([0, 0.1], 5)
+    assert change_of(np.where(years < 1, 0.8, 0.5), years) == (-1, first(years, 1))
