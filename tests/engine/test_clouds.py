@@ -176,6 +176,13 @@ def test_thin_cloud_is_found_though_the_ground_shows(tmp_path, added, edge, is_h
     assert seen[share == 0].all()
 
 
+def test_even_haze_is_no_thin_cloud_beside_a_date_with_thick_cloud(tmp_path):
+    hazy = {name: band + 0.04 + 0.005 * field(7, SIDE, 40) for name, band in ground(SIDE).items()}
+    overcast = {name: np.where(ROWS % 200 < 30, 0.6, band) for name, band in ground(SIDE).items()}
+    dates = [stack(tmp_path / f"{n}.tif", " ".join(SIX), 10, SIX, source=own) for n, own in enumerate((overcast, hazy))]
+    assert observed(*dates).all()
+
+
 @pytest.mark.parametrize(("thing", "is_hidden"), [("cloud", True), ("roof", False), ("sand", False)])
 def test_thick_cloud_in_a_picture_is_no_change_but_a_white_roof_or_sand_is(street, tmp_path, thing, is_hidden):
     earlier = read(street.after)

@@ -27,7 +27,7 @@ def thick_clouds(look: Look, metres: float) -> Codes | None:
     blue = look.own("blue")
     if not _has_a_square(blue > DIMMEST):
         return None
-    rise = _beyond_haze(look.gain("blue"), 20, -HAZE)
+    rise = _beyond_haze(look.gain("blue"), -HAZE)
     if not _has_a_square((blue > DIMMEST) & (rise > SNOW_RISE)):
         return None
     if not _has_a_square(is_white(blue, look.own("red")) & (rise > SNOW_RISE)):
@@ -46,11 +46,11 @@ def thin_clouds(look: Look, metres: float) -> Codes | None:
     """They add about as much to every band. Soil adds more to red, smoke little to SWIR, and fire takes NIR away."""
     if look.is_rough or not look.can_compare("nir"):
         return None
-    rise = _beyond_haze(look.gain("blue"), 5, 0)
+    rise = _beyond_haze(look.gain("blue"), 0)
     if not (cores := wide_parts(rise > VEIL_RISE, metres)).any():
         return None
     patches = Patches(rise > VEIL_RISE)
-    blue, red, nir = map(patches.mean, (rise, _beyond_haze(look.gain("red"), 5, 0), look.gain("nir")))
+    blue, red, nir = map(patches.mean, (rise, _beyond_haze(look.gain("red"), 0), look.gain("nir")))
     is_veil = patches.holding(cores) & (blue > 0.8 * red) & (nir > 0) & (nir < 2.5 * blue)
     if look.can_compare("swir16"):
         is_veil &= patches.mean(look.gain("swir16")) > 0.5 * blue
@@ -68,9 +68,9 @@ def darkened(look: Look) -> Cells:
     return (look.share("nir") < DARKER) & (look.share("red") < 1) & (look.own("nir") > 0.8 * look.own("red"))
 
 
-def _beyond_haze(gain: Reflectance, percentile: float, least: float) -> Reflectance:
-    """Less what all but that share of the ground has gained."""
-    return np.nan_to_num(gain - np.clip(level_of(gain, percentile), least, HAZE))
+def _beyond_haze(gain: Reflectance, least: float) -> Reflectance:
+    """Less what four fifths of the ground have gained. Ground that is cloudy on the other date has no say."""
+    return np.nan_to_num(gain - np.clip(level_of(gain[gain > -HAZE], 20), least, HAZE))
 
 
 def _cloud_and_snow(look: Look) -> tuple[Cells, Cells]:
