@@ -247,6 +247,8 @@ class SeriesDate:
     """Whether its one band is a ready-made vegetation index."""
     greenness: float | None = field(default=None, compare=False)
     """The median NDVI of the whole scene's land, if its bands give one."""
+    canopy: float | None = field(default=None, compare=False)
+    """That of its greenest part."""
 
     @property
     def day(self) -> str:

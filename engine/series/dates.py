@@ -56,7 +56,7 @@ def describe_date(image: Image, area: Area | None) -> SeriesDate:
     if image.clouds and _is_overcast(scene, patches):
         share *= OVERCAST_WORTH
     shown = round(float(share) * grid.pixel_area() * grid.width * grid.height, 2)
-    return SeriesDate(image, scene, covered, shown, holds_index, greenness)
+    return SeriesDate(image, scene, covered, shown, holds_index, *greenness)
 
 
 def _looks_like_index(scene: Scene, patches: list[Pixels]) -> bool:

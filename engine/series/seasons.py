@@ -21,6 +21,8 @@ SEASON_DAYS = 75
 """Dates that lie this near in the year are of one season."""
 LEAF_FALL = 0.15
 """The difference in greenness from which another season misleads."""
+CANOPY = 85
+"""The percentile of a scene's NDVI that stands for its trees."""
 
 
 def days_of(dates: list[SeriesDate]) -> Values:
@@ -29,15 +31,15 @@ def days_of(dates: list[SeriesDate]) -> Values:
     return np.asarray(days - days[0], np.float32)
 
 
-def greenness_of(scene: Scene, is_index: bool, files: OpenFiles) -> float | None:
-    """From all of the scene, so that an area drawn around a clearing does not pass for winter."""
+def greenness_of(scene: Scene, is_index: bool, files: OpenFiles) -> tuple[float, float] | tuple[()]:
+    """A date's `greenness` and `canopy`. From all of the scene, so that an area around a clearing is no winter."""
     if not (bands := bands_for("vegetation", scene, is_index)):
-        return None
+        return ()
     reader = SceneReader(replace(scene, bands=bands), files)
     patches = (reader.read(reader.grid.crop(window)) for window in sample_windows(reader.grid, 2, 128))
     ndvi = np.concatenate([index_of(patch, scene)[patch.valid] for patch in patches])
     land = ndvi[ndvi > 0] if (ndvi > 0).any() else ndvi
-    return round(float(np.median(land)), 2) if land.size else None
+    return (round(float(np.median(land)), 2), round(float(np.percentile(land, CANOPY)), 2)) if land.size else ()
 
 
 def set_aside(dates: list[SeriesDate], kinds: list[str]) -> list[list[int]]:
@@ -79,17 +81,26 @@ class _Calendar:
         return grounds_of(self._dates)
 
     def main_season(self) -> list[int]:
-        """The greenest that was seen in two years, unless two days are plainly greener, as in a series of one year."""
+        """The greenest that was seen in two years. If there is none, or the trees are bare in it, their season in leaf.
+
+        Among evergreens the median follows the crops, which is no reason to judge a year by a part of it.
+        """
         ranked = sorted(self.green, key=self.green.__getitem__, reverse=True)
-        middles = self.recurring(ranked)[:1]
+        middles, in_leaf = self.recurring(ranked)[:1], self._greenest(ranked)
+        if in_leaf and any(self._canopy(in_leaf[0]) - self._canopy(index) > LEAF_FALL for index in middles or ranked):
+            middles = [min(in_leaf, key=lambda index: self._apart_in_year[index, in_leaf].sum())]
+        return self.season_of(middles[0], list(self.green)) if middles else []
+
+    def _greenest(self, ranked: list[int]) -> list[int]:
+        """The dates that are about as green as the greenest of those which another day comes near."""
         for index in ranked:
-            if middles and self.green[index] - self.green[middles[0]] <= LEAF_FALL:
-                break
             peers = [other for other in ranked if abs(self.green[index] - self.green[other]) <= LEAF_FALL]
             if self._apart[index, peers].any():
-                middles = [min(peers, key=lambda own: self._apart_in_year[own, peers].sum())]
-                break
-        return self.season_of(middles[0], list(self.green)) if middles else []
+                return peers
+        return []
+
+    def _canopy(self, index: int) -> float:
+        return self._dates[index].canopy or self.green[index]
 
     def season_of(self, index: int, among: list[int]) -> list[int]:
         return [other for other in among if self._is_alike[index, other]]

@@ -181,6 +181,16 @@ def test_a_single_year_shows_its_clearing_and_no_fall_of_leaves(tmp_path, months
     assert [row[::2] for row in dates_by_place(run)] == [["vegetation_lost", "2021-08-15"]]
 
 
+def test_a_year_of_crops_among_evergreens_is_judged_from_end_to_end(tmp_path):
+    days = [date(2020, 9, 10) + timedelta(70 * index) for index in range(6)]
+    planes = [np.full((1, 96, 128), crop) for crop in (0.4, 0.8, 0.86, 0.82, 0.6, 0.41)]
+    for index, plane in enumerate(planes):
+        plane[..., :56] = 0.85
+        plane[EARLY] = 0.3 if index == 5 else 0.85
+    run = api.monitor(ndvi_of(tmp_path, days, planes), tmp_path / "run").run
+    assert dates_by_place(run) == [["vegetation_lost", str(days[4]), str(days[5]), False]]
+
+
 @pytest.mark.parametrize("levels", [(0.8, 0.8, 0.5), (0.2, 0.8, 0.8)])
 def test_an_image_clipped_to_one_stand_shows_its_clearing_or_regrowth(tmp_path, levels):
     images = ndvi_of(tmp_path, DAYS[:3], [level + index / 1e4 for index, level in enumerate(levels)])
