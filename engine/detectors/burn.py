@@ -11,12 +11,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...i18n import tr
-from ..plan import DNBR, PROBABILITY, Output, Plan, Scene
+from ..plan import DNBR, PROBABILITY, Output, Scene
 from ..scenes.pixels import Pixels, Samples
 from .base import Maps, Tiles
 from .char import BLACK, Scorching, burn_ratio, is_water
-from .regions import closed, grown, inside, mostly, probability, smoothed
-from .spectral import NEAR_INFRARED, Baseline, SpectralDetector, is_calibrated
+from .regions import Mask, closed, grown, inside, mostly, probability, smoothed
+from .spectral import NEAR_INFRARED, Baseline, SpectralDetector, Spectrum, is_calibrated
 
 MEASURE = Output(DNBR, [DNBR], [-0.5, 1.5])
 THRESHOLD_BY_NOISE = (0.025, 0.06, 0.1), (0.04, 0.09, 0.27)
@@ -47,46 +47,53 @@ class Burn(SpectralDetector):
 
     def fit(self, scenes: list[Scene], samples: Iterable[list[Pixels]]) -> dict[str, Any]:
         before, after = self.sampled(scenes, samples)
-        if (land := ~(is_water(before) | is_water(after))).any():  # over water the ratio swings from end to end
-            before, after = ({role: band[land] for role, band in date.items()} for date in (before, after))
-        baseline = Baseline.fit([before, after], burn_ratio, None if all(map(is_calibrated, scenes)) else 25)
-        seed = float(np.clip(SEED_NOISES * baseline.noise, *SEED_LIMITS))
-        scorching = Scorching(before, baseline.applied(after))
-        dry_char = scorching.darkening[scorching.is_char(seed) & scorching.was_dry]
-        depth = float(np.median(dry_char)) if dry_char.size > 0.001 * scorching.darkening.size else 0.0
-        return {
-            "baseline": asdict(baseline),
-            "threshold": float(np.interp(baseline.noise, *THRESHOLD_BY_NOISE)),
-            "seed": seed,
-            "edge": EDGE * min(depth, 0.45) if depth > BLACK else None,
-        }
+        return fit_scars(before, after, all(map(is_calibrated, scenes)))
 
     def outputs(self, scenes: list[Scene]) -> list[Output]:
         return [Output(PROBABILITY, ["burned"]), MEASURE]
 
-    def load(self, plan: Plan) -> None:
-        super().load(plan)
-        self._baseline = Baseline(**plan.fitted["baseline"])
-
     def predict(self, tiles: Tiles) -> Maps:
         before, after = self.spectra(tiles)
-        scorching, edge = Scorching(before, self._baseline.applied(after)), self.fitted["edge"]
-        land, char = tiles.observed & scorching.is_land, scorching.is_char(self.fitted["seed"])
-        evidence = scorching.dnbr / self.fitted["threshold"]
-        if "swir" not in before:
-            by_depth = scorching.darkening / FAINTEST_WITHOUT_SWIR
-            evidence = np.where(scorching.was_dry, np.minimum(by_depth, 1 + evidence), evidence)
-        if edge:
-            by_depth = np.square(scorching.darkening.clip(0) / edge)
-            evidence = np.where(scorching.was_dry, np.minimum(by_depth, 2 + evidence), evidence)
-            char &= ~scorching.was_dry | scorching.is_black
-        evidence = np.maximum(evidence, np.float32(2) * (char & scorching.is_black)) * (land & ~scorching.is_harvest)
-
-        candidates = land & (smoothed(np.minimum(evidence, 2), tiles.observed, 1) > 1)
-        scars = closed(grown(mostly(land & char, 2, 0.7), candidates))
-        scars &= land & mostly(scars, 2, 0.3)  # without crumbs
+        scars, evidence, dnbr = find_scars(before, after, tiles.observed, self.fitted)
         chance = probability(inside(scars, self.margin), inside(evidence, self.margin))
-        return np.stack([chance, MEASURE.encoded(inside(scorching.dnbr, self.margin) * (chance > 0))], axis=1)
+        return np.stack([chance, MEASURE.encoded(inside(dnbr, self.margin) * (chance > 0))], axis=1)
+
+
+def fit_scars(before: Spectrum, after: Spectrum, calibrated: bool) -> dict[str, Any]:
+    """The baseline and the limits for `find_scars`, from a sample of pixels."""
+    if (land := ~(is_water(before) | is_water(after))).any():  # over water the ratio swings from end to end
+        before, after = ({role: band[land] for role, band in date.items()} for date in (before, after))
+    baseline = Baseline.fit([before, after], burn_ratio, None if calibrated else 25)
+    seed = float(np.clip(SEED_NOISES * baseline.noise, *SEED_LIMITS))
+    scorching = Scorching(before, baseline.applied(after))
+    dry_char = scorching.darkening[scorching.is_char(seed) & scorching.was_dry]
+    depth = float(np.median(dry_char)) if dry_char.size > 0.001 * scorching.darkening.size else 0.0
+    return {
+        "baseline": asdict(baseline),
+        "threshold": float(np.interp(baseline.noise, *THRESHOLD_BY_NOISE)),
+        "seed": seed,
+        "edge": EDGE * min(depth, 0.45) if depth > BLACK else None,
+    }
+
+
+def find_scars(before: Spectrum, after: Spectrum, observed: Mask, fitted: dict[str, Any]) -> tuple[Mask, Maps, Maps]:
+    """The scars, the evidence for them as a multiple of the threshold, and the dNBR."""
+    scorching, edge = Scorching(before, Baseline(**fitted["baseline"]).applied(after)), fitted["edge"]
+    land, char = observed & scorching.is_land, scorching.is_char(fitted["seed"])
+    evidence = scorching.dnbr / fitted["threshold"]
+    if "swir" not in before:
+        by_depth = scorching.darkening / FAINTEST_WITHOUT_SWIR
+        evidence = np.where(scorching.was_dry, np.minimum(by_depth, 1 + evidence), evidence)
+    if edge:
+        by_depth = np.square(scorching.darkening.clip(0) / edge)
+        evidence = np.where(scorching.was_dry, np.minimum(by_depth, 2 + evidence), evidence)
+        char &= ~scorching.was_dry | scorching.is_black
+    evidence = np.maximum(evidence, np.float32(2) * (char & scorching.is_black)) * (land & ~scorching.is_harvest)
+
+    candidates = land & (smoothed(np.minimum(evidence, 2), observed, 1) > 1)
+    scars = closed(grown(mostly(land & char, 2, 0.7), candidates))
+    scars &= land & mostly(scars, 2, 0.3)  # without crumbs
+    return scars, evidence, scorching.dnbr
 
 
 DETECTOR = Burn

@@ -3,19 +3,15 @@
 A fire in dry grass, or under trees, lowers the burn ratio too little or too briefly to break a seasonal course.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
-from ..detectors.base import Tiles
-from ..detectors.burn import SEED_LIMITS, Burn
+from ..detectors.burn import SEED_LIMITS, find_scars, fit_scars
 from ..detectors.char import Scorching, burn_ratio
-from ..detectors.regions import Mask, box_sum
-from ..detectors.spectral import Baseline, Spectrum
-from ..plan import Scene
-from ..scenes.pixels import Pixels
+from ..detectors.regions import Mask, box_sum, probability
+from ..detectors.spectral import Spectrum
 from .burns import GAP
 from .courses import NEXT_YEAR, YEAR
 from .onsets import Dates, Onsets, Values
@@ -72,10 +68,10 @@ def _deepest_scars(count: int, read_spectrum: ReadSpectrum) -> _Scars:
         dates = by_role(latest, spectrum)
         observed = np.asarray(~np.isnan([band for own in dates for band in own.values()]).any(0))
         if observed.any():
-            probability, earlier = _Comparison(dates, observed).probability(), by_role(last_but_one, spectrum)[0]
+            chance, earlier = _burn_probability(dates, observed), by_role(last_but_one, spectrum)[0]
             dnbr = np.minimum(burn_ratio(earlier), burn_ratio(dates[0])) - burn_ratio(dates[1])
-            deeper = (probability > 0.5) & (dnbr > scars.dnbr)
-            scars = scars.where(deeper, _Scars(probability, np.full(shape, date), seen_on, dnbr, latest))
+            deeper = (chance > 0.5) & (dnbr > scars.dnbr)
+            scars = scars.where(deeper, _Scars(chance, np.full(shape, date), seen_on, dnbr, latest))
         is_hidden = np.isnan(spectrum)
         last_but_one = np.where(is_hidden, last_but_one, latest)
         latest, seen_on = np.where(is_hidden, latest, spectrum), np.where(is_hidden.all(0), seen_on, date)
@@ -105,24 +101,12 @@ def _checked(scars: _Scars, found: Mask, days: Values, read_spectrum: ReadSpectr
     return char, recurs | (~stayed & (later_dates > 0)), stayed
 
 
-class _Comparison(Burn):
-    """The burn detector, fitted to two spectra that have been read already."""
-
-    margin = 0
-
-    def __init__(self, dates: list[Spectrum], observed: Mask) -> None:
-        self._dates = [{role: np.nan_to_num(band) for role, band in own.items()} for own in dates]
-        self._observed = observed
-        self.fitted = self.fit([], [])
-        self._baseline = Baseline(**self.fitted["baseline"])
-
-    def sampled(self, scenes: list[Scene], samples: Iterable[list[Pixels]]) -> list[Spectrum]:
-        places = np.flatnonzero(self._observed)
-        places = places[:: len(places) // SAMPLE + 1]
-        return [{role: band.take(places) for role, band in own.items()} for own in self._dates]
-
-    def spectra(self, tiles: Tiles) -> list[Spectrum]:
-        return [{role: band[None] for role, band in own.items()} for own in self._dates]
-
-    def probability(self) -> Values:
-        return np.asarray(self.predict(Tiles([], self._observed[None]))[0, 0])
+def _burn_probability(dates: list[Spectrum], observed: Mask) -> Values:
+    """As the burn detector would give it for this block alone."""
+    places = np.flatnonzero(observed)
+    places = places[:: len(places) // SAMPLE + 1]
+    before, after = ({role: band.take(places) for role, band in own.items()} for own in dates)
+    fitted = fit_scars(before, after, calibrated=True)
+    before, after = ({role: np.nan_to_num(band) for role, band in own.items()} for own in dates)
+    scars, evidence, _ = find_scars(before, after, observed, fitted)
+    return probability(scars, evidence)
