@@ -132,7 +132,9 @@ class StepMaker:
         with OpenFiles() as files:
             # Other dates show what is cloud or snow, and settle what is in doubt, such as Sentinel-2's offset.
             first = self._plan.job.images["before"]
-            _, scene, _ = discover_scenes([first, date.image, half_a_year_on(self._dates, first)], files)
+            later = half_a_year_on(self._dates, first)
+            # Against itself, a date would show no shadows.
+            scene = discover_scenes([first, date.image, first if later == date.image else later], files)[1]
             readers = [
                 SceneReader(replace(scene, bands=bands_for(name, scene, date.is_index)), files) for name in questions
             ]
