@@ -14,6 +14,8 @@ LOSSES = ("vegetation_lost", "burned")
 """After these the ground can look as it did under a cloud on the first date."""
 STANDING_DAYS = {"built": 1, "flooded": 700}
 """A change that has been seen for this long is not undone by the last date alone."""
+FAINT = 0.49
+"""Just under the share of a change's probability from which an earlier date counts as showing it."""
 
 
 def find_sparse(comparisons: Comparisons, kinds: list[str], aside: Sequence[Sequence[int]] = ()) -> Onsets:
@@ -43,7 +45,7 @@ def _is_spanned(change: Onsets, season: Comparisons) -> NDArray[np.bool_]:
 
 
 def _despite_clouds(comparisons: Comparisons, kinds: list[str]) -> Onsets:
-    found, threshold = _despite_earlier_growth(comparisons, kinds), comparisons.threshold
+    found, threshold = _from_the_loss_itself(comparisons, kinds), comparisons.threshold
     for hidden in (_despite_a_passing_reference(comparisons), _despite_the_last_date(comparisons, kinds)):
         found = found.where((hidden.probability >= threshold) & (found.probability < threshold), hidden)
     lost = _despite_the_first_date(comparisons, kinds)
@@ -51,15 +53,18 @@ def _despite_clouds(comparisons: Comparisons, kinds: list[str]) -> Onsets:
     return found.where((lost.probability >= threshold) & gives_way, lost)
 
 
-def _despite_earlier_growth(comparisons: Comparisons, kinds: list[str]) -> Onsets:
-    """A stand that grew and was then felled has differed ever since it grew, but its loss dates from the felling."""
-    found = find_lasting(comparisons)
-    if "vegetation_gained" not in kinds:
+def _from_the_loss_itself(comparisons: Comparisons, kinds: list[str]) -> Onsets:
+    """A loss dates neither from the growth of the stand that was felled, nor from the drying of what then burned."""
+    found, evidence, threshold = find_lasting(comparisons), comparisons.evidence, comparisons.threshold
+    is_loss = found.is_among(LOSSES, kinds) & (found.probability >= threshold)
+    if not is_loss.any():
         return found
-    grew = (comparisons.kinds == kinds.index("vegetation_gained") + 1) & ~np.isnan(comparisons.evidence)
-    felled = find_lasting(replace(comparisons, evidence=np.where(grew, 0, comparisons.evidence)))
-    are_marked = np.minimum(found.probability, felled.probability) >= comparisons.threshold
-    return found.where(are_marked & found.is_among(LOSSES, kinds), felled)
+    is_faint = found.is_among(["burned"], kinds) & (evidence < threshold)
+    evidence = np.where(is_faint, np.minimum(evidence, FAINT * found.probability), evidence)
+    if "vegetation_gained" in kinds:
+        evidence = evidence * (comparisons.kinds != kinds.index("vegetation_gained") + 1)
+    later = find_lasting(replace(comparisons, evidence=evidence))
+    return found.where(is_loss & (later.probability >= threshold), later)
 
 
 def _despite_the_first_date(comparisons: Comparisons, kinds: list[str]) -> Onsets:

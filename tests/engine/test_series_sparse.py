@@ -57,3 +57,10 @@ def test_a_stand_that_grew_and_was_felled_is_lost_when_it_was_felled(story):
 
 def test_a_house_that_was_pulled_down_and_replaced_is_rebuilt():
     assert (change_of("H...")[0], change_of("H.BB")[0]) == ("demolished", "rebuilt")
+
+
+@pytest.mark.parametrize(("chances", "first_seen"), [((0.45, 0.45, 0.8, 0.8), 3), ((0.1, 0.8, 0.45, 0.8), 2)])
+def test_a_burn_dates_from_its_scar_and_not_from_the_drying_before_it(chances, first_seen):
+    evidence = np.float32([np.nan, *chances]).reshape(1, -1, 1)
+    comparisons = Comparisons(evidence, np.ones(evidence.shape, np.uint8), [0], np.arange(5, dtype=np.float32), 0.5)
+    assert find_sparse(comparisons, ["burned"]).first_seen == first_seen
