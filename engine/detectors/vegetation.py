@@ -85,7 +85,7 @@ def _through_haze(dates: list[Spectrum], calibrated: bool) -> Baseline:
     darkest = [float(np.percentile(date["red"], 2)) for date in dates]
     haze = float(np.clip(darkest[0] - darkest[1], -MOST_HAZE, MOST_HAZE))
     baseline = Baseline.fit([dates[0], dates[1] | {"red": dates[1]["red"] + haze}], ndvi, None if calibrated else 50)
-    return replace(baseline, bias={"red": baseline.bias.get("red", 0.0) + haze})
+    return replace(baseline, bias=baseline.bias | {"red": baseline.bias.get("red", 0.0) + haze})
 
 
 def _without_smoke(before: Spectrum, after: Spectrum, observed: Mask) -> tuple[Spectrum, Spectrum]:

@@ -157,6 +157,13 @@ def test_cloud_is_found_in_values_that_are_not_known_as_reflectance(weather, tmp
     )
 
 
+def test_a_dried_lake_in_a_picture_is_no_cloud(tmp_path):
+    steppe = np.reshape([170, 145, 105], (3, 1, 1)) * (1 + 0.05 * field(2, SIDE, 3))
+    pictures = (steppe + (np.reshape(colour, (3, 1, 1)) - steppe) * CLOUD for colour in ([40, 80, 50], [190, 185, 180]))
+    dates = [write(tmp_path / f"{n}.tif", own.astype(np.uint8), transform=at(30)) for n, own in enumerate(pictures)]
+    assert observed(*dates).all()
+
+
 @pytest.mark.parametrize(
     ("added", "edge", "is_hidden"),
     [

@@ -80,8 +80,8 @@ def wide_parts(cells: Cells, metres: float) -> Cells:
     return np.asarray(ndimage.minimum_filter(cells, max(round(WIDEST_ROOF / metres), 2), mode="constant"))
 
 
-def with_fringe(clouds: Cells, white: Cells, rise: Reflectance) -> Cells:
-    grown = ndimage.binary_dilation(clouds, _AROUND, REACH, mask=white | (rise > VEIL))
+def with_fringe(clouds: Cells, white: Cells, rise: Reflectance, reach: int = REACH) -> Cells:
+    grown = ndimage.binary_dilation(clouds, _AROUND, reach, mask=white | (rise > VEIL))
     return np.asarray(ndimage.binary_dilation(grown, _AROUND))
 
 

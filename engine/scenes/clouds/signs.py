@@ -14,6 +14,8 @@ HAZE = 0.07
 """The most by which air, or a correction for it, alters all the ground."""
 SOFTEST_GROUND = 0.4
 """Of its mean rise, the least that the rim of a field or a quarry gains from one pixel to the next."""
+ROUGHLY_WHITE, ROUGH_REACH = 0.22, 3
+"""At a guessed scale: the blue that salt and lake beds seldom reach, and the cells of a cloud's fringe."""
 CIRRUS = 0.006
 """Reflectance in the band of that name."""
 CASTS = np.uint8(2)
@@ -38,8 +40,9 @@ def thick_clouds(look: Look, metres: float) -> Codes | None:
     clouds = clouds_among(newly_white, _high(look), rise, look.fine_blue(), metres, look.is_rough)
     if not clouds.any():
         return None
-    was_white = (white | snow) & (not look.is_rough)  # at a guessed scale, whole towns are
-    return np.where(clouds & ~snow, CASTS, with_fringe(clouds, was_white, rise))
+    if look.is_rough:  # whole towns may be white, and a dried lake as much brighter as a veil is
+        return np.where(clouds, CASTS, with_fringe(clouds, white, rise, ROUGH_REACH))
+    return np.where(clouds & ~snow, CASTS, with_fringe(clouds, white | snow, rise))
 
 
 def thin_clouds(look: Look, metres: float) -> Codes | None:
@@ -79,7 +82,7 @@ def _cloud_and_snow(look: Look) -> tuple[Cells, Cells]:
     none = np.zeros(blue.shape, bool)
     if look.is_rough:
         is_smoke = look.own("nir") < 0.9 * look.darkest("nir") if look.can_compare("nir") else none
-        return is_white(blue, red) & ~is_smoke, none
+        return is_white(blue, red) & (blue > ROUGHLY_WHITE) & ~is_smoke, none
     nir, swir = look.own("nir"), look.own("swir16") if look.has("swir16") else None
     snow = none if swir is None else looks_like_snow((blue + red) / 2, nir, swir)
     return looks_like_cloud(blue, red, nir, swir), snow
