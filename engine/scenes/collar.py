@@ -58,7 +58,10 @@ class Collar:
 
     def find(self, values: NDArray[Any], valid: NDArray[np.bool_], window: Window, step: int) -> NDArray[np.bool_]:
         """The collar in a window that has these values."""
-        suspects = self._suspects(values, valid)
+        rim = _rim(values)[:, _rim(valid)]
+        if min(valid.shape) <= RUN:  # too small to show a run
+            rim = _rim(self._decode(self._widened(window, step, RUN, valid.shape)[0], step))
+        suspects = self._suspects(values, valid, _runs(rim))
         if suspects and valid.size >= 4 * LEAST_INSIDE and not values.any():  # the background of a sparse mosaic
             return np.ones_like(valid)
         hairlines = self._seams(values, valid, window, step)
@@ -86,8 +89,10 @@ class Collar:
         found = seams(self._decode(wide, step), LONGER_THAN_ROOFS)[inner]
         return found & (found.any() and self._pads_imagery(values[:, found][:, 0]))
 
-    def _suspects(self, values: NDArray[Any], valid: NDArray[np.bool_]) -> list[tuple[Colour, Proof | None]]:
-        """The colours here that may be padding, each with any proof that it needs."""
+    def _suspects(
+        self, values: NDArray[Any], valid: NDArray[np.bool_], flat: NDArray[Any]
+    ) -> list[tuple[Colour, Proof | None]]:
+        """The colours here that may be padding, each with any proof that it needs. `flat` are runs on the rim."""
         black, dark = np.zeros_like(values[:, :1, :1]), (values == 0).all(axis=0) & valid
         reaches_in = ndimage.minimum_filter1d(_rim(dark), min(4, *dark.shape)).any()
         suspects: list[tuple[Colour, Proof | None]] = []
@@ -99,7 +104,7 @@ class Collar:
                 suspects.append((black + top, None))
         if values.dtype != np.uint8 and (values[0] == NINES).any():
             suspects.append((black + NINES, None))
-        if (flat := _runs(_rim(values)[:, _rim(valid)])).any() or min(valid.shape) <= RUN:
+        if flat.any():
             suspects += [(colour, self._leads_out) for colour in self._fills if (values == colour).all(axis=0).any()]
         if values.dtype == np.uint8:
             whites = np.unique(flat[0, (flat == flat[0]).all(axis=0) & (flat[0] >= WHITE)])

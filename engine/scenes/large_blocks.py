@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-LARGE = 1024
+LARGE = 640
 """Pixels along each side."""
-ROWS_KEPT = 3
+ROWS_KEPT, LEAST_KEPT = 3, 64
+"""Of each band: rows of blocks, and blocks enough for all of a plan's samples."""
 Block = tuple[int, int]
 """Row and column."""
 
@@ -26,7 +27,7 @@ class BlockSpool:
     def __init__(self, block: tuple[int, int], width: int, dtype: str) -> None:
         self._width, self._dtype = block[1], np.dtype(dtype)
         self._slot_bytes = block[0] * block[1] * self._dtype.itemsize
-        self._most = ROWS_KEPT * -(-width // block[1]) + 2
+        self._most = max(ROWS_KEPT * -(-width // block[1]) + 2, LEAST_KEPT)
         self._offsets: defaultdict[int, OrderedDict[Block, int]] = defaultdict(OrderedDict)
         self._end, self._lock = 0, threading.Lock()
 

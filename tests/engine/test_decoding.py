@@ -1,6 +1,7 @@
 """Many threads read one file, whatever its layout, and nothing is decoded twice."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from support import write
 from terradelta.engine.plan import Band, Scene
 from terradelta.engine.scenes import decoding, large_blocks, strips
 from terradelta.engine.scenes.decoding import Decoder, Request
-from terradelta.engine.scenes.raster import CACHE_BYTES
+from terradelta.engine.scenes.raster import CACHE_BYTES, Raster
 from terradelta.engine.scenes.reader import OpenFiles, SceneReader, cache_strips
 
 VALUES = np.random.default_rng(0).integers(0, 60000, (2, 700, 1300), np.uint16)
@@ -79,7 +80,17 @@ def test_the_room_for_strips_outlasts_the_opening_of_other_files(tmp_path):
 def test_large_blocks_are_decoded_once_while_there_is_room_for_them(tmp_path, monkeypatch, rows_kept):
     monkeypatch.setattr(decoding, "LARGE", 512)
     monkeypatch.setattr(large_blocks, "ROWS_KEPT", rows_kept)
+    monkeypatch.setattr(large_blocks, "LEAST_KEPT", 0)
     path = write(tmp_path / "a.tif", VALUES, compress="deflate", tiled=True, blockxsize=512, blockysize=512)
     log = read_tiles(path, threads=1)
     assert (len(log) == 6) == bool(rows_kept)
     read_tiles(path)
+
+
+def test_a_single_pixel_is_read_without_a_look_at_the_files_edges(tmp_path, monkeypatch):
+    path, asked = write(tmp_path / "a.tif", VALUES), []
+    with closing(Raster(str(path))) as raster:
+        decode = raster.decoder.read
+        monkeypatch.setattr(raster.decoder, "read", lambda *call: asked.append(call[1]) or decode(*call))
+        assert raster.read([1], raster.grid.crop(Window(300, 300, 1, 1))).valid.all()
+    assert all(250 < window.col_off < 350 and window.width < 50 for window in asked)

@@ -49,16 +49,23 @@ class CloudFinder:
         size = (self._cells.width, self._cells.height)
         start, stop = (np.clip(end, 0, size).astype(int) for end in (corners.min(1) - 1, corners.max(1) + 2))
         window = Window(*start.tolist(), *(stop - start).tolist())
-        cells = self._assemble(self._shaded if shadows else self._clouds, window)
-        if not cells.any():
+        if shadows or max(window.width, window.height) > 2 * BLOCK:
+            cells: Codes | None = self._assemble(self._shaded if shadows else self._clouds, window)
+        else:  # the blocks around a sample would take several times as long to decode as it does
+            cells = self._clouds_in(window) if min(window.width, window.height) > 0 else None
+        if cells is None or not cells.any():
             return np.zeros(grid.shape, bool)
         pixels = Pixels(cells[None], np.ones(cells.shape, bool))
         return np.asarray(resample(pixels, self._cells.crop(window), grid, classes=True).values[0] > 0)
 
     def _find_clouds(self, column: int, row: int) -> Codes | None:
-        look = self._look(_block(column, row, MARGIN))
+        clouds = self._clouds_in(_block(column, row, MARGIN))
+        return None if clouds is None else _inner(clouds, MARGIN)
+
+    def _clouds_in(self, cells: Window) -> Codes | None:
+        look = self._look(cells)
         found = [codes for find in (thick_clouds, thin_clouds) if (codes := find(look, self._metres)) is not None]
-        return _inner(np.maximum.reduce(found), MARGIN) if found else None
+        return np.maximum.reduce(found) if found else None
 
     def _find_darkened(self, column: int, row: int) -> Codes | None:
         return darkened(self._look(_block(column, row))).astype(np.uint8)
