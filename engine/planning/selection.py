@@ -1,5 +1,6 @@
 """Choosing the models for a job. It is done here alone."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -19,6 +20,7 @@ LEEWAY = 1.1
 """Pixels may be this much coarser than a card says: "1 m" imagery is rarely exactly that."""
 FINE, FAIRLY_FINE = 2.0, 2.5
 """Metres up to which, unasked, buildings are looked for alone, and beside all else."""
+SATELLITES = {"sentinel[ _-]?2": 10, "landsat": 30}
 SCAR_DAYS = 730
 """Between dates further apart most scars have healed, and ground that lost its plants was more likely cleared."""
 
@@ -28,6 +30,8 @@ def select_detector(job: RunJob, scenes: list[Scene], pixel_size: float | None) 
 
     `pixel_size` is the coarsest scene's.
     """
+    if pixel_size and job.task == "change" and not (job.model or job.find):
+        pixel_size = max(pixel_size, *map(_finest_detail, scenes))
     selection = Selection(job.task, scenes, pixel_size, job.commercial)
     if job.model:
         members = selection.around(job.model, job.find)
@@ -136,6 +140,11 @@ class Selection:
         detector.needs(self._scenes)
         detector.question = question
         return detector
+
+
+def _finest_detail(scene: Scene) -> float:
+    """In metres. Browsers export these satellites in pixels of any size, in which no house shows."""
+    return next((metres for name, metres in SATELLITES.items() if re.search(name, scene.name, re.IGNORECASE)), 0)
 
 
 def _question_for(model: Model, find: Sequence[str]) -> Question | None:

@@ -115,6 +115,13 @@ def test_a_date_that_is_all_cloud_hides_only_itself(years, tmp_path):
     assert dates_by_place(result.run)[0] == EXPECTED[1]
 
 
+def test_a_date_with_a_few_clear_pixels_is_passed_over(years, tmp_path):
+    values = read(years[1]) * (np.indices(read(years[1]).shape[1:]).max(axis=0) < 9)
+    speck = write(tmp_path / "S2_2016-09-01.tif", values.astype(np.uint16), transform=GRID, names=BANDS, nodata=0)
+    clear = api.monitor(years[:3], tmp_path / "clear", find="any")
+    assert api.monitor([*years[:3], speck], tmp_path / "run", find="any").size == clear.size
+
+
 @pytest.mark.parametrize(("day", "level"), [("2015-07-01", 3500), ("2023-07-01", 7500)])
 def test_an_overcast_date_without_a_mask_may_be_the_first_or_the_last(years, tmp_path, day, level):
     cloud = (level + forest(9)[:1]).repeat(4, 0).astype(np.uint16)

@@ -3,6 +3,7 @@
 import json
 import pickle
 import random
+import shutil
 import subprocess
 import sys
 from contextlib import closing
@@ -66,6 +67,13 @@ def test_a_plan_gives_the_same_tile_in_a_fresh_process(street, model):
     elsewhere = subprocess.check_output([sys.executable, "-c", WORKER], input=pickle.dumps(plan))
     np.testing.assert_array_equal(pickle.loads(elsewhere).tile[0, 0].levels, computed.tile[0, 0].levels)
     assert values_of(computed.tile[0, 0].levels).max() > 0.5
+
+
+def test_an_enlarged_satellite_picture_is_searched_for_buildings_only_if_asked(street, tmp_path):
+    dates = [shutil.copy(date, tmp_path / f"sentinel2_{n}.tif") for n, date in enumerate((street.before, street.after))]
+    with OpenFiles() as files:
+        plans = [make_plan(job(*dates, tmp_path / "run", find=find), files) for find in ([], ["buildings"])]
+    assert [plan.questions for plan in plans] == [["any"], ["buildings"]]
 
 
 def test_a_run_holds_its_plan(street, tmp_path):
