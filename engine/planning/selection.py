@@ -21,6 +21,7 @@ LEEWAY = 1.1
 FINE, FAIRLY_FINE = 2.0, 2.5
 """Metres up to which, unasked, buildings are looked for alone, and beside all else."""
 SATELLITES = {"sentinel[ _-]?2": 10, "landsat": 30}
+"""A pattern of each one's name, and its own pixel size."""
 SCAR_DAYS = 730
 """Between dates further apart most scars have healed, and ground that lost its plants was more likely cleared."""
 

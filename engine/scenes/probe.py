@@ -43,11 +43,11 @@ class Probe:
     def dtype(self, layer: Layer | Band) -> np.dtype[np.generic]:
         return np.dtype(self.open_raster(layer.file).dataset.dtypes[layer.index - 1])
 
-    def origin(self, layer: Layer | Band) -> str | None:
+    def origin(self, layer: Layer) -> str | None:
         """Which scenes its file shows, if that was fetched from a catalogue."""
         return self.open_raster(layer.file).dataset.tags().get(ORIGIN_TAG)
 
-    def tags(self, layer: Layer | Band) -> tuple[float, float]:
+    def tags(self, layer: Layer) -> tuple[float, float]:
         """The scale and offset that its file states."""
         raster = self.open_raster(layer.file)
         if raster.palette is not None:

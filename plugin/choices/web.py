@@ -16,6 +16,7 @@ from qgis.core import QgsGeometry, QgsRasterLayer, QgsRectangle
 from qgis.PyQt.QtGui import QImage
 
 from ...engine.events import Progress
+from ...engine.formatting import two_figures
 from ...engine.job import OVERLAP, TILE, check_size
 from ...errors import CancelledError, TerraDeltaError
 from ...i18n import tr
@@ -76,7 +77,7 @@ class WebLayer:
         box = area.boundingBox()
         wanted = pixel_size / self.footprint.metres_per_unit(box.center())
         fine_enough = [resolution for resolution in self._resolutions if resolution <= 1.25 * wanted]
-        return Canvas.around(box, (fine_enough[-1:] or self._resolutions[:1] or [float(f"{wanted:.2g}")])[0])
+        return Canvas.around(box, (fine_enough[-1:] or self._resolutions[:1] or [two_figures(wanted)])[0])
 
     def fetch(self, area: QgsGeometry, canvas: Canvas, path: Path, task: Watcher) -> None:
         """Write a GeoTIFF that is transparent where tiles were blank or failed. It appears only when whole."""
