@@ -12,11 +12,14 @@ from .base import Maps
 from .needs import shared_names
 from .regions import Mask, box_sum, mostly
 from .spectral import Baseline, Spectrum, is_calibrated, normalised_difference
+from .water import is_grey_water
 
 KINDS = ["flooded", "dried", "vegetation_lost", "vegetation_gained", OTHER]
 ROLES = {"blue": ("blue",), "green": ("green",), "red": ("red", "green"), "nir": ("nir",), "swir": ("swir16", "swir22")}
 GREENING, WETTING = 0.08, 0.25
 """The least change in NDVI, and in the water index, that gives a change its direction."""
+BARE = 0.1
+"""The NDVI up to which ground is snow, rock or sand, in true reflectance. In raw counts, plants can be as low."""
 MOST_GAIN = 1.7
 """Air and light alter true near-infrared by less. Beyond it, most of the ground really changed, as in a large fire."""
 VOTERS = 3
@@ -32,6 +35,7 @@ class Directions:
         self._places = {role: latest.bands.index(own[0]) for role, own in bands.items() if own and own[0]}
         self.kinds = KINDS if self._places.keys() >= {"nir", "red", "green"} else [OTHER]
         self._is_calibrated = all(map(is_calibrated, scenes))
+        self.bare = BARE if self._is_calibrated else 0.0
 
     def fit(self, before: NDArray[Any], after: NDArray[Any]) -> Baseline:
         """What brings the later date's bands to the earlier's, from pixels that did not change."""
@@ -47,7 +51,15 @@ class Directions:
     def lasting_water(self, dates: Sequence[NDArray[Any]]) -> Mask:
         if self.kinds != KINDS:
             return np.zeros(dates[0].shape[1:], bool)
-        return np.asarray(np.minimum(*(_water_index(self._spectrum(date)) for date in dates)) > 0.2)
+        before, after = map(self._spectrum, dates)
+        return self._is_water(before) & self._is_water(after)
+
+    def veiled_water(self, dates: Sequence[NDArray[Any]]) -> Mask:
+        """Lasting water under glint or thin cloud, which brighten near-infrared as much as green. Silt does not."""
+        if self.kinds != KINDS or not self._is_calibrated:
+            return np.zeros(dates[0].shape[1:], bool)
+        change = self._spectrum(np.abs(dates[1] - dates[0]))
+        return self.lasting_water(dates) & (change["nir"] > 0.8 * change["green"])
 
     def crossed_shore(self, dates: Sequence[NDArray[Any]]) -> Mask:
         """Plain water on one date and plain land on the other, which no difference of calibration explains."""
@@ -60,20 +72,25 @@ class Directions:
         before, after = map(self._spectrum, dates)
         return before, baseline.applied(after)
 
+    def _is_water(self, date: Spectrum) -> Mask:
+        grey = is_grey_water(date["green"], date["nir"], date.get("swir", date["nir"]))
+        return (_water_index(date) > 0.2) | (grey & self._is_calibrated)
+
     def _spectrum(self, values: NDArray[Any]) -> Spectrum:
         return {role: values[place].astype(np.float32, copy=False) for role, place in self._places.items()}
 
 
-def kind_scores(before: Spectrum, after: Spectrum, changed: Mask) -> NDArray[np.bool_]:
-    """For each of KINDS, where it wins."""
+def kind_scores(before: Spectrum, after: Spectrum, changed: Mask, bare: float) -> NDArray[np.bool_]:
+    """For each of KINDS, where it wins. Vegetation has an NDVI above `bare`."""
     infrared = "swir" if "swir" in before else "nir"
     wet_before, wet_after = _water_index(before), _water_index(after)
-    greening = normalised_difference(after["nir"], after["red"]) - normalised_difference(before["nir"], before["red"])
+    green_before, green_after = (normalised_difference(date["nir"], date["red"]) for date in (before, after))
+    greening = green_after - green_before
     flooded = _is_new_water(before, after, wet_after - wet_before, infrared)
     dried = _is_new_water(after, before, wet_before - wet_after, infrared)
     land = ~flooded & ~dried & ((before["nir"] > before["green"]) | (after["nir"] > after["green"]))
-    lost = land & (greening < -GREENING) & (before["nir"] > before["red"])
-    gained = land & (greening > GREENING) & (after["nir"] > after["red"])
+    lost = land & (greening < -GREENING) & (green_before > bare)
+    gained = land & (greening > GREENING) & (green_after > bare)
     tests = np.stack([flooded, dried, lost, gained, ~(flooded | dried | lost | gained)])
     votes = box_sum(tests & changed, VOTERS)
     votes[-1] |= ~votes.any(axis=0)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import TerraDeltaError
 from ...models.irmad import IRMAD, Transform, fit_irmad
 from ..plan import KIND, PROBABILITY, Output, Plan, Scene
 from ..scenes.pixels import Pixels, shared_ground
+from ..scenes.sampling import NothingObservedError
 from .base import Detector, Maps, Tiles
 from .directions import Directions, kind_scores, shade, smoke, still_water
 from .regions import Mask, box_sum, inside, mostly, probability, smoothed
@@ -40,7 +40,9 @@ class Irmad(Detector):
             likeness.append(texture_likeness(before, after, valid)[rows[chosen], columns[chosen]])
         bands = np.concatenate(pixels, axis=1, dtype=np.float64)
         if bands.shape[1] < 20 * len(bands):
-            raise TerraDeltaError("The dates share too few pixels for a statistical comparison; use larger images.")
+            raise NothingObservedError(
+                "The dates share too few pixels for a statistical comparison; use larger or clearer images."
+            )
         steps = (np.concatenate(neighbours, axis=1) - bands) / np.sqrt(2)
         directions = Directions(scenes)
         ashore = ~directions.crossed_shore(np.split(bands, 2))  # a flood may leave too little land to outvote it
@@ -86,8 +88,8 @@ class Irmad(Detector):
         before, after = self._directions.spectra(np.split(bands, 2), self._baseline)
         if len(self._directions.kinds) > 1:
             excess *= ~still_water(before, after)
-        if self._land_only:
-            excess *= ~self._directions.lasting_water(np.split(bands, 2))
+        left_out = self._directions.lasting_water if self._land_only else self._directions.veiled_water
+        excess *= ~left_out(np.split(bands, 2))
         if self._smoky:
             excess *= ~(smoke(before, after) | shade(before, after)) | (excess > THROUGH_SMOKE)
         excess = np.maximum(excess, np.float32(1.5) * (observed & self._directions.crossed_shore(np.split(bands, 2))))
@@ -95,7 +97,7 @@ class Irmad(Detector):
         changed = (sure & (box_sum(sure, 1) > 1)) | ((excess > WEAK) & mostly(sure, 1, 0.4))
         maps = [probability(changed, np.square(excess))[None]]
         if len(self._directions.kinds) > 1:
-            maps.append(kind_scores(before, after, excess > WEAK).astype(np.float32))
+            maps.append(kind_scores(before, after, excess > WEAK, self._directions.bare).astype(np.float32))
         return np.asarray(inside(np.concatenate(maps), self.margin))
 
 

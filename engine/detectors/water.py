@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..plan import KIND, PROBABILITY, Output, Scene
+from ..plan import KIND, PROBABILITY, Output, Plan, Scene
 from ..scenes.pixels import Pixels
 from .base import Maps, Tiles
 from .regions import Mask, grown, inside, mostly, probability, smoothed
@@ -67,6 +67,10 @@ class Water(SpectralDetector):
     def outputs(self, scenes: list[Scene]) -> list[Output]:
         return OUTPUTS
 
+    def load(self, plan: Plan) -> None:
+        super().load(plan)
+        self._is_calibrated = all(map(is_calibrated, plan.scenes.values()))
+
     def predict(self, tiles: Tiles) -> Maps:
         before, after = self.spectra(tiles)
         earlier, later = (
@@ -82,6 +86,8 @@ class Water(SpectralDetector):
     def _new_water(self, dry: Spectrum, wet: Spectrum, rise: Maps, depth: Maps, land: Mask, observed: Mask) -> Maps:
         """The probability of water on one date and none on the other. A depth is the index beyond the shore's."""
         possible = observed & land & ~_is_black(dry) & ~_is_white(wet) & ~_is_leafy(wet)
+        if self._is_calibrated:
+            possible &= ~is_grey_water(dry["green"], dry["infrared"], dry.get("nir", dry["infrared"]))
         excess = np.minimum(depth, rise - RISE)
         evidence = np.maximum(1 + excess / SOFTNESS, 0) * possible
         if not evidence.any():
@@ -116,6 +122,11 @@ def _limits(index: Maps, other: Maps, shore: float, is_ndwi: bool) -> tuple[floa
 def flooded_or_dried(flooded: Maps, dried: Maps) -> Maps:
     """The bands of OUTPUTS, from the probability of each kind."""
     return np.stack([np.maximum(flooded, dried), flooded >= dried, flooded < dried], axis=1)
+
+
+def is_grey_water(green: Maps, *infrared: Maps) -> Mask:
+    """In reflectance. Glint or thin cloud takes water's index down to about 0, but land is brighter in the infrared."""
+    return np.asarray(np.maximum.reduce(infrared) < np.minimum(1.15 * green, 0.2))
 
 
 def _is_white(date: Spectrum) -> Mask:

@@ -96,7 +96,7 @@ def test_char_on_dry_grass_is_found_beside_a_lake_that_turned_muddy(tmp_path):
 @pytest.mark.parametrize("lookalike", ["snow", "smoky"])
 def test_water_that_left_is_dried_and_snow_or_smoke_is_not_water(dates, tmp_path, lookalike):
     wet = save(tmp_path / "wet.tif", ground(SHAPE, 1, water=FLOOD, **{lookalike: FIELD}))
-    found = detect(api.Image(str(wet), clouds=False), save(tmp_path / "dry.tif", dates[0]), tmp_path / "run", "water")
+    found = detect(api.Image(str(wet)), save(tmp_path / "dry.tif", dates[0]), tmp_path / "run", "water")
     assert found.kinds == {"flooded": 0, "dried": pytest.approx(30 * HECTARE, rel=0.03)}
 
 
@@ -177,6 +177,27 @@ def test_a_clear_lake_with_a_little_glint_was_no_land(tmp_path):
     before, after = ground(SHAPE, 0, water=FLOOD), ground(SHAPE, 1, water=FLOOD)
     before[(slice(None), *FLOOD)] = np.reshape([0.02, 0.027, 0.025, 0.03, 0.038, 0.03], (-1, 1, 1))
     assert not detect(save(tmp_path / "a.tif", before), save(tmp_path / "b.tif", after), tmp_path / "run", "water").size
+
+
+@pytest.mark.parametrize(
+    ("veil", "veiled"), [((0.134, 0.109, 0.084, 0.077), 0), ((0.16, 0.14, 0.14, 0.15), 1)], ids=["glint", "thin cloud"]
+)
+def test_a_veiled_sea_is_still_the_sea(tmp_path, veil, veiled):
+    sea = np.s_[:, 80:]
+    both = [ground(SHAPE, seed, stubble=np.s_[:, :])[:4] for seed in (0, 1)]
+    for number, date in enumerate(both):
+        colour = np.reshape(veil if number == veiled else (0.091, 0.06, 0.028, 0.016), (-1, 1, 1))
+        date[(slice(None), *sea)] = np.random.default_rng(number).normal(colour, 0.001, (4, 200, 160))
+    files = [save(tmp_path / f"{number}.tif", date, CODES[:4]) for number, date in enumerate(both)]
+    assert not detect(*files, tmp_path / "run", "water,any").size
+
+
+def test_snow_that_turned_bluer_is_no_lost_vegetation(tmp_path):
+    before, after = ground(SHAPE, 0, snow=FIELD), ground(SHAPE, 1, snow=FIELD, stubble=SCAR)
+    before[(3, *FIELD)] *= 1.25
+    files = save(tmp_path / "a.tif", before), save(tmp_path / "b.tif", after)
+    kinds = detect(*files, tmp_path / "run", "any").kinds
+    assert kinds["vegetation_lost"] == pytest.approx(30 * HECTARE, rel=0.05)
 
 
 def test_with_no_choice_the_network_leads_and_every_member_is_on_record(pair):
