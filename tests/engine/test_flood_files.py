@@ -99,6 +99,15 @@ def test_fmasks_classes_hide_cloud_and_not_water(tmp_path, name, clear, water, c
     assert found == pytest.approx((22.2, 0), abs=1)
 
 
+@pytest.mark.parametrize(("order", "place"), [([0, 1, 2, 3, 4, 5, 6, 7], 5), ([0, 1, 2, 3, 4, 6, 6, 5], 7)])
+def test_fmask_at_the_end_of_a_landsat_stack_is_no_infrared(tmp_path, order, place):
+    heat, classes = np.full(SHAPE, 2900), np.zeros(SHAPE)
+    classes[FLOOD] = 1
+    values = np.stack([*ground(SHAPE, 0, water=FLOOD) * 1e4, heat, classes]).astype(np.int16)
+    stack = write(tmp_path / "LE70350321999205EDC00_stack.tif", values[order], transform=PLACE)
+    assert names_of(stack).split().index("swir22") == place
+
+
 def test_a_flooded_forest_is_flooded_though_vegetation_is_asked_for_too(tmp_path):
     files = save(tmp_path / "a.tif", ground(SHAPE, 0)), save(tmp_path / "b.tif", ground(SHAPE, 1, water=FLOOD))
     assert hectares(*files, tmp_path / "run", "water,vegetation") == pytest.approx((30, 0), abs=1)

@@ -5,6 +5,8 @@ import re
 from dataclasses import replace
 from datetime import date
 
+import numpy as np
+
 from ...geo.grid import WGS84
 from ...geo.shapes import reproject
 from ..probe import Probe
@@ -20,6 +22,8 @@ TM = {"B1": "blue", "B2": "green", "B3": "red", "B4": "nir", "B5": "swir16", "B6
 TM_BEFORE_2012 = {f"{code}0": name for code, name in TM.items()} | {"B61": "lwir", "B62": "lwir"}
 MSS = {"B1": "green", "B2": "red", "B3": "rededge2", "B4": "nir"}
 FIRST_MSS = dict(zip(("B4", "B5", "B6", "B7"), MSS.values(), strict=True))
+CCDC = ["blue", "green", "red", "nir", "swir16", "swir22", "lwir", "lwir"]
+"""The stacks made for CCDC end in Fmask's classes, which like the thermal band are not to be compared."""
 
 LEVEL_1 = Scaling(2e-5, -0.1)
 """Of Landsat 8 and 9, before the sun's elevation is allowed for."""
@@ -42,11 +46,17 @@ def describe(product: Product, probe: Probe) -> Product:
     if product.says(r"L[COTEM]\d{14}[A-Z]{3}"):  # from before the collections, whose flags were laid out otherwise
         layers = [replace(layer, code="bqa_2013") if layer.code == "bqa" else layer for layer in product.layers]
         product = replace(product, layers=layers)
+    if len(product.bands) == len(CCDC) and _holds_fmask(product.bands[-1], probe):
+        product = product.with_codes(CCDC)
     if product.says(_PROCESSED) or not product.says(r"_L1(TP|GT|GS)_|L[COTEM]\d{14}[A-Z]{3}"):
         return product
     elevation = float(_field(text, "SUN_ELEVATION") or _sun_elevation(product, probe))
     sun = math.sin(math.radians(max(elevation, 5)))
     return product.with_bands([replace(band, scaling=_level_1(band, text, sun, probe)) for band in product.bands])
+
+
+def _holds_fmask(band: Layer, probe: Probe) -> bool:
+    return probe.dtype(band) == "int16" and {*np.nan_to_num(probe.values(band))} <= {0, 1, 2, 3, 4, 255}
 
 
 def _level_1(band: Layer, text: str, sun: float, probe: Probe) -> Scaling | None:
