@@ -128,3 +128,9 @@ def test_sentinel2s_colours_at_30_m_are_not_taken_for_landsats_false_colour(tmp_
     misleading = GROUND | {"red": GROUND["rededge2"]}
     path = stack(tmp_path / "a.tif", "blue green red", 30, "B02 B03 B04", source=misleading)
     assert names_of(path) == "blue green red"
+
+
+@pytest.mark.parametrize("mission", "5789")
+def test_coastsats_five_bands_end_in_short_wave_infrared(tmp_path, mission):
+    order = "blue green red nir swir16"
+    assert names_of(stack(tmp_path / f"2019-06-15-23-43-32_L{mission}_BEACH_ms.tif", order, 15)) == order

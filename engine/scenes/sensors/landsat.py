@@ -22,7 +22,8 @@ TM = {"B1": "blue", "B2": "green", "B3": "red", "B4": "nir", "B5": "swir16", "B6
 TM_BEFORE_2012 = {f"{code}0": name for code, name in TM.items()} | {"B61": "lwir", "B62": "lwir"}
 MSS = {"B1": "green", "B2": "red", "B3": "rededge2", "B4": "nir"}
 FIRST_MSS = dict(zip(("B4", "B5", "B6", "B7"), MSS.values(), strict=True))
-CCDC = ["blue", "green", "red", "nir", "swir16", "swir22", "lwir", "lwir"]
+COASTSAT = ["blue", "green", "red", "nir", "swir16"]
+CCDC = [*COASTSAT, "swir22", "lwir", "lwir"]
 """The stacks made for CCDC end in Fmask's classes, which like the thermal band are not to be compared."""
 
 LEVEL_1 = Scaling(2e-5, -0.1)
@@ -48,6 +49,8 @@ def describe(product: Product, probe: Probe) -> Product:
         product = replace(product, layers=layers)
     if len(product.bands) == len(CCDC) and _holds_fmask(product.bands[-1], probe):
         product = product.with_codes(CCDC)
+    if len(product.bands) == len(COASTSAT) and product.says(_coastsat("5789")):
+        product = product.with_codes(COASTSAT)
     if product.says(_PROCESSED) or not product.says(r"_L1(TP|GT|GS)_|L[COTEM]\d{14}[A-Z]{3}"):
         return product
     elevation = float(_field(text, "SUN_ELEVATION") or _sun_elevation(product, probe))
@@ -85,11 +88,16 @@ def _sun_elevation(product: Product, probe: Probe) -> float:
     return math.degrees(math.asin(math.sin(latitude) * math.sin(declination) + at_equinox))
 
 
+def _coastsat(missions: str) -> str:
+    """The name that CoastSat gives to its downloads."""
+    return rf"\d{{4}}(-\d\d){{5}}_L[{missions}]_.+_ms"
+
+
 def _identifier(instruments: str, missions: str) -> str:
-    """Collection names; names from before 2017 and before 2012; AppEEARS's; the Copernicus Browser's."""
+    """Collection names; names from before 2017 and 2012; AppEEARS's; the Copernicus Browser's; CoastSat's."""
     return (
         rf"(?<![A-Za-z])(L[{instruments}]0[{missions}]_|L[{instruments}][{missions}]\d{{13}}|L0[{missions}]\.00\d_)"
-        rf"|Landsat_[{missions}](-[{missions}])?_(TM_|ETM\+_)?L[12]_"
+        rf"|Landsat_[{missions}](-[{missions}])?_(TM_|ETM\+_)?L[12]_|{_coastsat(missions)}"
     )
 
 
