@@ -108,6 +108,14 @@ def test_fmask_at_the_end_of_a_landsat_stack_is_no_infrared(tmp_path, order, pla
     assert names_of(stack).split().index("swir22") == place
 
 
+def test_fmask_at_the_end_of_a_landsat_stack_hides_cloud(tmp_path):
+    heat, classes = np.full(SHAPE, 2900), np.zeros(SHAPE)
+    classes[:20] = 4
+    values = np.stack([*ground(SHAPE, 0) * 1e4, heat, classes]).astype(np.int16)
+    valid = pixels_of(write(tmp_path / "LE70350321999205EDC00_stack.tif", values, transform=PLACE), ("red",)).valid
+    assert (valid[:20].any(), valid[25:].all()) == (False, True)
+
+
 def test_a_flooded_forest_is_flooded_though_vegetation_is_asked_for_too(tmp_path):
     files = save(tmp_path / "a.tif", ground(SHAPE, 0)), save(tmp_path / "b.tif", ground(SHAPE, 1, water=FLOOD))
     assert hectares(*files, tmp_path / "run", "water,vegetation") == pytest.approx((30, 0), abs=1)

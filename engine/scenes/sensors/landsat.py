@@ -23,8 +23,8 @@ TM_BEFORE_2012 = {f"{code}0": name for code, name in TM.items()} | {"B61": "lwir
 MSS = {"B1": "green", "B2": "red", "B3": "rededge2", "B4": "nir"}
 FIRST_MSS = dict(zip(("B4", "B5", "B6", "B7"), MSS.values(), strict=True))
 COASTSAT = ["blue", "green", "red", "nir", "swir16"]
-CCDC = [*COASTSAT, "swir22", "lwir", "lwir"]
-"""The stacks made for CCDC end in Fmask's classes, which like the thermal band are not to be compared."""
+CCDC = [*COASTSAT, "swir22", "lwir", "cfmask"]
+"""The orders in which these tools stack the bands."""
 
 LEVEL_1 = Scaling(2e-5, -0.1)
 """Of Landsat 8 and 9, before the sun's elevation is allowed for."""
