@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from generated import GROUND, SIX, at, check_reflectance, field, names_of, stack
+from generated import GROUND, SIX, at, check_reflectance, field, names_of, stack, stored
 from support import pixels_of, read, run, scenes_of, write
 
 from terradelta.engine.cli import main
@@ -134,3 +134,10 @@ def test_sentinel2s_colours_at_30_m_are_not_taken_for_landsats_false_colour(tmp_
 def test_coastsats_five_bands_end_in_short_wave_infrared(tmp_path, mission):
     order = "blue green red nir swir16"
     assert names_of(stack(tmp_path / f"2019-06-15-23-43-32_L{mission}_BEACH_ms.tif", order, 15)) == order
+
+
+@pytest.mark.parametrize("order", ["coastal blue green red nir swir16 swir22", "blue green red nir swir16 swir22 lwir"])
+def test_landsat_8s_bands_before_fmask_start_at_coastal_or_blue(tmp_path, order):
+    bands = stored(order.split())
+    values = np.concatenate([bands, 0 * bands[:1]]).astype(np.int16)
+    assert names_of(write(tmp_path / "LC80350322015205LGN00_stack.tif", values, transform=at(30))) == order

@@ -11,6 +11,7 @@ from ...geo.grid import WGS84
 from ...geo.shapes import reproject
 from ..probe import Probe
 from ..product import Layer, Product, Scaling
+from ..spectra import Spectra
 from ..times import acquisition_time
 from .base import Sensor
 
@@ -48,7 +49,7 @@ def describe(product: Product, probe: Probe) -> Product:
         layers = [replace(layer, code="bqa_2013") if layer.code == "bqa" else layer for layer in product.layers]
         product = replace(product, layers=layers)
     if len(product.bands) == len(CCDC) and _holds_fmask(product.bands[-1], probe):
-        product = product.with_codes(CCDC)
+        product = product.with_codes(_order_before_fmask(product, probe))
     if len(product.bands) == len(COASTSAT) and product.says(_coastsat("5789")):
         product = product.with_codes(COASTSAT)
     if product.says(_PROCESSED) or not product.says(r"_L1(TP|GT|GS)_|L[COTEM]\d{14}[A-Z]{3}"):
@@ -60,6 +61,14 @@ def describe(product: Product, probe: Probe) -> Product:
 
 def _holds_fmask(band: Layer, probe: Probe) -> bool:
     return probe.dtype(band) == "int16" and {*np.nan_to_num(probe.values(band))} <= {0, 1, 2, 3, 4, 255}
+
+
+def _order_before_fmask(product: Product, probe: Probe) -> list[str]:
+    """CCDC's, unless the pixels speak for Landsat 8's first seven bands."""
+    if not product.says(_identifier("CO", "89")):
+        return CCDC
+    spectra = Spectra(np.array([probe.values(band) for band in product.bands]))
+    return max(CCDC, ["coastal", *CCDC[:6], "cfmask"], key=spectra.likeness)
 
 
 def _level_1(band: Layer, text: str, sun: float, probe: Probe) -> Scaling | None:
