@@ -59,7 +59,8 @@ class Directions:
         if self.kinds != KINDS or not self._is_calibrated:
             return np.zeros(dates[0].shape[1:], bool)
         change = self._spectrum(np.abs(dates[1] - dates[0]))
-        return self.lasting_water(dates) & (change["nir"] > 0.8 * change["green"])
+        plain = np.maximum(*(_water_index(self._spectrum(date)) for date in dates)) > 0.2  # asphalt is grey too
+        return self.lasting_water(dates) & plain & (change["nir"] > 0.8 * change["green"])
 
     def crossed_shore(self, dates: Sequence[NDArray[Any]]) -> Mask:
         """Plain water on one date and plain land on the other, which no difference of calibration explains."""

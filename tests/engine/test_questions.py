@@ -192,6 +192,15 @@ def test_a_veiled_sea_is_still_the_sea(tmp_path, veil, veiled):
     assert not detect(*files, tmp_path / "run", "water,any").size
 
 
+def test_a_grey_roof_on_asphalt_is_no_glint(tmp_path):
+    both = [ground(SHAPE, seed)[:4] for seed in (0, 1)]
+    for number, date in enumerate(both):
+        date[:, :60] = np.random.default_rng(number).normal(0.08, 0.002, date[:, :60].shape)
+    both[1][:, 20:40, 20:40] = 0.18
+    files = [save(tmp_path / f"{number}.tif", date, CODES[:4]) for number, date in enumerate(both)]
+    assert sum(detect(*files, tmp_path / "run", "any").kinds.values()) == pytest.approx(4 * HECTARE, rel=0.05)
+
+
 def test_snow_that_turned_bluer_is_no_lost_vegetation(tmp_path):
     before, after = ground(SHAPE, 0, snow=FIELD), ground(SHAPE, 1, snow=FIELD, stubble=SCAR)
     before[(3, *FIELD)] *= 1.25

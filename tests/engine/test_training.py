@@ -261,6 +261,7 @@ def test_cities_of_band_files_train_and_score(tmp_path):
     for city in ("one", "two", "three"):
         for code in ("B02", "B03", "B04", "B08"):
             ground = (rng.integers(100, 900, (1, 8, 8)).repeat(8, 1).repeat(8, 2)).astype(np.uint16)
+            ground += np.uint16(1500 * (code == "B08"))  # or it would be water
             for date, values in (("imgs_1", ground), ("imgs_2", ground + truth * np.uint16(4))):
                 write(
                     tmp_path / "images" / city / date / f"{code}.tif", values, transform=Affine(10, 0, 5e5, 0, -10, 4e6)
